@@ -1,0 +1,13 @@
+import { z } from "zod";
+import { accountsOf, channelKeys, secret } from "./common.ts";
+
+export const telegramSchema = z.strictObject({
+  ...channelKeys,
+  apiUrl: z.url().default("https://api.telegram.org").describe("The Bot API server."),
+  accounts: accountsOf({ token: secret("The bot's token from @BotFather.") }),
+});
+
+export interface TelegramSettings {
+  apiUrl: string;
+  token: string;
+}

@@ -1,0 +1,24 @@
+// Everything that the gateway says is Markdown. These keep other people's text from being read as markup.
+import { oneLine } from "./text.ts";
+
+function backticksLongerThan(text: string, atLeast: number): string {
+  let longest = 0;
+  for (const [run] of text.matchAll(/`+/g)) longest = Math.max(longest, run.length);
+  return "`".repeat(Math.max(atLeast, longest + 1));
+}
+
+export function inlineCode(text: string): string {
+  const line = oneLine(text);
+  const fence = backticksLongerThan(line, 1);
+  const padding = fence.length > 1 ? " " : "";
+  return `${fence}${padding}${line}${padding}${fence}`;
+}
+
+export function codeBlock(text: string, language = ""): string {
+  const fence = backticksLongerThan(text, 3);
+  return `${fence}${language}\n${text}\n${fence}`;
+}
+
+export function escapeMarkdown(text: string): string {
+  return text.replace(/[\\`*_[\]<>~|#&]/g, "\\$&");
+}

@@ -1,0 +1,76 @@
+import { finished } from "node:stream/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Supervisor } from "./supervisor.ts";
+
+export interface ShellRequest {
+  command: string;
+  cwd: string;
+  env: Record<string, string>;
+  timeoutMs: number;
+  /** Past this, the middle of the output is dropped. */
+  maxOutputChars: number;
+  signal?: AbortSignal;
+  stdin?: string;
+}
+
+export interface ShellResult {
+  /** Standard output and standard error, as they came. */
+  output: string;
+  /** Null when it was ended by the timeout, the signal or someone else. */
+  exitCode: number | null;
+  timedOut: boolean;
+}
+
+/** Keeps the start and the end of a stream of text. */
+class BoundedText {
+  #head = "";
+  #tail = "";
+  #droppedChars = 0;
+  readonly #half: number;
+
+  constructor(maxChars: number) {
+    this.#half = Math.floor(maxChars / 2);
+  }
+
+  add(text: string): void {
+    const room = this.#half - this.#head.length;
+    this.#head += text.slice(0, room);
+    const tail = this.#tail + text.slice(room);
+    this.#tail = tail.slice(-this.#half);
+    this.#droppedChars += tail.length - this.#tail.length;
+  }
+
+  toString(): string {
+    const gap = this.#droppedChars > 0 ? `\n[${this.#droppedChars} characters left out]\n` : "";
+    return (this.#head + gap + this.#tail).toWellFormed();
+  }
+}
+
+/** Runs one Bash command to its end. Nothing that it started is left running afterwards. */
+export async function runShell(supervisor: Supervisor, request: ShellRequest): Promise<ShellResult> {
+  const { command, cwd, env, signal } = request;
+  signal?.throwIfAborted();
+  const child = await supervisor.spawn({ command: "bash", args: ["-c", command], cwd, env });
+  const output = new BoundedText(request.maxOutputChars);
+  const streams = [child.process.stdout, child.process.stderr];
+  for (const stream of streams) stream.setEncoding("utf8").on("data", (text: string) => output.add(text));
+  child.process.stdin.end(request.stdin);
+
+  let timedOut = false;
+  const stop = () => void child.stop();
+  const timer = setTimeout(() => {
+    timedOut = true;
+    stop();
+  }, request.timeoutMs);
+  signal?.addEventListener("abort", stop);
+  if (signal?.aborted) stop();
+
+  const exitCode = await child.exited;
+  clearTimeout(timer);
+  signal?.removeEventListener("abort", stop);
+  await child.stop();
+  // A process that escaped the supervisor could hold the pipes open for ever.
+  const drained = Promise.allSettled(streams.map((stream) => finished(stream)));
+  await Promise.race([drained, sleep(1000, undefined, { ref: false })]);
+  return { output: output.toString(), exitCode: timedOut ? null : exitCode, timedOut };
+}

@@ -1,0 +1,121 @@
+import Database from "better-sqlite3";
+import { UserError } from "../core/errors.ts";
+
+/** The tables of one part of the program. Steps only ever get appended: each runs once, in order. */
+export interface Schema {
+  name: string;
+  steps: string[];
+}
+
+type Parameter = string | number | bigint | Buffer | null | undefined | object;
+
+/** The one SQLite file. A commit is on disk when it returns, unless it was made through `relaxed`. */
+export class Store {
+  readonly #db: Database.Database;
+  readonly #statements = new Map<string, Database.Statement>();
+  #afterCommit: (() => void)[] = [];
+
+  constructor(path: string) {
+    this.#db = new Database(path);
+    this.#db.exec(`
+      PRAGMA journal_mode = WAL;
+      PRAGMA synchronous = FULL;
+      PRAGMA foreign_keys = ON;
+      PRAGMA cache_size = -4000;
+      CREATE TABLE IF NOT EXISTS schema_versions (name TEXT PRIMARY KEY, version INTEGER NOT NULL) STRICT;
+    `);
+  }
+
+  migrate(schemas: Schema[]): void {
+    const rows = this.all<{ name: string; version: number }>("SELECT name, version FROM schema_versions");
+    const versions = new Map(rows.map(({ name, version }) => [name, version]));
+    const known = new Map(schemas.map(({ name, steps }) => [name, steps.length]));
+    if (rows.some(({ name, version }) => version > (known.get(name) ?? 0))) {
+      throw new UserError("conflict", "The database was written by a newer Trunkline. Upgrade to open it.");
+    }
+    this.transaction(() => {
+      for (const { name, steps } of schemas) {
+        const pending = steps.slice(versions.get(name) ?? 0);
+        if (pending.length === 0) continue;
+        for (const step of pending) this.#db.exec(step);
+        this.run("INSERT OR REPLACE INTO schema_versions VALUES (?, ?)", name, steps.length);
+      }
+    });
+  }
+
+  get<Row>(sql: string, ...parameters: Parameter[]): Row | undefined {
+    return this.#prepare(sql).get(...parameters) as Row | undefined;
+  }
+
+  all<Row>(sql: string, ...parameters: Parameter[]): Row[] {
+    return this.#prepare(sql).all(...parameters) as Row[];
+  }
+
+  run(sql: string, ...parameters: Parameter[]): { changes: number; id: number } {
+    const { changes, lastInsertRowid } = this.#prepare(sql).run(...parameters);
+    return { changes, id: Number(lastInsertRowid) };
+  }
+
+  /** All or nothing. Inside another transaction it becomes part of that one. */
+  transaction<Result>(work: () => Result): Result {
+    const nested = this.#db.inTransaction;
+    const waitingBefore = this.#afterCommit.length;
+    let result: Result;
+    this.run(nested ? "SAVEPOINT inner" : "BEGIN IMMEDIATE");
+    try {
+      result = work();
+      this.run(nested ? "RELEASE inner" : "COMMIT");
+    } catch (error) {
+      // SQLite has already rolled back by itself after some errors, such as a full disk.
+      if (this.#db.inTransaction) this.#db.exec(nested ? "ROLLBACK TO inner; RELEASE inner" : "ROLLBACK");
+      this.#afterCommit.length = waitingBefore;
+      throw error;
+    }
+    if (!nested) {
+      for (const effect of this.#afterCommit.splice(0)) effect();
+    }
+    return result;
+  }
+
+  /**
+   * A transaction that does not wait for the disk. It survives a killed process, but a power cut may undo it, until
+   * the next ordinary commit. Only for what would be worked out again from what is already stored.
+   */
+  relaxed<Result>(work: () => Result): Result {
+    if (this.#db.inTransaction) return this.transaction(work);
+    let effects: (() => void)[] = [];
+    let result: Result;
+    this.#db.exec("PRAGMA synchronous = NORMAL");
+    try {
+      result = this.transaction(() => {
+        const value = work();
+        // Held back until the setting is restored, so that their own commits do wait.
+        effects = this.#afterCommit.splice(0);
+        return value;
+      });
+    } finally {
+      this.#db.exec("PRAGMA synchronous = FULL");
+    }
+    for (const effect of effects) effect();
+    return result;
+  }
+
+  /** Keeps memory and listeners from running ahead of the disk: a rollback drops the effect. */
+  afterCommit(effect: () => void): void {
+    if (this.#db.inTransaction) this.#afterCommit.push(effect);
+    else effect();
+  }
+
+  close(): void {
+    this.#db.close();
+  }
+
+  #prepare(sql: string): Database.Statement {
+    let statement = this.#statements.get(sql);
+    if (!statement) {
+      statement = this.#db.prepare(sql);
+      this.#statements.set(sql, statement);
+    }
+    return statement;
+  }
+}

@@ -1,0 +1,14 @@
+import { defineConfig } from "tsdown";
+
+// Libraries are bundled in, split at each dynamic import, so that a start reads few files and an
+// unconfigured channel or runtime is never loaded. Only what package.json lists as a dependency stays outside.
+export default defineConfig({
+  entry: { trunkline: "src/cli/main.ts" },
+  platform: "node",
+  target: "node20.19",
+  fixedExtension: false,
+  dts: false,
+  shims: true,
+  deps: { onlyBundle: false },
+  logLevel: "warn",
+});
