@@ -1,0 +1,58 @@
+import { dirname, join } from "node:path";
+import { hasFlag, type Options, readOptions } from "./options.ts";
+import { entryAt, realPath } from "./paths.ts";
+import type { Read } from "./read-only.ts";
+import type { Step } from "./steps.ts";
+
+const SUMMARIES = ["--stat", "--shortstat", "--numstat", "--name-only", "--name-status", "--no-patch"];
+const DIFF_FLAGS = `${SUMMARIES.join(" ")} -p -w --patch --unified --color --no-color --no-ext-diff`;
+const LOG_FLAGS = `${DIFF_FLAGS} -0 -n= --max-count= --oneline --graph --decorate --all --reverse --no-merges
+  --first-parent --abbrev-commit --pretty --format --date= --since= --until= --author= --grep=`;
+const FLAGS = new Map([
+  ["status", "-s -b --short --branch --porcelain --untracked-files --ignored"],
+  ["branch", "-a -r -v --all --remotes --list --show-current"],
+  ["rev-parse", "--abbrev-ref --short --verify --show-toplevel --is-inside-work-tree"],
+  ["ls-files", "-c -m -o --cached --modified --others --exclude-standard"],
+  ["diff", `${DIFF_FLAGS} --cached --staged`],
+  ["log", LOG_FLAGS],
+  ["show", LOG_FLAGS],
+]);
+/** A `:` can name any file of any commit, and a pathspec has wildcards of its own. */
+const INDIRECT_NAME = /[:*?[\\]/;
+const OBJECT_ID = /(^|\.\.|-g)[0-9a-f]{4,}($|[\^.])/i;
+
+/** The folder of the repository that git would use, or `cwd` if there is none. */
+function repositoryOf(cwd: string): string | undefined {
+  for (let folder = cwd; ; folder = dirname(folder)) {
+    // Ordinary edits can lay out a bare repository, whose config names programs for git to run.
+    if (entryAt(join(folder, "HEAD"))) return undefined;
+    if (entryAt(join(folder, ".git"))) return folder;
+    if (folder === "/") return cwd;
+  }
+}
+
+/** A patch could show a secret that only the history holds, so it must be limited to named files. */
+function printsOnlyNamedFiles(subcommand: string, options: Options, cwd: string): boolean {
+  const isPatchByDefault =
+    (subcommand === "diff" || subcommand === "show") && !hasFlag(options, ...SUMMARIES);
+  const isPatch = isPatchByDefault || hasFlag(options, "-p", "--patch", "--unified");
+  // An object id may be that of a file's contents, which git prints whatever the paths say.
+  const mayPrintObjects = subcommand === "show" || (subcommand === "diff" && isPatch);
+  if (mayPrintObjects && options.operands.some(({ text }) => OBJECT_ID.test(text))) return false;
+  const paths = options.afterDashes ?? options.operands;
+  return !isPatch || (paths.length > 0 && paths.every(({ text }) => entryAt(realPath(text, cwd))?.isFile()));
+}
+
+export function gitReads({ args, cwd }: Step): Read[] | undefined {
+  const [first, ...rest] = args[0]?.text === "--no-pager" ? args.slice(1) : args;
+  const subcommand = first?.text ?? "";
+  const known = FLAGS.get(subcommand);
+  const options = known === undefined ? undefined : readOptions(rest, known);
+  const repository = repositoryOf(realPath(cwd));
+  if (!options || !repository) return undefined;
+  const names = options.operands.map(({ text }) => text);
+  if (names.some((name) => INDIRECT_NAME.test(name))) return undefined;
+  if (subcommand === "branch" && names.length > 0) return undefined;
+  if (!printsOnlyNamedFiles(subcommand, options, cwd)) return undefined;
+  return [...names.map((path): Read => ({ use: "read", path })), { use: "tree-names", path: repository }];
+}

@@ -1,0 +1,63 @@
+import type { Word, WordPart } from "unbash";
+import { UserError } from "../../core/errors.ts";
+import { expandTilde, fold, realPath } from "./paths.ts";
+import { entriesOf } from "./territory.ts";
+
+const MAX_GLOB_MATCHES = 1000;
+// What the parser calls literal text can still be special to some shell, such as zsh's `=ls` and "$=name".
+const SPECIAL_UNQUOTED = /[$`{[(]|^=|[=:]~/;
+const SPECIAL_IN_QUOTES = /`|\$(?![|) ]|$)/;
+
+/** One word of a command. If it is a glob, the program may get any of `matches` in place of `text`. */
+export interface Argument {
+  text: string;
+  matches: string[];
+}
+
+/** Stops the reading of a command that does more than its text shows. */
+export function unclear(feature: string): never {
+  throw new UserError("invalid", `The command uses ${feature}, so it cannot be checked in advance.`);
+}
+
+const withoutEscapes = (text: string) => text.replace(/\\./gs, "_");
+
+function isPlain(part: WordPart): boolean {
+  switch (part.type) {
+    case "Literal":
+      return !SPECIAL_UNQUOTED.test(withoutEscapes(part.text));
+    case "SingleQuoted":
+      return true;
+    case "DoubleQuoted":
+      return part.parts.every(
+        (inner) => inner.type === "Literal" && !SPECIAL_IN_QUOTES.test(withoutEscapes(inner.text)),
+      );
+    case "Glob":
+      return part.kind !== "bracket";
+    default:
+      return false;
+  }
+}
+
+/** Every name that the glob could match under any shell's options, and perhaps more: only its two ends are compared. */
+function possibleMatches(glob: string, cwd: string): string[] {
+  const folder = glob.slice(0, glob.lastIndexOf("/") + 1);
+  if (/[*?]/.test(folder) || glob.includes("**")) unclear("a wildcard across folders");
+  const pieces = fold(glob.slice(folder.length)).split(/[*?]/);
+  const [start = "", end = ""] = [pieces[0], pieces.at(-1)];
+  const names = entriesOf(realPath(folder, cwd)).map((entry) => entry.name);
+  const matches = [...names, ...(start === "." ? [".."] : [])]
+    .filter((name) => fold(name).startsWith(start) && fold(name).endsWith(end))
+    .map((name) => folder + name);
+  if (matches.length > MAX_GLOB_MATCHES) unclear(`a wildcard with over ${MAX_GLOB_MATCHES} matches`);
+  if (matches.some((match) => match.startsWith("-"))) unclear("a wildcard that could turn into an option");
+  return matches;
+}
+
+export function readWord(word: Word, cwd: string): Argument {
+  const parts = word.parts ?? [{ ...word, type: "Literal", text: word.text, value: word.value }];
+  if (!parts.every(isPlain)) unclear("a substitution or an expansion");
+  if (/^~[^/]/.test(word.text)) unclear("another user's home folder");
+  const text = word.text.startsWith("~") ? expandTilde(word.value) : word.value;
+  const isGlob = parts.some((part) => part.type === "Glob");
+  return { text, matches: isGlob ? possibleMatches(text, cwd) : [] };
+}
