@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
-import { expandTilde } from "./paths.ts";
+import { isSecretPath } from "../../core/secret-files.ts";
+import { expandTilde, fold } from "./paths.ts";
 import { type Read, readsOf } from "./read-only.ts";
 import { matchedWords, suggestCommandRule } from "./rules.ts";
 import { type Step, stepsOf } from "./steps.ts";
@@ -19,14 +20,19 @@ function firstOf<T>(items: T[], check: (item: T) => string | undefined): string 
   return undefined;
 }
 
+function objectionToReads(reads: Read[], cwd: string, territory: Territory): string | undefined {
+  return firstOf(reads, ({ use, path, endings }) => {
+    const objection = territory.objection(use, path, cwd);
+    return objection ?? (use === "tree-read" ? territory.secretBelow(path, cwd, endings) : undefined);
+  });
+}
+
 function objectionAsReader(step: Step, territory: Territory): string | undefined {
   const reads = readsOf(step);
   if (!reads) return `This use of ${step.program} is not known to be read-only.`;
-  return firstOf<Read>([...reads, ...step.redirects], ({ use, path, endings }) => {
-    if (use === "write") return `The command writes to ${path}.`;
-    const objection = territory.objection(use, path, step.cwd);
-    return objection ?? (use === "tree-read" ? territory.secretBelow(path, step.cwd, endings) : undefined);
-  });
+  const output = step.redirects.find(({ use }) => use === "write");
+  if (output) return `The command writes to ${output.path}.`;
+  return objectionToReads([...reads, ...step.redirects], step.cwd, territory);
 }
 
 /** Whatever an unknown program might open: the word, and the paths in `--out=a`, `-oa`, `HEAD:a` or `@a`. */
@@ -40,17 +46,20 @@ function pathsIn(word: string): string[] {
 
 /** A rule vouches for the program, not for what it is pointed at. */
 function objectionUnderRule(step: Step, ruleLength: number, territory: Territory, trusted: boolean) {
-  const words = step.args.slice(ruleLength - 1).flatMap(({ text, matches }) => [text, ...matches]);
+  const spelledOut = step.args.slice(0, ruleLength - 1).map(({ text }) => text);
+  const secret = spelledOut.find((word) => isSecretPath(fold(word)));
+  if (secret) return `${secret} may hold secrets.`;
+  const output = step.redirects.find(({ use }) => use === "write");
+  if (output && !trusted) return `The command writes to ${output.path}.`;
+
+  const words = step.args.slice(spelledOut.length).flatMap(({ text, matches }) => [text, ...matches]);
   const launcher = words.find((word) => LAUNCHING_OPTION.test(word));
   if (launcher) return `${launcher} can start another program.`;
-  return (
-    firstOf(words.flatMap(pathsIn), (path) => territory.objection("write", path, step.cwd)) ??
-    firstOf(step.redirects, ({ use, path }) =>
-      use === "write" && !trusted
-        ? `The command writes to ${path}.`
-        : territory.objection(use, path, step.cwd),
-    )
+  const named = words.flatMap(pathsIn).map((path): Read => ({ use: "write", path }));
+  const searched = (readsOf(step) ?? []).filter(
+    ({ use, path }) => use === "tree-read" && !spelledOut.includes(path),
   );
+  return objectionToReads([...named, ...searched, ...step.redirects], step.cwd, territory);
 }
 
 function decideStep(step: Step, territory: Territory, context: PolicyContext): Decision {

@@ -19,7 +19,9 @@ const FLAGS = new Map([
 ]);
 /** A `:` can name any file of any commit, and a pathspec has wildcards of its own. */
 const INDIRECT_NAME = /[:*?[\\]/;
-const OBJECT_ID = /(^|\.\.|-g)[0-9a-f]{4,}($|[\^.])/i;
+const OBJECT_ID = /(^|\.\.|-g)[0-9a-f]{4,}($|\^|\.\.)/i;
+/** git reads `HEAD^!` as a commit even when a file has that name. */
+const REVISION_SYNTAX = /[~^]|@\{|\.\./;
 
 /** The folder of the repository that git would use, or `cwd` if there is none. */
 function repositoryOf(cwd: string): string | undefined {
@@ -40,7 +42,8 @@ function printsOnlyNamedFiles(subcommand: string, options: Options, cwd: string)
   const mayPrintObjects = subcommand === "show" || (subcommand === "diff" && isPatch);
   if (mayPrintObjects && options.operands.some(({ text }) => OBJECT_ID.test(text))) return false;
   const paths = options.afterDashes ?? options.operands;
-  return !isPatch || (paths.length > 0 && paths.every(({ text }) => entryAt(realPath(text, cwd))?.isFile()));
+  const isFile = (name: string) => !REVISION_SYNTAX.test(name) && entryAt(realPath(name, cwd))?.isFile();
+  return !isPatch || (paths.length > 0 && paths.every(({ text }) => isFile(text)));
 }
 
 export function gitReads({ args, cwd }: Step): Read[] | undefined {

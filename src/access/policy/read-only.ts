@@ -70,11 +70,7 @@ const READERS = new Map<string, Reader>(
     cd: ({ args }) => uses("read", args),
     pwd: opensNothing("-L -P"),
     true: opensNothing(""),
-    echo: ({ args }) =>
-      uses(
-        "name",
-        args.filter(({ matches }) => matches.length > 0),
-      ),
+    echo: () => [],
     whoami: opensNothing(""),
     uname: opensNothing("-a -s -r -m"),
     tr: opensNothing("-c -d -s"),
@@ -119,5 +115,7 @@ export function isReaderProgram(program: string): boolean {
 
 /** Everything that a step reads, or nothing if it is not known to be read-only. */
 export function readsOf(step: Step): Read[] | undefined {
-  return READERS.get(step.program)?.(step);
+  const reads = READERS.get(step.program)?.(step);
+  const globs = step.args.filter(({ matches }) => matches.length > 0);
+  return reads && [...reads, ...uses("name", globs)];
 }

@@ -19,13 +19,13 @@ const OPEN_ENDED_PROGRAM = anyOf(`
   claude codex gemini opencode copilot pi devin trunkline`);
 const OPEN_ENDED_SUBCOMMAND = anyOf(`
   exec x dlx eval run shell sh ssh repl config set alias api explore create init tool env auth token cp
-  submodule bisect rebase filter-branch difftool mergetool credential apply am clean rm mv grep cat-file`);
+  workspaces? extension codespace submodule bisect rebase filter-branch difftool mergetool credential apply am clean rm mv grep cat-file`);
 /** Programs that do so many things that a rule must say which. */
 const NEEDS_SUBCOMMAND = anyOf(`
   git gh npm pnpm yarn bun pip uv poetry conda cargo go gem bundle composer dotnet docker podman kubectl helm
   terraform aws gcloud az systemctl apt apt-get brew nix mise`);
 const NEEDS_THIRD_WORD =
-  /^((npm|pnpm|yarn|bun) (run|run-script|rum|urn)|(docker|podman) (compose|container)|gh .*)$/;
+  /^((npm|pnpm|yarn|bun) (run|run-script|rum|urn)|(docker|podman) (compose|container)|gh (pr|issue|run|repo|release))$/;
 const HAS_NO_SUBCOMMAND = anyOf("mkdir touch rmdir");
 const PLAIN_PROGRAM = /^[\w./+-]+$/;
 const PLAIN_WORD = /^[a-z][\w:-]*$/i;
@@ -55,8 +55,7 @@ export function suggestCommandRule([program = "", second = "", third = ""]: stri
   if (HAS_NO_SUBCOMMAND.test(name)) return program;
   if (!PLAIN_WORD.test(second)) return NEEDS_SUBCOMMAND.test(name) ? undefined : program;
   if (NEEDS_THIRD_WORD.test(`${name} ${second}`)) {
-    const isOpenEnded = (word: string) => word !== "run" && OPEN_ENDED_SUBCOMMAND.test(word);
-    const isNarrow = PLAIN_WORD.test(third) && !OPEN_ENDED_SUBCOMMAND.test(third) && !isOpenEnded(second);
+    const isNarrow = PLAIN_WORD.test(third) && !OPEN_ENDED_SUBCOMMAND.test(third);
     return isNarrow ? `${program} ${second} ${third}` : undefined;
   }
   return OPEN_ENDED_SUBCOMMAND.test(second) ? undefined : `${program} ${second}`;

@@ -51,6 +51,7 @@ export class Territory {
   readonly #home: string;
   readonly #readable: string[];
   #linkedFromProtected: string[] | undefined;
+  #scanned = 0;
 
   constructor(where: { workspace: string; home: string; readable?: string[] }) {
     this.workspace = realPath(where.workspace);
@@ -79,10 +80,9 @@ export class Territory {
   secretBelow(path: string, cwd: string, endings = [""]): string | undefined {
     const root = realPath(path, cwd);
     const folders = [root];
-    let scanned = 0;
     for (const folder of folders) {
       for (const entry of entriesOf(folder)) {
-        if (++scanned > MAX_SCANNED_ENTRIES) return `${path} has too many files to check for secrets.`;
+        if (++this.#scanned > MAX_SCANNED_ENTRIES) return `${path} has too many files to check for secrets.`;
         const child = join(folder, entry.name);
         if (entry.isDirectory()) {
           if (!NOT_SCANNED.includes(entry.name)) folders.push(child);
