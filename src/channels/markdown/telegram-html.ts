@@ -1,0 +1,25 @@
+import type { Dialect } from "./dialect.ts";
+
+/** Telegram drops other links (`localhost`, `mailto:`) without a word, so their address is written out. */
+const LINKABLE = /^https?:\/\/[\w-]+(\.[\w-]+)+(:\d+)?([/?#]\S*)?$/i;
+
+function escapeHtml(text: string): string {
+  return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+}
+
+export const telegramHtml: Dialect = {
+  text: escapeHtml,
+  bold: (inner) => `<b>${inner}</b>`,
+  italic: (inner) => `<i>${inner}</i>`,
+  strike: (inner) => `<s>${inner}</s>`,
+  code: (code) => `<code>${escapeHtml(code)}</code>`,
+  codeBlock(code, language) {
+    if (!language) return `<pre>${escapeHtml(code)}</pre>`;
+    return `<pre><code class="language-${language}">${escapeHtml(code)}</code></pre>`;
+  },
+  link(inner, href) {
+    if (!LINKABLE.test(href)) return `${inner} (${escapeHtml(href)})`;
+    return `<a href="${escapeHtml(href).replaceAll('"', "&quot;")}">${inner}</a>`;
+  },
+  quote: (inner) => `<blockquote>${inner}</blockquote>`,
+};
