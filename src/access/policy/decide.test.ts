@@ -311,6 +311,9 @@ describe("commands", () => {
     [`echo ${"x".repeat(10_000)}`, "10000 characters"],
     [`${"( ".repeat(6)}ls${" )".repeat(6)}`, "4 levels"],
     ["ls;".repeat(101), "100 steps"],
+    [`ls ${"src/* ".repeat(31)}`, "30 wildcards"],
+    [`ls ${"a ".repeat(2001)}`, "too many files"],
+    [`ls ${"a/".repeat(101)}`, "100 parts"],
     [Array.from({ length: 40 }, (_, n) => `cd d${n};`).join(""), "100 steps"],
   ])("names the limit that a command passes (%#)", (command, limit) => {
     expect(shell(command)).toEqual({ outcome: "ask", reason: expect.stringContaining(limit), rules: [] });

@@ -5,6 +5,7 @@ import { systemCode, UserError } from "../../core/errors.ts";
 
 const MAX_LINKS = 40;
 const MAX_PATH_LENGTH = 4096;
+const MAX_PATH_PARTS = 100;
 const NOTHING_THERE = ["ENOTDIR", "ENAMETOOLONG"];
 
 /** The form in which names are compared: macOS takes `.ENV` and `.ſsh` for `.env` and `.ssh`. */
@@ -36,6 +37,9 @@ export function realPath(path: string, from = "/"): string {
     throw new UserError("too_large", `A path is longer than ${MAX_PATH_LENGTH} characters.`);
   }
   const remaining = (isAbsolute(path) ? path : `${from}/${path}`).split("/");
+  if (remaining.length > MAX_PATH_PARTS) {
+    throw new UserError("too_large", `A path has more than ${MAX_PATH_PARTS} parts.`);
+  }
   let current = "/";
   let links = 0;
   for (let name = remaining.shift(); name !== undefined; name = remaining.shift()) {

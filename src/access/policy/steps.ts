@@ -1,11 +1,12 @@
 import { resolve } from "node:path";
 import { type Command, type PipelineNode, parse, type Redirection, type Statement } from "unbash";
 import { realPath } from "./paths.ts";
-import { type Argument, readWord, unclear } from "./words.ts";
+import { type Argument, isGlob, readWord, unclear } from "./words.ts";
 
 const MAX_COMMAND_LENGTH = 10_000;
 const MAX_NESTING = 4;
 const MAX_STEPS = 100;
+const MAX_GLOBS = 30;
 const SHELL = /^(\/bin\/|\/usr\/bin\/)?(ba|z)?sh$/;
 /** Control characters and a line break inside a word are where shells and parsers disagree. */
 const AMBIGUOUS_TEXT = /[^\P{Cc}\n\t]|[^ ]\\\n/u;
@@ -24,6 +25,7 @@ export interface Step {
 export function stepsOf(commandLine: string, cwd: string): Step[] {
   if (commandLine.length > MAX_COMMAND_LENGTH) unclear(`more than ${MAX_COMMAND_LENGTH} characters`);
   const steps: Step[] = [];
+  let globs = 0;
 
   function readScript(source: string, cwds: string[], depth: number): void {
     if (AMBIGUOUS_TEXT.test(source)) unclear("control characters or a word split over lines");
@@ -65,6 +67,8 @@ export function stepsOf(commandLine: string, cwd: string): Step[] {
   }
 
   function readCommand(command: Command, folder: string, depth: number, piped: boolean): string {
+    globs += command.args.filter((arg) => arg.type === "Word" && isGlob(arg)).length;
+    if (globs > MAX_GLOBS) unclear(`more than ${MAX_GLOBS} wildcards`);
     const step = toStep(command, folder, piped);
     const [option, script, ...extra] = step.args;
     const isWrapper = SHELL.test(step.program) && /^-l?c$/.test(option?.text ?? "") && extra.length === 0;

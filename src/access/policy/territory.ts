@@ -33,6 +33,8 @@ const PROTECTED_AT_TOP = new Set(
 /** Where a persona or a skill is often a link to a file with an ordinary name. */
 const FOLDERS_OF_LINKS = [".", "skills", ".claude/skills"];
 const NOT_SCANNED = [".git", "node_modules"];
+// The checks are synchronous, so one call must not hold the gateway up for long.
+const MAX_PATHS = 2000;
 const MAX_SCANNED_ENTRIES = 20_000;
 
 function isProtectedPath(relativePath: string): boolean {
@@ -51,6 +53,7 @@ export class Territory {
   readonly #home: string;
   readonly #readable: string[];
   #linkedFromProtected: string[] | undefined;
+  #checked = 0;
   #scanned = 0;
 
   constructor(where: { workspace: string; home: string; readable?: string[] }) {
@@ -62,6 +65,7 @@ export class Territory {
 
   /** Why this use of a path needs a person's consent, if it does. */
   objection(use: Use, path: string, cwd = this.workspace): string | undefined {
+    if (++this.#checked > MAX_PATHS) return "The call names too many files to check.";
     // The kernel applies `..` after following a link, but many programs tidy the path first.
     for (const real of new Set([realPath(path, cwd), realPath(resolve(cwd, path))])) {
       const zones = [this.#zoneOf(real, use), this.#zoneByName(resolve(cwd, path))];

@@ -53,11 +53,14 @@ function possibleMatches(glob: string, cwd: string): string[] {
   return matches;
 }
 
+export function isGlob(word: Word): boolean {
+  return word.parts?.some((part) => part.type === "Glob") ?? false;
+}
+
 export function readWord(word: Word, cwd: string): Argument {
   const parts = word.parts ?? [{ ...word, type: "Literal", text: word.text, value: word.value }];
   if (!parts.every(isPlain)) unclear("a substitution or an expansion");
   if (/^~[^/]/.test(word.text)) unclear("another user's home folder");
   const text = word.text.startsWith("~") ? expandTilde(word.value) : word.value;
-  const isGlob = parts.some((part) => part.type === "Glob");
-  return { text, matches: isGlob ? possibleMatches(text, cwd) : [] };
+  return { text, matches: isGlob(word) ? possibleMatches(text, cwd) : [] };
 }
