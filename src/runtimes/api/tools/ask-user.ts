@@ -1,0 +1,15 @@
+import { z } from "zod";
+import { defineTool, unlessAborted } from "./tool.ts";
+
+export const askUser = defineTool({
+  name: "ask_user",
+  description: "Ask the user a question and wait for the answer.",
+  input: { question: z.string().min(1), options: z.array(z.string()).max(10).optional() },
+  prepare: ({ question, options = [] }) => ({
+    action: { kind: "internal" },
+    async run({ ask, signal }) {
+      const answer = await unlessAborted(ask({ text: question, options }), signal);
+      return { text: answer ?? "The user did not answer." };
+    },
+  }),
+});
