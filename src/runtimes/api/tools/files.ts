@@ -1,19 +1,13 @@
 import { isUtf8 } from "node:buffer";
-import { constants } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
 import { clip, plural } from "../../../core/text.ts";
-import { readText, readTextBytes, withRegularFile } from "./text-file.ts";
+import { readText, readTextBytes, saveText } from "./text-file.ts";
 import { defineTool } from "./tool.ts";
 
 const MAX_FILE_BYTES = 10_000_000;
 const path = z.string().min(1);
-
-function save(file: string, text: string): Promise<void> {
-  const flags = constants.O_WRONLY | constants.O_CREAT | constants.O_TRUNC;
-  return withRegularFile(file, flags, (handle) => handle.writeFile(text));
-}
 
 function pageOf(text: string, firstLine: number, maxLines: number, maxChars: number): string {
   if (!text) return "(empty file)";
@@ -60,7 +54,7 @@ export const write = defineTool({
       action: { kind: "write", paths: [file], preview: content },
       async run() {
         await mkdir(dirname(file), { recursive: true });
-        await save(file, content);
+        await saveText(file, content);
         return { text: `Wrote ${path}.` };
       },
     };
@@ -98,7 +92,7 @@ export const edit = defineTool({
         const bytes = await readTextBytes(file, MAX_FILE_BYTES);
         if (!isUtf8(bytes)) throw new Error(`${path} is not UTF-8, and an edit would damage it.`);
         // Unlike TextDecoder, this keeps a BOM.
-        await save(file, replaced(bytes.toString(), oldText, newText, all));
+        await saveText(file, replaced(bytes.toString(), oldText, newText, all));
         return { text: `Edited ${path}.` };
       },
     };

@@ -1,9 +1,10 @@
 import { constants } from "node:fs";
-import { type FileHandle, open, stat } from "node:fs/promises";
+import { chmod, chown, type FileHandle, open, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
 import { systemCode } from "../../../core/errors.ts";
+import { newId } from "../../../core/ids.ts";
 
 /** Opens nothing but a regular file: a FIFO would block for ever, and a device may act on being opened. */
-export async function withRegularFile<T>(
+async function withRegularFile<T>(
   path: string,
   flags: number,
   use: (file: FileHandle) => Promise<T>,
@@ -34,4 +35,22 @@ export async function readTextBytes(path: string, maxBytes: number): Promise<Buf
 /** Without a BOM, and with plain line ends. */
 export async function readText(path: string, maxBytes: number): Promise<string> {
   return new TextDecoder().decode(await readTextBytes(path, maxBytes)).replaceAll("\r\n", "\n");
+}
+
+/** Replaces the file in one step, so that a crash or a full disk leaves the old text. Links, mode and owner stay. */
+export async function saveText(path: string, text: string): Promise<void> {
+  const { mode, uid, gid } = await withRegularFile(path, constants.O_WRONLY | constants.O_CREAT, (file) =>
+    file.stat(),
+  );
+  const target = await realpath(path);
+  const draft = `${target}.${newId("draft")}`;
+  try {
+    await writeFile(draft, text, { flag: "wx", mode: 0o600 });
+    // Only root may give a file away, and for anyone else the file becomes their own.
+    await chown(draft, uid, gid).catch(() => {});
+    await chmod(draft, mode);
+    await rename(draft, target);
+  } finally {
+    await rm(draft, { force: true });
+  }
 }
