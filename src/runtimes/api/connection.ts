@@ -71,7 +71,7 @@ export class ApiConnection implements Connection {
     if (request.signal.aborted) stop();
 
     try {
-      yield* turn.run(model);
+      yield* turn.run();
       this.#history = draft;
       this.#inputTokens = turn.inputTokens;
       this.#lastFailed = undefined;

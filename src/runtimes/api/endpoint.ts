@@ -4,11 +4,11 @@ import { type ModelInfo, type Provider, RuntimeFailure } from "../../core/runtim
 import { failureOfStatus, unreachable } from "./failures.ts";
 import { leanFetch } from "./lean-fetch.ts";
 
-/** A provider's API, with the differences between vendors settled. */
+/** One model on a provider's API, with the differences between vendors settled. */
 export interface Endpoint {
   /** How many tokens a request may hold and still leave room for the answer. */
   inputTokens: number;
-  stream(model: string, options: LanguageModelV3CallOptions): ReturnType<LanguageModelV3["doStream"]>;
+  stream(options: LanguageModelV3CallOptions): ReturnType<LanguageModelV3["doStream"]>;
   models(): Promise<ModelInfo[]>;
 }
 
@@ -28,12 +28,13 @@ const modelList = z.object({
 });
 
 interface Settings {
+  modelId: string;
   baseURL: string;
   apiKey: string;
   answerTokens: number;
 }
 
-export async function openEndpoint(provider: Provider): Promise<Endpoint> {
+export async function openEndpoint(provider: Provider, modelId = ""): Promise<Endpoint> {
   if (!provider.baseUrl && !provider.apiKey) {
     throw new RuntimeFailure(
       "auth",
@@ -46,20 +47,26 @@ export async function openEndpoint(provider: Provider): Promise<Endpoint> {
   const contextWindow = provider.contextWindow ?? (maybeLocal ? SMALL_CONTEXT_WINDOW : vendor.contextWindow);
   const answerTokens = Math.min(MAX_ANSWER_TOKENS, Math.floor(contextWindow / 4));
   // The libraries take a missing URL or key from the gateway's environment, so neither is ever left out.
-  const { stream, models } = await vendor.open({ baseURL, apiKey: provider.apiKey ?? "", answerTokens });
+  const { stream, models } = await vendor.open({
+    modelId,
+    baseURL,
+    apiKey: provider.apiKey ?? "",
+    answerTokens,
+  });
   return { inputTokens: contextWindow - answerTokens, stream, models };
 }
 
 async function openAnthropic({
+  modelId,
   baseURL,
   apiKey,
   answerTokens,
 }: Settings): Promise<Omit<Endpoint, "inputTokens">> {
   const { createAnthropic } = await import("@ai-sdk/anthropic");
-  const anthropic = createAnthropic({ baseURL, apiKey, fetch: leanFetch });
+  const model = createAnthropic({ baseURL, apiKey, fetch: leanFetch })(modelId);
   return {
-    stream: (model, options) =>
-      anthropic(model).doStream({
+    stream: (options) =>
+      model.doStream({
         ...options,
         prompt: withBreakpoints(options.prompt),
         maxOutputTokens: answerTokens,
@@ -69,7 +76,7 @@ async function openAnthropic({
   };
 }
 
-async function openOpenAi({ baseURL, apiKey }: Settings): Promise<Omit<Endpoint, "inputTokens">> {
+async function openOpenAi({ modelId, baseURL, apiKey }: Settings): Promise<Omit<Endpoint, "inputTokens">> {
   const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
   const openai = createOpenAICompatible({
     name: "openai",
@@ -78,8 +85,9 @@ async function openOpenAi({ baseURL, apiKey }: Settings): Promise<Omit<Endpoint,
     includeUsage: true,
     fetch: leanFetch,
   });
+  const model = openai.chatModel(modelId);
   return {
-    stream: (model, options) => openai.chatModel(model).doStream(options),
+    stream: (options) => model.doStream(options),
     models: () => listModels(`${baseURL}/models`, apiKey ? { authorization: `Bearer ${apiKey}` } : {}),
   };
 }

@@ -78,10 +78,10 @@ export class Turn {
   }
 
   /** Throws a `RuntimeFailure`, or anything at all once it is cancelled. */
-  async *run(model: string): AsyncGenerator<RunEvent, void> {
+  async *run(): AsyncGenerator<RunEvent, void> {
     const { maxSteps } = this.#setting.launch;
     for (let step = 0; step < maxSteps; step++) {
-      const reply = yield* this.#callWithRetries(model, step);
+      const reply = yield* this.#callWithRetries(step);
       if (reply.calls.length === 0) {
         if (reply.text) this.#remember(textMessage("assistant", reply.text));
         return;
@@ -96,7 +96,7 @@ export class Turn {
     );
   }
 
-  async *#callWithRetries(model: string, step: number): AsyncGenerator<RunEvent, Reply> {
+  async *#callWithRetries(step: number): AsyncGenerator<RunEvent, Reply> {
     const { systemPrompt } = this.#setting.launch;
     const fixedTokens = tokensOf(systemPrompt) + this.toolbox.tokens;
     let retries = 0;
@@ -104,7 +104,7 @@ export class Turn {
     while (true) {
       this.#signal.throwIfAborted();
       this.#history.fit(Math.max(this.inputTokens - fixedTokens, MIN_HISTORY_TOKENS));
-      const reply = yield* this.#call(model);
+      const reply = yield* this.#call();
       const { failure, text } = reply;
       if (!failure) return reply;
       if (text) this.#remember(textMessage("assistant", text));
@@ -122,12 +122,12 @@ export class Turn {
     }
   }
 
-  async *#call(model: string): AsyncGenerator<RunEvent, Reply> {
+  async *#call(): AsyncGenerator<RunEvent, Reply> {
     const { launch, endpoint, log } = this.#setting;
     const prompt = this.#history.messages;
     if (launch.systemPrompt) prompt.unshift({ role: "system", content: launch.systemPrompt });
     try {
-      const { stream } = await endpoint.stream(model, {
+      const { stream } = await endpoint.stream({
         prompt,
         tools: this.toolbox.offered,
         abortSignal: this.#signal,
@@ -137,7 +137,7 @@ export class Turn {
       this.#signal.throwIfAborted();
       const failure = failureOf(error, launch.provider?.apiKey);
       const { name, code, cause } = error as NodeJS.ErrnoException;
-      log.warn({ model, error: name, code: code ?? systemCode(cause) }, failure.message);
+      log.warn({ model: launch.model, error: name, code: code ?? systemCode(cause) }, failure.message);
       return { text: "", reasoning: [], calls: [], failure };
     }
   }

@@ -35,7 +35,7 @@ export interface Reply {
   pieces: AsyncIterable<string> | string[];
 }
 
-export interface Exchange<Body> {
+interface Exchange<Body> {
   path: string;
   body: Body;
   response: ServerResponse;
@@ -53,7 +53,7 @@ export type Content = string | { text?: string }[] | null | undefined;
 /** What every answer claims to have cost. */
 export const TOKENS = { input: 100, output: 10, total: 110 };
 
-export function textsIn(content: Content): string[] {
+function textsIn(content: Content): string[] {
   return typeof content === "string" ? [content] : (content ?? []).map((part) => part.text ?? "");
 }
 
