@@ -45,7 +45,7 @@ function spansOfToken(token: MarkedToken, context: InlineContext): Span | Span[]
     case "del":
       return styledSpans(token.tokens, context, STYLE_OF[token.type]);
     case "codespan":
-      if (context.inLink) return textSpan(token.text, context);
+      if (context.inLink || !token.text.trim()) return textSpan(token.text, context);
       return { markup: context.dialect.code(token.text), isCode: true };
     case "link":
     case "image":

@@ -17,6 +17,12 @@ class ChatTokenizer extends Tokenizer {
   // A link's definition can land in another message than its use.
   override def = () => undefined;
 
+  /** An address with escapes in it is read as ordinary text, where they take effect. */
+  override url(source: string): Tokens.Link | undefined {
+    const link = super.url(source);
+    return link?.raw.includes("\\") ? undefined : link;
+  }
+
   override table(source: string): Tokens.Table | undefined {
     const table = super.table(source);
     const dropsCells = table?.raw.split("\n").some((row) => countCells(row) > table.header.length);

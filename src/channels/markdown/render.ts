@@ -8,7 +8,7 @@ interface Context extends InlineContext {
   inQuote?: boolean;
 }
 
-const LANGUAGE = /^[\w+#.-]{1,32}(?!\S)/;
+export const LANGUAGE = /^[\w+#.-]{1,32}(?!\S)/;
 const LIST_INDENT = "   ";
 
 /** Renders one message: a piece from `splitMarkdown`, or any unfinished start of one. */
@@ -45,7 +45,7 @@ function renderBlock(token: MarkedToken, context: Context): string {
     case "heading":
       return renderInline(token.tokens, context, "bold");
     case "code":
-      return token.text.trim() && dialect.codeBlock(token.text, LANGUAGE.exec(token.lang ?? "")?.[0]);
+      return renderCode(token, dialect);
     case "blockquote":
       return renderQuote(token, context);
     case "list":
@@ -59,6 +59,15 @@ function renderBlock(token: MarkedToken, context: Context): string {
     default:
       return dialect.text(token.raw);
   }
+}
+
+/** Anything after the fence that is not just a language, such as a file's path, is shown above the code. */
+function renderCode({ text, lang: info = "" }: Tokens.Code, dialect: Dialect): string {
+  const language = LANGUAGE.exec(info)?.[0];
+  const title = info === language ? "" : dialect.text(info);
+  // marked ends the text with one line break too many when the block is indented or its last line is blank.
+  const block = text.trim() && dialect.codeBlock(text.replace(/\n$/, ""), language);
+  return [title, block].filter(Boolean).join("\n");
 }
 
 function renderQuote(quote: Tokens.Blockquote, context: Context): string {

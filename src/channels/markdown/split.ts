@@ -1,5 +1,6 @@
 import { findBoundary } from "./boundary.ts";
 import { lexBlocks } from "./lex.ts";
+import { LANGUAGE } from "./render.ts";
 import { type Seam, seamAt } from "./seam.ts";
 
 export interface SizeLimit {
@@ -38,8 +39,11 @@ export function splitMarkdown(markdown: string, limit: SizeLimit): string[] {
   return pieces;
 }
 
+/** A cut next to a fence can leave an empty code block. */
 function hasContent(piece: string): boolean {
-  return lexBlocks(piece).some((block) => (block.type === "code" ? block.text : block.raw).trim());
+  return lexBlocks(piece).some((block) =>
+    block.type === "code" ? block.text.trim() || block.lang?.replace(LANGUAGE, "") : block.raw.trim(),
+  );
 }
 
 function takePiece({ opening, text }: Remainder, limit: SizeLimit): [string, Remainder] {

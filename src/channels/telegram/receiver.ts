@@ -108,13 +108,12 @@ export class Receiver {
     if (!last) return;
     const messages: InboundMessage[] = [];
     for (const update of updates) {
-      const move = update.message && migrationOf(update.message);
+      const { move, message } = this.#read(update, me);
       if (move) {
         // What was said before the move is stored first, so that it moves too.
         this.#host.receive(messages.splice(0));
         this.#host.chatMoved(...move);
       }
-      const message = this.#translate(update, me);
       if (message) messages.push(message);
     }
     // From this batch, not the highest ever seen: ids restart after an idle week.
@@ -122,15 +121,19 @@ export class Receiver {
   }
 
   /** One unreadable update must not block all that follow it. */
-  #translate(update: Update, me: User): InboundMessage | undefined {
+  #read(update: Update, me: User) {
+    const commandNames = () => this.#host.commands().map(({ name }) => name);
     try {
-      return toInbound(update, { me, commandNames: () => this.#host.commands().map(({ name }) => name) });
+      return {
+        move: update.message && migrationOf(update.message),
+        message: toInbound(update, { me, commandNames }),
+      };
     } catch (error) {
       this.#host.log.error(
         { err: error, updateId: update.update_id },
         "skipped an unreadable Telegram update",
       );
-      return undefined;
+      return {};
     }
   }
 

@@ -78,6 +78,15 @@ export class FakeBot {
     this.#scripts.push({ method, failure, when });
   }
 
+  clearFailures(): void {
+    this.#scripts = [];
+  }
+
+  revoke(): void {
+    this.revoked = true;
+    this.#wakePoller?.(new Refusal(401, "Unauthorized"));
+  }
+
   redeliver(update: Update): void {
     this.#replays.push(update);
     this.#wakePoller?.();
