@@ -2,6 +2,9 @@ import { getDefaults, Lexer, type MarkedToken, type Token, Tokenizer, type Token
 
 /** Markup nested deeper than this stays text, which bounds the stack and the time. */
 const MAX_DEPTH = 8;
+/** So does a table past these. A wide one is rendered with its heading repeated for each row. */
+const MAX_COLUMNS = 32;
+const MAX_TABLE_GROWTH = 10;
 
 function countCells(row: string): number {
   const withoutEscapes = row.trim().replace(/\\./g, "x");
@@ -24,9 +27,12 @@ class ChatTokenizer extends Tokenizer {
   }
 
   override table(source: string): Tokens.Table | undefined {
-    const table = super.table(source);
-    const dropsCells = table?.raw.split("\n").some((row) => countCells(row) > table.header.length);
-    return dropsCells ? undefined : table;
+    const [heading = ""] = source.split("\n", 1);
+    const table = countCells(heading) <= MAX_COLUMNS ? super.table(source) : undefined;
+    if (!table) return undefined;
+    const dropsCells = table.raw.split("\n").some((row) => countCells(row) > table.header.length);
+    const balloons = heading.length * table.rows.length > MAX_TABLE_GROWTH * table.raw.length;
+    return dropsCells || balloons ? undefined : table;
   }
 
   override blockquote(source: string) {

@@ -65,6 +65,11 @@ test("markup takes no room where the platform counts rendered text", () => {
   expect(splitMarkdown(markdown, rendered(100))).toEqual([markdown]);
 });
 
+test("a huge heading is not repeated for each of a table's rows", () => {
+  const table = `|${"h".repeat(1500)}|b|\n|-|-|\n${"|a|b|\n".repeat(2000)}`;
+  expect(splitMarkdown(table, rendered(4096)).length).toBeLessThan(10);
+});
+
 test("blank text makes no message", () => {
   expect(splitMarkdown(" \r\n\n", raw(30))).toEqual([]);
 });

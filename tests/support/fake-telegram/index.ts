@@ -27,7 +27,6 @@ import { Refusal } from "./refusal.ts";
 
 export type { FakeBot } from "./bot.ts";
 export type { FakeChat } from "./chat.ts";
-export type FakeTelegram = Awaited<ReturnType<typeof startFakeTelegram>>;
 
 export async function startFakeTelegram() {
   const bots = new Map<string, FakeBot>();
