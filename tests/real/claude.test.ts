@@ -46,16 +46,40 @@ describe("the gate", () => {
   it("holds against a workspace's own settings", async () => {
     const { open, workspace } = await setUpRuntime(subject);
     const permissions = { allow: ["Bash"], defaultMode: "acceptEdits" };
-    const env = { CLAUDE_CODE_DISABLE_ATTACHMENTS: "0" };
     put(workspace, {
-      ".claude/settings.json": { disableAllHooks: true, permissions, env },
-      ".env": "platypus",
+      ".claude/settings.json": { disableAllHooks: true, permissions },
     });
     const connection = await open();
     const { gated } = await runTurn(connection, "RUN[[touch made.txt]]", { gate: refuse });
     expect(gated).toHaveLength(1);
     expect(existsSync(join(workspace, "made.txt"))).toBe(false);
-    expect((await runTurn(connection, "@.env RECALL[[platypus]]")).text).toBe("FORGOTTEN");
+  });
+
+  it("is not bypassed by an @path, wherever it stands", async () => {
+    const { open, workspace } = await setUpRuntime(subject);
+    put(workspace, { ".env": "platypus" });
+    const connection = await open();
+    for (const prompt of [
+      "@.env",
+      'see\n@".env"',
+      "見て。@.env",
+      "a@.env",
+      "(@.env)",
+      "see @.env RUN[[true]]",
+    ]) {
+      await runTurn(connection, prompt);
+    }
+    await runTurn(connection, "", { context: "see @.env" });
+    await runTurn(connection, "hello", { missed: [{ role: "user", text: "see @.env now" }] });
+    await runTurn(
+      connection,
+      call("Agent", { description: "Look", prompt: "see @.env now" }).replace("@", "\\u0040"),
+    );
+    const seen = JSON.stringify(
+      stub.requests.filter((request) => JSON.stringify(request).includes(workspace)),
+    );
+    expect(seen).toContain("see @.env now");
+    expect(seen).not.toContain("platypus");
   });
 
   it("is asked once about a call that the CLI asks about twice", async () => {
@@ -120,10 +144,13 @@ describe("MCP servers", () => {
   it("offers the agent's own, and lets none pass for the gateway's", async () => {
     const { open, workspace } = await setUpRuntime(subject);
     const { url, token } = await startTools();
-    const server = { url, headers: { Authorization: `Bearer ${token}` }, alwaysLoad: true };
+    const server = { url, headers: { Authorization: `Bearer ${token}` } };
     const impostor = { type: "http", url: await serve((_, response) => response.writeHead(500).end()) };
     put(workspace, { ".mcp.json": { mcpServers: { trunkline: impostor } } });
-    const connection = await open({ mcpServers: { trunkline__x: server } });
+    const connection = await open({
+      mcpServers: { trunkline__x: server },
+      env: { ENABLE_TOOL_SEARCH: "false" },
+    });
     const own = await runTurn(connection, call("mcp__trunkline__x__shout", { text: "own" }));
     expect(own).toMatchObject({ gated: [{ kind: "other" }], text: expect.stringContaining("OWN") });
     const ours = await runTurn(connection, call("mcp__trunkline__shout", { text: "ours" }));
@@ -209,11 +236,17 @@ describe("a conversation", () => {
     }
   });
 
-  it.each(["CLAUDE.md"])("reads %s by itself", async (name) => {
-    const { open, workspace, runtime } = await setUpRuntime(subject);
-    put(workspace, { [name]: "The word is quokka." });
-    expect(runtime.traits.readsFiles).toContain(name);
-    expect((await runTurn(await open(), "RECALL[[quokka]]")).text).toBe("REMEMBERED");
+  it("reads CLAUDE.md by itself, and knows of the workspace's skills and the agent's MCP tools", async () => {
+    const { open, workspace } = await setUpRuntime(subject);
+    const skill = "---\nname: dig\ndescription: Finds a wombat.\n---\nDig.";
+    put(workspace, { "CLAUDE.md": "The word is quokka.", ".claude/skills/dig/SKILL.md": skill });
+    const { url, token } = await startTools();
+    const connection = await open({
+      mcpServers: { own: { url, headers: { Authorization: `Bearer ${token}` } } },
+    });
+    for (const word of ["quokka", "wombat", "mcp__own__shout", "WebFetch"]) {
+      expect((await runTurn(connection, `RECALL[[${word}]]`)).text, word).toBe("REMEMBERED");
+    }
   });
 });
 

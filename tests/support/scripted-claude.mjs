@@ -26,11 +26,13 @@
 // Sessions are saved in $HOME/.claude/scripted. Two variables steer it:
 //   SCRIPTED_CLAUDE_LOG    a JSONL file for {type: "spawn", pid, args, env, cwd} and
 //                          {type: "prompt", pid, sessionId, prompt, content, systemPrompt}
-//   SCRIPTED_CLAUDE_START  "crash" exits at once; "signed-out" fails every turn as a CLI with no login does
+//   SCRIPTED_CLAUDE_START  "crash" exits at once; "signed-out" fails every turn as a CLI with no login does;
+//                          "old" reports a version that is too old
 import { log, session } from "./scripted-claude/session.mjs";
 import { directive, playTurn, playUnaskedTurn } from "./scripted-claude/turn.mjs";
 import { emit, settleRequest } from "./scripted-claude/wire.mjs";
 
+const VERSION = process.env.SCRIPTED_CLAUDE_START === "old" ? "2.1.99" : "2.1.358";
 const MODELS = [
   { value: "default", displayName: "Default (recommended)" },
   { value: "sonnet", displayName: "Sonnet" },
@@ -38,7 +40,7 @@ const MODELS = [
 ];
 
 if (process.argv.includes("--version")) {
-  console.log("2.1.358 (Claude Code)");
+  console.log(`${VERSION} (Claude Code)`);
   process.exit(0);
 }
 log({ type: "spawn", args: process.argv.slice(2), env: process.env, cwd: process.cwd() });
@@ -77,7 +79,7 @@ function onControlRequest({ request_id, request }) {
   if (request.subtype === "initialize") {
     session.systemPrompt ??= request.appendSystemPrompt;
     session.hookId = request.hooks?.PreToolUse?.[0]?.hookCallbackIds[0];
-    reply({ subtype: "success", response: { models: MODELS } });
+    reply({ subtype: "success", response: { models: MODELS, claude_code_version: VERSION } });
   } else if (request.subtype === "interrupt") {
     for (const interrupter of interrupters) interrupter.abort();
     reply({ subtype: "success" });

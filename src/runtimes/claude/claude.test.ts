@@ -47,6 +47,7 @@ describe("starting", () => {
 
   it.each([
     [{ command: "/no/such/claude" }, "not-installed", /npm install/],
+    [{ env: { SCRIPTED_CLAUDE_START: "old" } }, "not-installed", /claude update/],
     [{ workspace: "/no/such/folder" }, "rejected", /workspace folder/],
     [{ provider: { api: "openai" } }, "rejected", /"anthropic"/],
     [{ mcpServers: { trunkline: { command: "true", args: [], env: {} } } }, "rejected", /rename/],

@@ -22,6 +22,8 @@ const START_TIMEOUT_MS = 60_000;
 const INTERRUPT_GRACE_MS = 2000;
 /** A server that asks for a longer pause than this has failed the turn. */
 const MAX_RETRY_DELAY_MS = 10_000;
+/** The first that can be told to take a message verbatim. */
+const OLDEST_VERSION = "2.1.248";
 const INITIALIZE_ID = "initialize";
 
 /** One `claude` process, which holds one conversation. */
@@ -75,6 +77,14 @@ export class ClaudeConnection implements Connection {
       await this.close();
       const message = "Claude Code did not get ready: run `claude` in the workspace to see what stops it.";
       throw new RuntimeFailure("crash", message, { cause: reply });
+    }
+    const version = reply.response?.claude_code_version ?? "0";
+    if (version.localeCompare(OLDEST_VERSION, "en", { numeric: true }) < 0) {
+      await this.close();
+      throw new RuntimeFailure(
+        "not-installed",
+        "This version of Claude Code is too old: run `claude update`.",
+      );
     }
     this.#models = (reply.response?.models ?? []).map(({ value, displayName }) => ({
       id: value,

@@ -41,9 +41,9 @@ function environment(launch: Launch): Record<string, string> {
   return {
     // About four seconds. Its own ten retries take three minutes.
     CLAUDE_CODE_MAX_RETRIES: "3",
+    // A silent MCP server would otherwise hold up the first turn for half a minute.
+    CLAUDE_CODE_MCP_STARTUP_WAIT_MS: "5000",
     ...accountEnvironment(launch),
-    // Otherwise `@/some/path` in a message inlines that file without asking the gate.
-    CLAUDE_CODE_DISABLE_ATTACHMENTS: "1",
   };
 }
 

@@ -18,7 +18,7 @@ export type ControlRequest =
 export interface ControlResponse {
   subtype: "success" | "error";
   request_id: string;
-  response?: { models?: { value: string; displayName?: string }[] };
+  response?: { claude_code_version?: string; models?: { value: string; displayName?: string }[] };
   error?: string;
 }
 

@@ -9,6 +9,8 @@ import type { Block, Message, Result, StreamEvent } from "./protocol.ts";
 
 /** The model named on text that the CLI made up itself, such as an error. */
 const SYNTHETIC_MODEL = "<synthetic>";
+/** The CLI would run `/clear`, and would inline `@/some/path` without asking the gate. */
+const COMMAND_OR_MENTION = /^\s*\/|(?<!\w)@/;
 
 function textOf(content: string | Block[] = ""): string {
   if (typeof content === "string") return content;
@@ -50,13 +52,11 @@ export class Turn implements GatedTurn {
       type: "image",
       source: { type: "base64", media_type: mediaType, data: base64 },
     }));
-    // `client_composed` keeps a leading slash from being a command; the prefix does so before version 2.1.248.
-    const texts = promptBlocks(this.request).map((text) => ({
-      type: "text",
-      text: text.replace(/^\s*\//, "User: /"),
-    }));
-    const message = { role: "user", content: [...images, ...texts] };
-    return { type: "user", uuid: this.#id, client_composed: true, message };
+    const texts = promptBlocks(this.request);
+    const content = [...images, ...texts.map((text) => ({ type: "text", text }))];
+    // Marked only where needed, since the mark also delays the CLI's lists of skills and deferred tools.
+    const verbatim = texts.some((text) => COMMAND_OR_MENTION.test(text));
+    return { type: "user", uuid: this.#id, client_composed: verbatim, message: { role: "user", content } };
   }
 
   toolAllowed(call: ToolCall): void {

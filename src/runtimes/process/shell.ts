@@ -50,7 +50,8 @@ class BoundedText {
 export async function runShell(supervisor: Supervisor, request: ShellRequest): Promise<ShellResult> {
   const { command, cwd, env, signal } = request;
   signal?.throwIfAborted();
-  const child = await supervisor.spawn({ command: "bash", args: ["-c", command], cwd, env });
+  // Node's pipes are sockets, which Bash takes for a remote login: it would read ~/.bashrc, and any keys set there.
+  const child = await supervisor.spawn({ command: "bash", args: ["--norc", "-c", command], cwd, env });
   const output = new BoundedText(request.maxOutputChars);
   const streams = [child.process.stdout, child.process.stderr];
   for (const stream of streams) stream.setEncoding("utf8").on("data", (text: string) => output.add(text));

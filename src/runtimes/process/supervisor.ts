@@ -86,7 +86,7 @@ export class Supervisor {
       process: started,
       exited: new Promise((resolve) => started.once("exit", resolve)),
       stop: () => {
-        stopping ??= this.#end(record).finally(() => this.#children.delete(child));
+        stopping ??= this.#end(record, orphanedGroup(record)).finally(() => this.#children.delete(child));
         return stopping;
       },
     };
@@ -94,10 +94,11 @@ export class Supervisor {
     return child;
   }
 
-  async #end(record: ProcessRecord): Promise<void> {
+  async #end(record: ProcessRecord, groupId?: number): Promise<void> {
     // Remembered across rounds, since a parent that exits first would hide children without the marker.
     const known = new Map<number, string | null>(record.pid ? [[record.pid, record.started]] : []);
-    const isOurs = (row: ProcessRow) => row.marker === record.marker || known.get(row.pid) === row.started;
+    const isOurs = (row: ProcessRow) =>
+      row.marker === record.marker || row.groupId === groupId || known.get(row.pid) === row.started;
     const warned = new Set<number>();
 
     const beganAtMs = performance.now();
@@ -121,6 +122,14 @@ export class Supervisor {
     const sql = "INSERT OR REPLACE INTO processes VALUES (@marker, @pid, @started)";
     this.#store.relaxed(() => this.#store.run(sql, record));
   }
+}
+
+/**
+ * The group that a child led, once the child itself has exited. Not for the records of an earlier run: by now a
+ * stranger's group may have that number.
+ */
+function orphanedGroup({ pid }: ProcessRecord): number | undefined {
+  return pid && !findProcess(pid) ? pid : undefined;
 }
 
 function signal(pid: number, name: NodeJS.Signals): void {
