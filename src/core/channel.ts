@@ -122,3 +122,9 @@ export interface ChannelHost {
   commands(): { name: string; summary: string }[];
   log: Logger;
 }
+
+/** The running accounts, as the parts below `channels/` see them. */
+export interface ChannelDirectory {
+  /** Undefined while that account is not configured or not yet loaded. */
+  find(account: { channel: string; account: string }): Channel | undefined;
+}

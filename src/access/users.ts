@@ -1,0 +1,74 @@
+import type { Config, User } from "../config/config.ts";
+import { UserError } from "../core/errors.ts";
+import { lowerMode, type Mode, type Principal } from "../core/principal.ts";
+
+/** Holds the owner's token while the config names no owner. */
+export const LOCAL_OWNER: Principal = { id: "local:owner", role: "owner", trusted: true, maxMode: "yolo" };
+
+function ceilingOf(user: User): Mode {
+  if (user.role === "guest") return "restricted";
+  return user.maxMode ?? (user.role === "owner" ? "yolo" : "ask");
+}
+
+/** Undefined for a user who is not listed, or blocked. */
+export function principalOf(config: Config, id: string): Principal | undefined {
+  if (id === LOCAL_OWNER.id) return LOCAL_OWNER;
+  const user = config.users.get(id);
+  if (!user || user.blocked) return undefined;
+  const isOwner = user.role === "owner";
+  const listed = user.agents ?? (isOwner ? undefined : [config.defaultAgent]);
+  return {
+    id,
+    role: user.role,
+    trusted: isOwner || (user.role === "member" && user.trusted),
+    maxMode: ceilingOf(user),
+    agents: user.pin?.agent ? [user.pin.agent] : listed,
+    pin: user.pin,
+  };
+}
+
+/** A stored sender's rights as they are now: a queued turn gains nothing since it was made, and loses what was revoked. */
+export function refreshPrincipal(config: Config, stored: Principal): Principal | undefined {
+  if (stored.id.includes(":")) return stored;
+  const current = principalOf(config, stored.id);
+  return current && { ...current, maxMode: lowerMode(current.maxMode, stored.maxMode) };
+}
+
+/** The user, blocked or not, who has this identity (`telegram:1001`). */
+export function userWithIdentity(config: Config, identity: string): string | undefined {
+  for (const [id, user] of config.users) {
+    if (user.ids.includes(identity)) return id;
+  }
+  return undefined;
+}
+
+export function listOwners(config: Config): [id: string, user: User][] {
+  return [...config.users].filter(([, user]) => user.role === "owner" && !user.blocked);
+}
+
+/** Whom the owner's API token stands for. */
+export function firstOwner(config: Config): Principal {
+  const [id] = listOwners(config)[0] ?? [];
+  return (id && principalOf(config, id)) || LOCAL_OWNER;
+}
+
+export function mayUseAgent(principal: Principal, agentId: string): boolean {
+  return principal.agents?.includes(agentId) ?? true;
+}
+
+/** The preferred agent if they may use it, else the first that they may. */
+export function agentFor(principal: Principal, preferred: string): string {
+  return mayUseAgent(principal, preferred) ? preferred : (principal.agents?.[0] ?? preferred);
+}
+
+export function requireAgentAccess(principal: Principal, agentId: string): void {
+  if (mayUseAgent(principal, agentId)) return;
+  const why = principal.pin?.agent
+    ? `You are pinned to "${principal.pin.agent}"`
+    : `You may not use "${agentId}"`;
+  throw new UserError("forbidden", `${why}. An owner can change that.`);
+}
+
+export function requireOwner(principal: Principal, toDo: string): void {
+  if (principal.role !== "owner") throw new UserError("forbidden", `Only an owner may ${toDo}.`);
+}

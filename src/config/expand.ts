@@ -1,0 +1,52 @@
+import type { KeyPath, Problem } from "./problems.ts";
+import { SECRET_NAME } from "./secrets.ts";
+
+/** `${NAME}`, or `$${NAME}` for the literal text. */
+const REFERENCE = /\$(\$?)\{([A-Za-z_]\w*)\}/g;
+
+export interface Expansion {
+  value: unknown;
+  problems: Problem[];
+  /** The values of secret keys and variables. */
+  secrets: Set<string>;
+  /** The variables that hold them. */
+  secretVariables: Set<string>;
+}
+
+/** Replaces variable references in every string, and notes which values are secrets. */
+export function expandVariables(root: unknown, variables: NodeJS.ProcessEnv): Expansion {
+  const found = { problems: [] as Problem[], secrets: new Set<string>(), secretVariables: new Set<string>() };
+
+  function expandText(text: string, path: KeyPath, disabled: boolean): string {
+    const isSecretKey = SECRET_NAME.test(String(path.at(-1)));
+    const expanded = text.replace(REFERENCE, (reference, escaped: string, name: string) => {
+      if (escaped) return reference.slice(1);
+      const value = variables[name];
+      if (value === undefined) {
+        if (!disabled) found.problems.push({ path, text: `${name} is not set. Add ${name}=… to .env.` });
+        return reference;
+      }
+      if (isSecretKey || SECRET_NAME.test(name)) {
+        found.secrets.add(value);
+        found.secretVariables.add(name);
+      }
+      return value;
+    });
+    if (isSecretKey) found.secrets.add(expanded);
+    const password = URL.parse(expanded)?.password;
+    if (password) found.secrets.add(password);
+    return expanded;
+  }
+
+  function expand(value: unknown, path: KeyPath, disabled: boolean): unknown {
+    if (typeof value === "string") return expandText(value, path, disabled);
+    if (Array.isArray(value)) return value.map((item, index) => expand(item, [...path, index], disabled));
+    if (typeof value !== "object" || value === null) return value;
+    // A part that is switched off may refer to secrets that this machine does not have.
+    const off = disabled || ("enabled" in value && value.enabled === false);
+    const entries = Object.entries(value).map(([key, item]) => [key, expand(item, [...path, key], off)]);
+    return Object.fromEntries(entries);
+  }
+
+  return { value: expand(root, [], false), ...found };
+}

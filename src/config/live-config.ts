@@ -1,0 +1,78 @@
+import { messageOf } from "../core/errors.ts";
+import { fileStamp, readTextFile } from "../core/files.ts";
+import type { Config, ConfigSource } from "./config.ts";
+import { type ConfigChange, editConfig } from "./edit.ts";
+import type { Home } from "./home.ts";
+import { type LoadedConfig, loadConfig } from "./load.ts";
+import { Redactor } from "./secrets.ts";
+
+const POLL_MS = 500;
+
+/** The last good config, kept in step with the file and `.env`. */
+export class LiveConfig implements ConfigSource {
+  readonly redactor = new Redactor();
+  /** Why the saved file is not the one in force, while that is so. */
+  problem: string | undefined;
+  readonly #home: Home;
+  readonly #listeners: (() => void)[] = [];
+  #loaded: LoadedConfig;
+  #stamp: string;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(home: Home) {
+    this.#home = home;
+    this.#stamp = this.#readStamp();
+    this.#loaded = loadConfig(home);
+    this.redactor.add(this.#loaded.secrets);
+  }
+
+  get current(): Config {
+    return this.#loaded.config;
+  }
+
+  /** The environment variables that hold the gateway's secrets. */
+  get secretVariables(): ReadonlySet<string> {
+    return this.#loaded.secretVariables;
+  }
+
+  /** Called after every reload, a refused one too. */
+  onReload(listener: () => void): void {
+    this.#listeners.push(listener);
+  }
+
+  /** Polls, because that also sees editors that replace the file and configs behind a link. */
+  watch(): void {
+    this.#timer = setInterval(() => this.refresh(), POLL_MS).unref();
+  }
+
+  stop(): void {
+    clearInterval(this.#timer);
+  }
+
+  /** Cheap enough to call before admitting any input, so a revoked right ends with the save. */
+  refresh(): void {
+    const stamp = this.#readStamp();
+    if (stamp === this.#stamp) return;
+    this.#stamp = stamp;
+    try {
+      const text = readTextFile(this.#home.config);
+      // An editor in the middle of saving, not a wish for the defaults.
+      if (!text?.trim()) return;
+      this.#loaded = loadConfig(this.#home, text);
+      this.redactor.add(this.#loaded.secrets);
+      this.problem = undefined;
+    } catch (error) {
+      this.problem = messageOf(error);
+    }
+    for (const listener of this.#listeners) listener();
+  }
+
+  edit(changes: ConfigChange[]): void {
+    editConfig(this.#home, changes);
+    this.refresh();
+  }
+
+  #readStamp(): string {
+    return `${fileStamp(this.#home.config)} ${fileStamp(this.#home.env)}`;
+  }
+}

@@ -1,0 +1,90 @@
+import { basename, dirname } from "node:path";
+import { parseEnv } from "node:util";
+import { type ParseError, parse, printParseErrorCode, visit } from "jsonc-parser";
+import { UserError } from "../core/errors.ts";
+import { readTextFile } from "../core/files.ts";
+import { type Config, resolveConfig } from "./config.ts";
+import { expandVariables } from "./expand.ts";
+import type { Home } from "./home.ts";
+import { configError, lineAt, type Problem, problemsOf } from "./problems.ts";
+import { checkReferences } from "./references.ts";
+import { configSchema, type Settings } from "./schema/index.ts";
+import { SECRET_NAME } from "./secrets.ts";
+
+const MAX_CONFIG_CHARS = 8_000_000;
+const MAX_DEPTH = 32;
+
+export interface LoadedConfig {
+  config: Config;
+  settings: Settings;
+  secrets: Set<string>;
+  secretVariables: Set<string>;
+}
+
+export function readEnvFile(home: Home): Record<string, string> {
+  return parseEnv(readTextFile(home.env) ?? "") as Record<string, string>;
+}
+
+/** The process's own environment wins over `.env`, which is never copied into it. */
+export function readVariables(home: Home): NodeJS.ProcessEnv {
+  return { ...readEnvFile(home), ...process.env };
+}
+
+/** A repeated key would silently drop the first one's settings. */
+function checkStructure(file: string, text: string): void {
+  const keysByDepth: Set<string>[] = [];
+  const refuse = (offset: number, problem: string) => {
+    throw new UserError("invalid", `${file}, line ${lineAt(text, offset)}: ${problem}`);
+  };
+  const enter = (offset: number) => {
+    if (keysByDepth.push(new Set()) > MAX_DEPTH) refuse(offset, `nested more than ${MAX_DEPTH} levels deep.`);
+  };
+  const leave = () => void keysByDepth.pop();
+  visit(text, {
+    onObjectBegin: enter,
+    onArrayBegin: enter,
+    onObjectEnd: leave,
+    onArrayEnd: leave,
+    onObjectProperty(key, offset) {
+      if (keysByDepth.at(-1)?.has(key)) refuse(offset, `"${key}" appears twice. Merge the two.`);
+      keysByDepth.at(-1)?.add(key);
+    },
+  });
+}
+
+function parseJsonc(file: string, text: string): unknown {
+  if (text.length > MAX_CONFIG_CHARS) throw new UserError("too_large", `${file} is larger than 8 MB.`);
+  checkStructure(file, text);
+  const errors: ParseError[] = [];
+  const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const [first] = errors;
+  if (!first) return value ?? {};
+  const problem = printParseErrorCode(first.error)
+    .replace(/\B[A-Z]/g, " $&")
+    .toLowerCase();
+  const fix = 'Check the commas and brackets there, and put keys and text in "double quotes".';
+  throw new UserError("invalid", `${file}, line ${lineAt(text, first.offset)}: ${problem}. ${fix}`);
+}
+
+/** Throws a `UserError` that gives the key, the line and the fix for each problem. */
+export function loadConfig(home: Home, text = readTextFile(home.config) ?? ""): LoadedConfig {
+  const file = basename(home.config);
+  const refuseAny = (problems: Problem[]) => {
+    if (problems.length > 0) throw configError(file, text, problems);
+  };
+
+  const expansion = expandVariables(parseJsonc(file, text), readVariables(home));
+  const { secrets, secretVariables } = expansion;
+  refuseAny(expansion.problems);
+  const parsed = configSchema.safeParse(expansion.value, { reportInput: true });
+  if (!parsed.success) throw configError(file, text, parsed.error.issues.flatMap(problemsOf));
+  refuseAny([...checkReferences(parsed.data)]);
+
+  for (const [name, value] of Object.entries(readEnvFile(home))) {
+    if (!SECRET_NAME.test(name)) continue;
+    secrets.add(value);
+    secretVariables.add(name);
+  }
+  const config = resolveConfig(parsed.data, { home: home.folder, config: dirname(home.config) });
+  return { config, settings: parsed.data, secrets, secretVariables };
+}

@@ -1,0 +1,20 @@
+import { parseEnv } from "node:util";
+import { readTextFile, writeFileAtomically } from "../core/files.ts";
+import { newSecret } from "../core/ids.ts";
+import type { Home } from "./home.ts";
+
+export function readOwnerToken(home: Home): string | undefined {
+  const fromFile = parseEnv(readTextFile(home.env) ?? "") as NodeJS.ProcessEnv;
+  return (
+    process.env.TRUNKLINE_TOKEN || fromFile.TRUNKLINE_TOKEN || readTextFile(home.token)?.trim() || undefined
+  );
+}
+
+export function ensureOwnerToken(home: Home): string {
+  let token = readOwnerToken(home);
+  if (!token) {
+    token = newSecret();
+    writeFileAtomically(home.token, `${token}\n`);
+  }
+  return token;
+}

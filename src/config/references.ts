@@ -1,0 +1,60 @@
+// Checks that names used in one part of the config are defined in another.
+import { listAccounts } from "./accounts.ts";
+import { type KeyPath, type Problem, suggest } from "./problems.ts";
+import type { Settings } from "./schema/index.ts";
+import { BUILT_IN_RUNTIMES } from "./schema/runtimes.ts";
+
+type Kind = "agent" | "runtime" | "provider";
+type Reference = [kind: Kind, name: string | undefined, path: KeyPath];
+
+function* referencesIn(settings: Settings): Generator<Reference> {
+  yield ["agent", settings.defaultAgent, ["defaultAgent"]];
+  for (const id of Object.keys(settings.runtimes)) yield ["runtime", id, ["runtimes", id]];
+  for (const [id, agent] of Object.entries(settings.agents)) {
+    yield ["runtime", agent.runtime, ["agents", id, "runtime"]];
+    yield ["provider", agent.provider, ["agents", id, "provider"]];
+  }
+  for (const [id, user] of Object.entries(settings.users)) {
+    yield ["agent", user.pin?.agent, ["users", id, "pin", "agent"]];
+    yield ["runtime", user.pin?.runtime, ["users", id, "pin", "runtime"]];
+    for (const [index, agent] of (user.agents ?? []).entries()) {
+      yield ["agent", agent, ["users", id, "agents", index]];
+    }
+  }
+  for (const { agent, path } of listAccounts(settings)) yield ["agent", agent, [...path, "agent"]];
+}
+
+function* sharedIdentities({ users }: Settings): Generator<Problem> {
+  const holders = new Map<string, string>();
+  for (const [id, user] of Object.entries(users)) {
+    for (const [index, identity] of user.ids.entries()) {
+      const holder = holders.get(identity) ?? id;
+      holders.set(identity, holder);
+      if (holder === id) continue;
+      yield {
+        path: ["users", id, "ids", index],
+        text: `"${holder}" has this identity too. Keep it on one user.`,
+      };
+    }
+  }
+}
+
+export function* checkReferences(settings: Settings): Generator<Problem> {
+  const agents = Object.entries(settings.agents).filter(([, agent]) => agent.enabled);
+  const defined: Record<Kind, string[]> = {
+    agent: agents.map(([id]) => id),
+    runtime: [...BUILT_IN_RUNTIMES],
+    provider: Object.keys(settings.providers),
+  };
+  if (agents.length === 0)
+    yield { path: ["agents"], text: 'no agent is enabled. Add one, such as "main": {}.' };
+  for (const [kind, name, path] of referencesIn(settings)) {
+    if (name === undefined || defined[kind].includes(name)) continue;
+    yield { path, text: `there is no ${kind} "${name}". ${suggest(name, defined[kind])}` };
+  }
+  for (const [id, agent] of agents) {
+    if (agent.runtime !== "api" || agent.provider) continue;
+    yield { path: ["agents", id, "provider"], text: 'the api runtime needs one. Name a key of "providers".' };
+  }
+  yield* sharedIdentities(settings);
+}

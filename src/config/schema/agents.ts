@@ -1,0 +1,39 @@
+import { z } from "zod";
+import { count, enabled, environment, mode, seconds } from "./common.ts";
+
+const mcpServerSchema = z.union(
+  [
+    z.object({ command: z.string(), args: z.array(z.string()).default([]), env: environment }),
+    z.object({ url: z.url(), headers: environment }),
+  ],
+  'give it a "command" (with "args" and "env") or a "url" (with "headers")',
+);
+
+export const agentSchema = z.strictObject({
+  enabled,
+  name: z.string().optional().describe("The name that it goes by. Default: its key."),
+  description: z.string().default("").describe("What it is for; shown in lists and told to the agent."),
+  workspace: z.string().min(1).optional().describe("Its folder. Default: `workspaces/<key>` in the home."),
+  runtime: z.string().toLowerCase().default("claude").describe("What does the thinking."),
+  model: z.string().optional().describe("Default: the runtime's own."),
+  provider: z
+    .string()
+    .optional()
+    .describe("A key of `providers`. Needed for `api`; puts a CLI on that API key."),
+  mode: mode.default("ask").describe("What it may do unasked."),
+  allow: z
+    .array(z.string().min(1))
+    .default([])
+    .describe("Rules for what runs without asking, such as `npm test`."),
+  env: environment.describe("Extra environment for its processes."),
+  mcpServers: z.record(z.string(), mcpServerSchema).default({}).describe("Its own MCP servers."),
+  maxSteps: count(100, "The most model calls in one turn."),
+  timeout: seconds(300, "Seconds of silence after which a turn is stopped."),
+  maxConcurrent: count(4, "Its turns that run at once; more wait."),
+  rateLimit: z
+    .strictObject({
+      perMinute: count(10, "Turns a minute, from everyone but owners."),
+      perHour: count(100, "Turns an hour, from everyone but owners."),
+    })
+    .prefault({}),
+});

@@ -1,0 +1,23 @@
+import { z } from "zod";
+import { agentSchema } from "./agents.ts";
+import { channelsSchema } from "./channels.ts";
+import { name } from "./common.ts";
+import { limitsSchema, nodeSchema } from "./node.ts";
+import { providerSchema, runtimeSchema } from "./runtimes.ts";
+import { userSchema } from "./users.ts";
+
+export const configSchema = z.strictObject({
+  $schema: z.string().optional().describe("The JSON Schema, for editors."),
+  node: nodeSchema.prefault({}),
+  providers: z.record(name, providerSchema).default({}),
+  runtimes: z.record(name, runtimeSchema).default({}),
+  defaultAgent: z.string().optional().describe("Default: the first agent."),
+  agents: z.record(name, agentSchema).prefault({ main: {} }),
+  users: z.record(name, userSchema).default({}),
+  channels: channelsSchema.prefault({}),
+  scheduler: z.strictObject({ enabled: z.boolean().default(true) }).prefault({}),
+  limits: limitsSchema.prefault({}),
+});
+
+/** The file's content with its defaults filled in. */
+export type Settings = z.output<typeof configSchema>;

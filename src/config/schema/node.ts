@@ -1,0 +1,53 @@
+import { hostname } from "node:os";
+import { z } from "zod";
+import { count, seconds } from "./common.ts";
+
+const BIND_HINT = 'write it as host:port, such as "127.0.0.1:18800"';
+
+export function parseBind(text: string): { host: string; port: number } | undefined {
+  const [, bracketed, plain, port] = /^(?:\[([\da-f:.]+)\]|([\w.-]+)):(\d{1,5})$/i.exec(text) ?? [];
+  const host = bracketed ?? plain;
+  return host && Number(port) <= 65_535 ? { host, port: Number(port) } : undefined;
+}
+
+function isTimeZone(timeZone: string): boolean {
+  try {
+    new Intl.DateTimeFormat("en", { timeZone });
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+const bind = z.string(BIND_HINT).refine(parseBind, BIND_HINT);
+const timezone = z.string().refine(isTimeZone, 'use a name such as "Europe/Berlin"');
+
+export const nodeSchema = z.strictObject({
+  id: z.string().prefault(hostname).describe("This gateway's name. Default: the host name."),
+  bind: z
+    .preprocess((value) => (Array.isArray(value) ? value : [value]), z.array(bind).min(1))
+    .default(["127.0.0.1:18800"])
+    .describe("Where HTTP listens: one `host:port` or a list."),
+  publicUrl: z.url().optional().describe("The address under which a proxy or tunnel serves this gateway."),
+  hosts: z
+    .array(z.string())
+    .default([])
+    .describe("Further host names that may reach it, such as its Tailscale name."),
+  timezone: timezone.optional().describe("Default: the machine's."),
+});
+
+export const limitsSchema = z.strictObject({
+  concurrentTurns: count(8, "Turns that run at once; more wait."),
+  queueDepth: count(1000, "Turns that may wait; more are refused."),
+  retries: z.int().min(0).max(10).default(3).describe("Further attempts after a passing failure."),
+  retryDelaySeconds: seconds(2, "The wait before the first retry; it doubles each time."),
+  approvalSeconds: seconds(3600, "How long an approval or a question stays open."),
+  toolSeconds: seconds(3600, "How long one tool call may run."),
+  idleSeconds: seconds(1800, "How long an idle conversation keeps its process."),
+  poolMemoryMb: count(2048, "The memory that idle CLI processes may hold."),
+  requestsPerMinute: count(600, "HTTP requests a minute from one address, owners aside."),
+  activityDays: count(
+    30,
+    "How long activity and delivery records are kept. Conversations are kept for good.",
+  ),
+});

@@ -1,0 +1,27 @@
+import { existsSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { systemCode } from "./errors.ts";
+
+/** A UTF-8 file without its byte order mark, or undefined if there is none. */
+export function readTextFile(path: string): string | undefined {
+  try {
+    return new TextDecoder().decode(readFileSync(path));
+  } catch (error) {
+    if (systemCode(error) === "ENOENT") return undefined;
+    throw error;
+  }
+}
+
+/** Replaces a file so that a crash leaves the old text or the new. A link stays a link; a new file is private. */
+export function writeFileAtomically(path: string, text: string): void {
+  const target = existsSync(path) ? realpathSync(path) : path;
+  const mode = statSync(target, { throwIfNoEntry: false })?.mode ?? 0o600;
+  const draft = `${target}.${process.pid}.tmp`;
+  writeFileSync(draft, text, { mode, flush: true });
+  renameSync(draft, target);
+}
+
+/** Differs whenever the file has been saved, replaced or removed. */
+export function fileStamp(path: string): string {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  return stats ? `${stats.ino}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}` : "";
+}

@@ -1,0 +1,89 @@
+import type { Address } from "./address.ts";
+import type { InboundMessage } from "./channel.ts";
+import type { Mode, Principal } from "./principal.ts";
+import type { Usage } from "./runtime.ts";
+
+export const VERBOSITIES = ["off", "tools", "full"] as const;
+export type Verbosity = (typeof VERBOSITIES)[number];
+
+/** What people change with commands. Null stands for the agent's default. */
+export interface SessionSettings {
+  agent: string;
+  runtime: string | null;
+  model: string | null;
+  mode: Mode | null;
+  timeoutSeconds: number | null;
+  verbosity: Verbosity | null;
+}
+
+export interface Session extends SessionSettings {
+  id: string;
+  /** Whose it is: `user:<id>` for a private conversation, `group:<chat>` for a shared one. */
+  scope: string;
+  title: string;
+  /** Runtimes are told only what follows this message. The transcript keeps the rest. */
+  contextAfter: number;
+  createdAtMs: number;
+  updatedAtMs: number;
+}
+
+/** Where a turn came from and how it is to be run. Fixed when the turn is made, and stored with it. */
+export interface Origin {
+  /** A channel's name, or `http`. */
+  source: string;
+  /** Where the outcome is sent. Without one, the caller fetches it. */
+  address?: Address;
+  /** The platform's id for the message that began it. */
+  messageId?: string;
+  senderName?: string;
+  group?: InboundMessage["group"];
+  quoted?: InboundMessage["quoted"];
+  pressed?: boolean;
+  /** Goes to the runtime beside the text, and not into the transcript. */
+  instructions?: string;
+  /** Nobody is watching: what would ask is refused at once, and people's turns go first. */
+  unattended?: boolean;
+  /** In place of the session's mode. The sender's ceiling still holds. */
+  mode?: Mode;
+  /** Rules on top of the agent's. */
+  allow?: string[];
+  /** A limit on the whole turn, beside the one on silence. */
+  totalSeconds?: number;
+  /** No further turn is expected, so nothing is kept warm. */
+  oneShot?: boolean;
+  /** The answer is a summary that replaces the earlier context. */
+  compacts?: boolean;
+}
+
+export const TURN_STATES = ["queued", "running", "done", "failed", "cancelled", "interrupted"] as const;
+export type TurnState = (typeof TURN_STATES)[number];
+
+export interface Turn {
+  id: string;
+  sessionId: string;
+  scope: string;
+  kind: "prompt" | "command";
+  text: string;
+  sender: Principal;
+  origin: Origin;
+  agent: string;
+  runtime: string;
+  model: string | null;
+  state: TurnState;
+  /** Set before anything is done that must not happen twice. From then on the turn is never run again. */
+  acted: boolean;
+  /** Its input's place in the transcript, once it has started. */
+  messageId: number | null;
+  response: string | null;
+  error: string | null;
+  usage: Usage | null;
+  /** A command moved the caller to this session. */
+  switchTo: string | null;
+  createdAtMs: number;
+  startedAtMs: number | null;
+  finishedAtMs: number | null;
+}
+
+export function hasEnded({ state }: Turn): boolean {
+  return state !== "queued" && state !== "running";
+}

@@ -1,0 +1,14 @@
+import type { Feature } from "../feature.ts";
+import type { Services } from "../services.ts";
+import { accessFeature } from "./access.ts";
+import { chatFeature } from "./chat.ts";
+import { conversationsFeature } from "./conversations.ts";
+import { warmthFeature } from "./warmth.ts";
+
+/** In the order in which they start, and in which their turn extensions run. */
+export const features: ((services: Services) => Feature)[] = [
+  conversationsFeature,
+  accessFeature,
+  chatFeature,
+  warmthFeature,
+];

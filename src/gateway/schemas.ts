@@ -1,0 +1,31 @@
+import { pairingSchema } from "../access/pairing.ts";
+import { savedRuleSchema } from "../access/saved-rules.ts";
+import { tokenSchema } from "../access/tokens.ts";
+import { processSchema } from "../runtimes/process/supervisor.ts";
+import { activitySchema } from "../sessions/activity.ts";
+import { approvalSchema } from "../sessions/approvals/records.ts";
+import { contactSchema } from "../sessions/chat/contacts.ts";
+import { inboxSchema } from "../sessions/chat/inbox.ts";
+import { outboxSchema } from "../sessions/delivery/outbox.ts";
+import { sessionSchema } from "../sessions/session-records.ts";
+import { transcriptSchema } from "../sessions/transcript.ts";
+import { turnSchema } from "../sessions/turn-records.ts";
+import type { Schema } from "../store/store.ts";
+import { attachmentSchema } from "../workspaces/attachments.ts";
+
+/** Every table in the database. Each is defined beside the one class that writes it. */
+export const schemas: Schema[] = [
+  processSchema,
+  tokenSchema,
+  savedRuleSchema,
+  pairingSchema,
+  attachmentSchema,
+  sessionSchema,
+  transcriptSchema,
+  turnSchema,
+  activitySchema,
+  approvalSchema,
+  inboxSchema,
+  contactSchema,
+  outboxSchema,
+];

@@ -1,0 +1,105 @@
+import { z } from "zod";
+import type { Session } from "../../core/turn.ts";
+import { visibleSession } from "../../sessions/direct.ts";
+import type { Pipeline } from "../../sessions/index.ts";
+import { privateScope } from "../../sessions/scope.ts";
+import { isoTime, type Route, route } from "../route.ts";
+
+/** A search looks at this many of the newest matching messages. */
+const SEARCH_DEPTH = 1000;
+
+const pageSize = (fallback: number) => z.coerce.number().int().min(1).max(500).default(fallback);
+
+const sessionList = z.object({
+  sessions: z.array(
+    z.object({
+      session_id: z.string(),
+      title: z.string(),
+      agent: z.string(),
+      scope: z.string(),
+      updated_at: z.string(),
+      snippet: z.string().optional(),
+    }),
+  ),
+  next_offset: z.number().optional(),
+});
+
+const messageList = z.object({
+  messages: z.array(
+    z.object({
+      id: z.number(),
+      role: z.enum(["user", "assistant", "notice"]),
+      content: z.string(),
+      author: z.string(),
+      tools: z.array(z.string()),
+      turn_id: z.string().optional(),
+      created_at: z.string(),
+    }),
+  ),
+  next_before: z.number().optional().describe("Pass it as `before` for the page before this one."),
+});
+
+export function historyRoutes(parts: Pick<Pipeline, "sessions" | "transcript">): Route[] {
+  const { sessions, transcript } = parts;
+
+  function search(words: string, scopes: string[] | undefined, page: { limit: number; offset: number }) {
+    const snippets = new Map<string, string>();
+    for (const { sessionId, snippet } of transcript.search(words, scopes, SEARCH_DEPTH)) {
+      if (!snippets.has(sessionId)) snippets.set(sessionId, snippet);
+    }
+    return [...snippets]
+      .slice(page.offset, page.offset + page.limit)
+      .map(([id, snippet]) => ({ ...sessions.require(id), snippet }));
+  }
+
+  return [
+    route({
+      method: "GET",
+      path: "/api/v1/history/sessions",
+      summary: "Sessions, most recent first. `q` searches their messages",
+      access: "user",
+      query: z.object({
+        q: z.string().optional(),
+        limit: pageSize(50),
+        offset: z.coerce.number().int().min(0).default(0),
+      }),
+      reply: sessionList,
+      handle({ principal, query: { q, limit, offset } }) {
+        const scopes = principal.role === "owner" ? undefined : [privateScope(principal.id)];
+        const page = { limit: limit + 1, offset };
+        const found: (Session & { snippet?: string })[] = q
+          ? search(q, scopes, page)
+          : sessions.list(scopes, page);
+        const shown = found.slice(0, limit).map(({ id, title, agent, scope, updatedAtMs, snippet }) => {
+          return { session_id: id, title, agent, scope, updated_at: isoTime(updatedAtMs), snippet };
+        });
+        return { sessions: shown, next_offset: found.length > limit ? offset + limit : undefined };
+      },
+    }),
+    route({
+      method: "GET",
+      path: "/api/v1/history/sessions/:id/messages",
+      summary: "The newest page of a transcript, oldest message first",
+      access: "user",
+      query: z.object({ limit: pageSize(200), before: z.coerce.number().int().optional() }),
+      reply: messageList,
+      handle({ principal, param, query: { limit, before } }) {
+        const session = visibleSession(parts, principal, param("id"));
+        const found = transcript.page(session.id, { limit: limit + 1, before });
+        const messages = found.slice(-limit).map(({ id, role, text, author, tools, turnId, atMs }) => {
+          const calls = tools ? tools.split("\n") : [];
+          return {
+            id,
+            role,
+            content: text,
+            author,
+            tools: calls,
+            turn_id: turnId ?? undefined,
+            created_at: isoTime(atMs),
+          };
+        });
+        return { messages, next_before: found.length > limit ? messages[0]?.id : undefined };
+      },
+    }),
+  ];
+}

@@ -1,0 +1,114 @@
+import type { Context } from "hono";
+import { z } from "zod";
+import { MODES, type Principal } from "../../core/principal.ts";
+import type { Session } from "../../core/turn.ts";
+import { openSession, visibleSession } from "../../sessions/direct.ts";
+import type { Pipeline } from "../../sessions/index.ts";
+import { modeOf, targetOf } from "../../sessions/target.ts";
+import { errorReply } from "../errors.ts";
+import { type Route, route } from "../route.ts";
+import { streamTurn, turnSchema, viewTurn } from "../turn-view.ts";
+
+export const sessionId = z.string().regex(/^[^\p{C}/]{1,200}$/u, "use at most 200 characters, and no slash");
+
+const createBody = z.object({
+  session_id: sessionId.optional(),
+  agent: z.string().optional(),
+  runtime: z.string().optional(),
+  model: z.string().optional(),
+  mode: z.enum(MODES).optional(),
+});
+const queryBody = z.object({ query: z.string() });
+const sessionReply = z.object({
+  session_id: z.string(),
+  title: z.string(),
+  agent: z.string(),
+  runtime: z.string(),
+  model: z.string(),
+  mode: z.enum(MODES),
+  open_turns: z.array(turnSchema).describe("The running turn, then the queued ones."),
+});
+
+export function sessionRoutes(parts: Pipeline): Route[] {
+  const { config, intake, executor } = parts;
+
+  function viewSession(session: Session, principal: Principal): z.input<typeof sessionReply> {
+    const { agent, runtime, model } = targetOf(config.current, session, principal);
+    const running = executor.liveIn(session.id)?.turn;
+    const open = [...(running ? [running] : []), ...executor.queue.waitingIn(session.id)];
+    const mode = modeOf(config.current, session, principal);
+    return {
+      session_id: session.id,
+      title: session.title,
+      agent,
+      runtime,
+      model: model ?? "default",
+      mode,
+      open_turns: open.map(viewTurn),
+    };
+  }
+
+  function submit(request: { principal: Principal; body: z.output<typeof queryBody>; context: Context }) {
+    const { principal: sender, body, context } = request;
+    const session = visibleSession(parts, sender, context.req.param("id") ?? "");
+    const given = context.req.header("idempotency-key");
+    const key = given ? JSON.stringify([sender.id, session.id, given]) : undefined;
+    return intake.submit({ session, sender, text: body.query, origin: { source: "http" }, key });
+  }
+
+  return [
+    route({
+      method: "POST",
+      path: "/api/v1/sessions/create",
+      summary: "Make a session, or change the one with this id",
+      access: "user",
+      body: createBody,
+      reply: sessionReply,
+      handle: ({ principal, body }) =>
+        viewSession(openSession(parts, principal, body.session_id, body), principal),
+    }),
+    route({
+      method: "GET",
+      path: "/api/v1/sessions/:id",
+      summary: "A session's settings and open turns",
+      access: "user",
+      reply: sessionReply,
+      handle: ({ principal, param }) => viewSession(visibleSession(parts, principal, param("id")), principal),
+    }),
+    route({
+      method: "POST",
+      path: "/api/v1/sessions/:id/execute",
+      summary: "Run a message or a command, and reply when it ends",
+      access: "user",
+      body: queryBody,
+      reply: turnSchema,
+      async handle(request) {
+        const turn = await intake.outcome(submit(request).id);
+        if (turn.state === "done") return viewTurn(turn);
+        const { error = "", ...view } = viewTurn(turn);
+        // A command's refusal is its answer, as it is in a chat.
+        if (turn.kind === "command") return { ...view, response: error, error };
+        return errorReply(request.context, "turn_failed", error, { ...view, query: undefined });
+      },
+    }),
+    route({
+      method: "POST",
+      path: "/api/v1/sessions/:id/stream",
+      summary: "Run a message or a command, and stream its events",
+      access: "user",
+      body: queryBody,
+      reply: "text/event-stream",
+      handle: (request) => streamTurn(parts, request.context, submit(request)),
+    }),
+    route({
+      method: "POST",
+      path: "/api/v1/sessions/:id/turns",
+      summary: "Store a message to be run. A repeated Idempotency-Key gives the same turn",
+      access: "user",
+      body: queryBody,
+      reply: z.object({ turn_id: z.string() }),
+      status: 202,
+      handle: (request) => ({ turn_id: submit(request).id }),
+    }),
+  ];
+}

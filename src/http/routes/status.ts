@@ -1,0 +1,145 @@
+import { z } from "zod";
+import { mayUseAgent } from "../../access/users.ts";
+import type { ChannelHub } from "../../channels/hub.ts";
+import type { CommandTable } from "../../commands/table.ts";
+import type { Principal } from "../../core/principal.ts";
+import { VERSION } from "../../core/version.ts";
+import type { Pipeline } from "../../sessions/index.ts";
+import type { Listeners } from "../listeners.ts";
+import { type Route, route } from "../route.ts";
+
+/** A feature's own part of the signed-in `/health`, such as `crons`. */
+export type HealthSection = (viewer: Principal) => Record<string, unknown>;
+
+type Parts = Pick<Pipeline, "config" | "executor" | "runtimes" | "pairing"> & {
+  channels: ChannelHub;
+  commands: CommandTable;
+  listeners: Listeners;
+  healthSections: HealthSection[];
+};
+
+const agentList = z.array(
+  z.object({
+    id: z.string(),
+    name: z.string(),
+    description: z.string(),
+    runtime: z.string(),
+    model: z.string().optional(),
+    mode: z.string(),
+    workspace: z.string().optional().describe("For owners."),
+    default: z.boolean(),
+    active: z.number().describe("Its running turns."),
+  }),
+);
+
+const health = z.looseObject({
+  status: z.enum(["ok", "degraded"]),
+  version: z.string().optional(),
+  node: z.string().optional(),
+  uptime: z.number().optional().describe("Seconds."),
+  agents: agentList.optional(),
+  channels: z
+    .array(
+      z.object({
+        channel: z.string(),
+        account: z.string(),
+        agent: z.string(),
+        state: z.enum(["connecting", "ok", "degraded", "failed"]),
+        handle: z.string().optional(),
+        problem: z.string().optional(),
+      }),
+    )
+    .optional(),
+  turns: z.object({ running: z.number(), queued: z.number() }).optional(),
+  problems: z.array(z.string()).optional().describe("For owners: each with its remedy."),
+  owner_code: z.string().optional().describe("For owners, until one is paired: the code to send to a bot."),
+});
+
+export function statusRoutes(parts: Parts): Route[] {
+  const { config, executor, runtimes, channels, commands, listeners, pairing, healthSections } = parts;
+
+  function agentsOf(viewer: Principal): z.input<typeof agentList> {
+    const agents = [...config.current.agents.values()].filter(({ id }) => mayUseAgent(viewer, id));
+    return agents.map(({ id, name, description, runtime, model, mode, workspace }) => ({
+      ...{ id, name, description, runtime, model, mode },
+      workspace: viewer.role === "owner" ? workspace : undefined,
+      default: id === config.current.defaultAgent,
+      active: executor.running.filter(({ turn }) => turn.agent === id).length,
+    }));
+  }
+
+  function details(viewer: Principal) {
+    const isOwner = viewer.role === "owner";
+    const accounts = channels.statuses();
+    const used = new Set([...config.current.agents.values()].map(({ runtime }) => runtime));
+    const unusable = runtimes.list().filter(({ id }) => used.has(id));
+    const problems = [
+      config.problem,
+      ...listeners.problems,
+      ...[...unusable, ...accounts].map(({ problem }) => problem),
+    ];
+    return {
+      version: VERSION,
+      node: config.current.node.id,
+      uptime: Math.round(process.uptime()),
+      agents: agentsOf(viewer),
+      channels: accounts,
+      turns: { running: executor.running.length, queued: executor.queue.depth },
+      problems: isOwner ? problems.filter((problem) => problem !== undefined) : undefined,
+      owner_code: isOwner ? pairing.ownerCode : undefined,
+      ...Object.assign({}, ...healthSections.map((section) => section(viewer))),
+    };
+  }
+
+  return [
+    route({
+      method: "GET",
+      path: "/health",
+      summary: "The bare status, and with a token the details",
+      access: "public",
+      reply: health,
+      handle({ principal }) {
+        const troubled = channels.statuses().some(({ state }) => state === "degraded" || state === "failed");
+        return { status: troubled ? "degraded" : "ok", ...(principal && details(principal)) };
+      },
+    }),
+    route({
+      method: "GET",
+      path: "/agents",
+      summary: "The agents that the caller may use",
+      access: "user",
+      reply: agentList,
+      handle: ({ principal }) => agentsOf(principal),
+    }),
+    route({
+      method: "GET",
+      path: "/api/v1/config",
+      summary: "What a client needs to know before it signs in",
+      access: "public",
+      reply: z.object({ scheduler_enabled: z.boolean() }),
+      handle: () => ({ scheduler_enabled: config.current.scheduler.enabled }),
+    }),
+    route({
+      method: "GET",
+      path: "/api/v1/runtimes",
+      summary: "The runtimes, and why any cannot run",
+      access: "user",
+      reply: z.object({
+        runtimes: z.array(z.object({ id: z.string(), title: z.string(), problem: z.string().optional() })),
+      }),
+      handle: () => ({ runtimes: runtimes.list() }),
+    }),
+    route({
+      method: "GET",
+      path: "/api/v1/commands",
+      summary: "The commands that the caller may use",
+      access: "user",
+      reply: z.object({
+        commands: z.array(z.object({ name: z.string(), usage: z.string().optional(), summary: z.string() })),
+      }),
+      handle: ({ principal }) => ({
+        commands: commands.list(principal).map(({ name, usage, summary }) => ({ name, usage, summary })),
+      }),
+    }),
+  ];
+}

@@ -1,0 +1,82 @@
+// How a turn is shown over HTTP: whole, or as a stream.
+import type { Context } from "hono";
+import { z } from "zod";
+import { hasEnded, TURN_STATES, type Turn } from "../core/turn.ts";
+import { eventOf } from "../sessions/approvals/approvals.ts";
+import type { Pipeline } from "../sessions/index.ts";
+import { EventStream } from "./event-stream.ts";
+import { isoTime } from "./route.ts";
+
+export const turnSchema = z.object({
+  turn_id: z.string(),
+  session_id: z.string(),
+  state: z.enum(TURN_STATES),
+  query: z.string(),
+  agent: z.string(),
+  runtime: z.string(),
+  model: z.string(),
+  response: z.string().optional(),
+  error: z.string().optional(),
+  switch_to: z.string().optional().describe("A command moved the caller to this session."),
+  tokens: z.number().optional(),
+  created_at: z.string(),
+  started_at: z.string().optional(),
+  finished_at: z.string().optional(),
+});
+
+export function viewTurn(turn: Turn): z.input<typeof turnSchema> {
+  return {
+    turn_id: turn.id,
+    session_id: turn.sessionId,
+    state: turn.state,
+    query: turn.text,
+    agent: turn.agent,
+    runtime: turn.runtime,
+    model: turn.model ?? "default",
+    response: turn.response ?? undefined,
+    error: turn.error ?? undefined,
+    switch_to: turn.switchTo ?? undefined,
+    tokens: turn.usage ? turn.usage.inputTokens + turn.usage.outputTokens : undefined,
+    created_at: isoTime(turn.createdAtMs),
+    started_at: isoTime(turn.startedAtMs),
+    finished_at: isoTime(turn.finishedAtMs),
+  };
+}
+
+type Parts = Pick<Pipeline, "activity" | "executor" | "turnRecords" | "approvals">;
+
+/** Streams a turn from wherever it has got to. Closing the stream leaves the turn running. */
+export function streamTurn(
+  { activity, executor, turnRecords, approvals }: Parts,
+  context: Context,
+  turn: Turn,
+): Response {
+  const stream = new EventStream(context);
+  const end = (ended: Turn) => {
+    const { query: _query, error, ...view } = viewTurn(ended);
+    stream.send(
+      ended.state === "done" ? { type: "done", ...view } : { type: "error", message: error, ...view },
+    );
+    stream.end();
+  };
+  stream.send({ type: "start", turn_id: turn.id, session_id: turn.sessionId });
+  if (hasEnded(turn)) {
+    end(turn);
+    return stream.response;
+  }
+
+  const live = executor.liveIn(turn.sessionId);
+  if (live?.turn.id === turn.id) {
+    for (const { event } of activity.ofTurn(turn.id)) {
+      if (event.type === "tool" || event.type === "tool_result" || event.type === "file") stream.send(event);
+    }
+    if (live.text) stream.send({ type: "chunk", text: live.text });
+    for (const request of approvals.openIn(turn.sessionId)) stream.send(eventOf(request));
+  }
+  const unwatch = activity.watchTurn(turn.id, ({ event }) => {
+    if (event.type === "finished") end(turnRecords.get(turn.id) ?? turn);
+    else stream.send(event);
+  });
+  stream.onClose(unwatch);
+  return stream.response;
+}

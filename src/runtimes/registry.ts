@@ -1,0 +1,121 @@
+import { existsSync, mkdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { type Agent, type Config, resolvePath } from "../config/config.ts";
+import type { Home } from "../config/home.ts";
+import type { LiveConfig } from "../config/live-config.ts";
+import { UserError } from "../core/errors.ts";
+import type { Launch, Provider, Runtime } from "../core/runtime.ts";
+import type { RuntimeServices } from "./adapter.ts";
+import { type CatalogEntry, catalog } from "./catalog.ts";
+import { isInstalled } from "./detect.ts";
+import { childEnvironment } from "./environment.ts";
+
+const entries = new Map<string, CatalogEntry>(Object.entries(catalog));
+
+/** Who answers, and with what. */
+export interface Target {
+  agent: Agent;
+  runtime: string;
+  model?: string;
+}
+
+export interface RuntimeSummary {
+  id: string;
+  title: string;
+  /** Why it cannot run here, with the remedy. */
+  problem?: string;
+}
+
+/** An agent's provider belongs to its own runtime; `api` cannot run without one, so it falls back on the first. */
+function providerFor(config: Config, { agent, runtime }: Target): Provider | undefined {
+  if (runtime === agent.runtime && agent.provider) return config.providers[agent.provider];
+  return runtime === "api" ? Object.values(config.providers)[0] : undefined;
+}
+
+/** Knows the runtimes by name, loads each on first use, and works out how one is launched for an agent. */
+export class RuntimeRegistry {
+  readonly #config: LiveConfig;
+  readonly #home: Home;
+  readonly #services: RuntimeServices;
+  readonly #loaded = new Map<string, Promise<Runtime>>();
+  #baseEnvironment: Record<string, string>;
+
+  constructor(config: LiveConfig, home: Home, services: RuntimeServices) {
+    this.#config = config;
+    this.#home = home;
+    this.#services = services;
+    this.#baseEnvironment = childEnvironment(config.secretVariables);
+    config.onReload(() => {
+      this.#baseEnvironment = childEnvironment(config.secretVariables);
+    });
+  }
+
+  list(): RuntimeSummary[] {
+    return [...entries].map(([id, entry]) => ({ id, title: entry.title, problem: this.#problem(id, entry) }));
+  }
+
+  /** The runtime's name as the config spells it. */
+  require(name: string): string {
+    const id = name.toLowerCase();
+    if (entries.has(id)) return id;
+    const choices = [...entries.keys()].join(", ");
+    throw new UserError("not_found", `There is no runtime "${name}". Choose one of: ${choices}.`);
+  }
+
+  load(name: string): Promise<Runtime> {
+    let runtime = this.#loaded.get(name);
+    if (!runtime) {
+      const entry = entries.get(this.require(name)) as CatalogEntry;
+      runtime = entry.load().then((module) => module.createRuntime(this.#services));
+      this.#loaded.set(name, runtime);
+    }
+    return runtime;
+  }
+
+  /** What any process started for this agent gets. */
+  environmentFor(agent: Agent, runtime?: string): Record<string, string> {
+    const runtimeEnv = runtime ? this.#config.current.runtimes[runtime]?.env : {};
+    return { ...this.#baseEnvironment, ...runtimeEnv, ...agent.env };
+  }
+
+  /** A missing folder is made, but not a missing parent: that is a typo or an unmounted disk. */
+  ensureWorkspace({ id, workspace }: Agent): string {
+    if (existsSync(workspace)) return workspace;
+    const parent = dirname(workspace);
+    if (parent !== join(this.#home.folder, "workspaces") && !existsSync(parent)) {
+      const fix = `Create it, or correct agents.${id}.workspace in the config.`;
+      throw new UserError("unavailable", `The workspace of "${id}" does not exist. ${fix}`);
+    }
+    mkdirSync(workspace, { recursive: true });
+    return workspace;
+  }
+
+  launchFor(target: Target, systemPrompt: string): Launch {
+    const { agent, runtime, model } = target;
+    const config = this.#config.current;
+    return {
+      workspace: this.ensureWorkspace(agent),
+      model,
+      provider: providerFor(config, target),
+      command: this.#commandOf(runtime),
+      args: config.runtimes[runtime]?.args ?? [],
+      env: this.environmentFor(agent, runtime),
+      systemPrompt,
+      mcpServers: agent.mcpServers,
+      maxSteps: agent.maxSteps,
+    };
+  }
+
+  /** A relative path is taken from the config's folder: from the workspace, an agent could plant the program. */
+  #commandOf(id: string): string | undefined {
+    const command = this.#config.current.runtimes[id]?.command;
+    return command?.includes("/") ? resolvePath(dirname(this.#home.config), command) : command;
+  }
+
+  #problem(id: string, { title, cli }: CatalogEntry): string | undefined {
+    const { providers, runtimes } = this.#config.current;
+    if (!cli) return Object.keys(providers).length > 0 ? undefined : 'Add one of "providers" to the config.';
+    if (isInstalled(this.#commandOf(id) ?? cli.command, runtimes[id]?.env.PATH)) return undefined;
+    return `${title} is not installed. Run \`${cli.install}\`, or set runtimes.${id}.command.`;
+  }
+}

@@ -1,0 +1,166 @@
+import { type Address, formatAddress } from "../../core/address.ts";
+import type { Button } from "../../core/channel.ts";
+import { newCode } from "../../core/ids.ts";
+import { inlineCode } from "../../core/markdown.ts";
+import type { Turn } from "../../core/turn.ts";
+import type { Schema, Store } from "../../store/store.ts";
+import type { TurnRef } from "../activity.ts";
+
+export const outboxSchema: Schema = {
+  name: "outbox",
+  steps: [
+    `CREATE TABLE outbox (
+      id INTEGER PRIMARY KEY,
+      key TEXT NOT NULL,
+      lane TEXT NOT NULL,
+      address TEXT NOT NULL,
+      body TEXT NOT NULL,
+      turn TEXT,
+      tag TEXT,
+      state TEXT NOT NULL DEFAULT 'pending',
+      partsSent INTEGER NOT NULL DEFAULT 0,
+      attempts INTEGER NOT NULL DEFAULT 0,
+      notBeforeMs INTEGER NOT NULL DEFAULT 0,
+      messageId TEXT,
+      error TEXT,
+      createdAtMs INTEGER NOT NULL
+    ) STRICT;
+    CREATE INDEX outbox_pending ON outbox (lane, id) WHERE state = 'pending';
+    CREATE INDEX outbox_by_tag ON outbox (tag) WHERE tag IS NOT NULL;
+
+    CREATE TABLE live_messages (turnId TEXT PRIMARY KEY, messageId TEXT NOT NULL) STRICT, WITHOUT ROWID`,
+  ],
+};
+
+/** A turn that took longer ends in a new message, since an edit does not ring the phone. */
+const QUIET_FINISH_MS = 20_000;
+
+export interface TextBody {
+  type: "text";
+  markdown: string;
+  buttons?: Button[];
+  /** Added to the text on a platform that has no buttons. */
+  withoutButtons?: string;
+  replyTo?: string;
+  quiet?: boolean;
+  /** It ends a turn, whose live message it takes the place of: by an edit, or by a new message. */
+  ends?: "edit" | "send";
+}
+
+export type Body =
+  | TextBody
+  | { type: "file"; path: string; name: string; caption?: string }
+  | { type: "edit"; ofTag: string; markdown: string };
+
+export interface Delivery {
+  id: number;
+  /** The stem of its idempotency keys. */
+  key: string;
+  lane: string;
+  address: string;
+  body: Body;
+  turn: TurnRef | null;
+  state: "pending" | "sent" | "failed";
+  partsSent: number;
+  attempts: number;
+  notBeforeMs: number;
+  /** The platform's id for the last part. */
+  messageId: string | null;
+  error: string | null;
+}
+
+type Row = Omit<Delivery, "body" | "turn"> & { body: string; turn: string };
+
+/** Platforms limit the rate per chat, so all of a chat's threads share one line. */
+export function laneOf(address: Address): string {
+  return formatAddress({ ...address, thread: undefined });
+}
+
+/** What is still to be sent. A message is added in the commit that causes it, and the courier takes it from there. */
+export class Outbox {
+  readonly #store: Store;
+  #onAdded: (lane: string) => void = () => {};
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  onAdded(listener: (lane: string) => void): void {
+    this.#onAdded = listener;
+  }
+
+  /** A `tag` lets a later `edit` find the message. */
+  add(address: Address, body: Body, { turn, tag }: { turn?: TurnRef; tag?: string } = {}): void {
+    const lane = laneOf(address);
+    const turnRef = turn ? { id: turn.id, sessionId: turn.sessionId, scope: turn.scope } : null;
+    const row = [
+      newCode(16),
+      lane,
+      formatAddress(address),
+      JSON.stringify(body),
+      JSON.stringify(turnRef),
+      tag,
+    ];
+    const sql =
+      "INSERT INTO outbox (key, lane, address, body, turn, tag, createdAtMs) VALUES (?, ?, ?, ?, ?, ?, ?)";
+    this.#store.run(sql, ...row, Date.now());
+    this.#store.afterCommit(() => this.#onAdded(lane));
+  }
+
+  /** Added even when it is empty, since it also clears the turn's live message away. */
+  addReply(turn: Turn, markdown: string, buttons: Button[] = []): void {
+    const { address, messageId, group } = turn.origin;
+    if (!address || (turn.kind === "command" && !markdown)) return;
+    const isQuick = Date.now() - turn.createdAtMs < QUIET_FINISH_MS && turn.state === "done";
+    const withoutButtons = buttons.map(({ label, command }) => `${label}: ${inlineCode(command)}`).join("\n");
+    const replyTo = group ? messageId : undefined;
+    this.add(
+      address,
+      { type: "text", markdown, buttons, withoutButtons, replyTo, ends: isQuick ? "edit" : "send" },
+      { turn },
+    );
+  }
+
+  pendingLanes(): string[] {
+    const rows = this.#store.all<{ lane: string }>(
+      "SELECT DISTINCT lane FROM outbox WHERE state = 'pending'",
+    );
+    return rows.map(({ lane }) => lane);
+  }
+
+  next(lane: string): Delivery | undefined {
+    const sql = "SELECT * FROM outbox WHERE state = 'pending' AND lane = ? ORDER BY id LIMIT 1";
+    const row = this.#store.get<Row>(sql, lane);
+    return row && { ...row, body: JSON.parse(row.body), turn: JSON.parse(row.turn) };
+  }
+
+  save(delivery: Delivery): void {
+    this.#store.run(
+      `UPDATE outbox SET state = @state, partsSent = @partsSent, attempts = @attempts, notBeforeMs = @notBeforeMs,
+       messageId = @messageId, error = @error WHERE id = @id`,
+      delivery,
+    );
+  }
+
+  messageWithTag(tag: string, address: string): string | undefined {
+    const sql = "SELECT messageId FROM outbox WHERE tag = ? AND address = ? AND state = 'sent'";
+    return this.#store.get<{ messageId: string | null }>(sql, tag, address)?.messageId ?? undefined;
+  }
+
+  /** Stored, so that the reply replaces it even after a restart. */
+  liveMessage(turnId: string): string | undefined {
+    const sql = "SELECT messageId FROM live_messages WHERE turnId = ?";
+    return this.#store.get<{ messageId: string }>(sql, turnId)?.messageId;
+  }
+
+  setLiveMessage(turnId: string, messageId: string | undefined): void {
+    this.#store.relaxed(() => {
+      if (messageId) this.#store.run("INSERT OR REPLACE INTO live_messages VALUES (?, ?)", turnId, messageId);
+      else this.#store.run("DELETE FROM live_messages WHERE turnId = ?", turnId);
+    });
+  }
+
+  prune(beforeMs: number): void {
+    this.#store.run("DELETE FROM outbox WHERE state != 'pending' AND createdAtMs < ?", beforeMs);
+  }
+}

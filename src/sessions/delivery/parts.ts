@@ -1,0 +1,40 @@
+import { parseAddress } from "../../core/address.ts";
+import type { Channel, OutgoingText, SendResult } from "../../core/channel.ts";
+import type { Delivery, TextBody } from "./outbox.ts";
+
+/** One call to the platform. */
+export type Part = () => Promise<SendResult>;
+
+function piecesOf(body: TextBody, channel: Channel, key: string): OutgoingText[] {
+  const hasButtons = channel.traits.buttons;
+  const markdown = [body.markdown, !hasButtons && body.withoutButtons].filter(Boolean).join("\n\n");
+  const pieces = markdown ? channel.split(markdown) : [];
+  return pieces.map((piece, index) => ({
+    markdown: piece,
+    buttons: hasButtons && index === pieces.length - 1 ? body.buttons : undefined,
+    replyTo: index === 0 ? body.replyTo : undefined,
+    quiet: body.quiet || index > 0,
+    idempotencyKey: `${key}-${index}`,
+  }));
+}
+
+/** The calls that deliver a message. `editId` names an earlier message that its first part replaces. */
+export function partsOf(
+  { address, body, key }: Delivery,
+  channel: Channel,
+  editId: string | undefined,
+): Part[] {
+  const place = parseAddress(address);
+  if (body.type === "file") return [() => channel.sendFile(place, { ...body, idempotencyKey: key })];
+
+  const edit = editId ? channel.edit?.bind(channel, place, editId) : undefined;
+  if (body.type === "edit") {
+    const [markdown = ""] = channel.split(body.markdown);
+    return edit ? [() => edit({ markdown, idempotencyKey: key })] : [];
+  }
+  return piecesOf(body, channel, key).map((piece, index) => async () => {
+    const edited = index === 0 ? await edit?.(piece) : undefined;
+    // The message may have been deleted, or be too old to edit.
+    return edited && edited.status !== "refused" ? edited : channel.send(place, piece);
+  });
+}

@@ -1,0 +1,39 @@
+// Sessions as callers without a chat see them: by id, and only their own.
+import { agentFor } from "../access/users.ts";
+import { UserError } from "../core/errors.ts";
+import type { Principal } from "../core/principal.ts";
+import type { Session } from "../core/turn.ts";
+import type { Pipeline } from "./index.ts";
+import { maySee, privateScope } from "./scope.ts";
+import { changeSettings, type SettingsWish } from "./settings.ts";
+
+/** Someone else's session looks like none at all. */
+export function visibleSession(
+  { sessions }: Pick<Pipeline, "sessions">,
+  principal: Principal,
+  id: string,
+): Session {
+  const session = sessions.get(id);
+  if (session && maySee(principal, session.scope)) return session;
+  throw new UserError(
+    "not_found",
+    `There is no session "${id}". Make one with POST /api/v1/sessions/create.`,
+  );
+}
+
+/** Makes the session, or finds it, and applies the wish. */
+export function openSession(
+  parts: Pick<Pipeline, "config" | "sessions" | "runtimes">,
+  principal: Principal,
+  id: string | undefined,
+  wish: SettingsWish,
+): Session {
+  const { config, sessions } = parts;
+  const existing = id === undefined ? undefined : sessions.get(id);
+  if (existing && !maySee(principal, existing.scope))
+    throw new UserError("conflict", "That session id is taken.");
+  const current = existing ?? { agent: agentFor(principal, config.current.defaultAgent) };
+  const changes = changeSettings(parts, current, principal, wish);
+  if (!existing) return sessions.create(privateScope(principal.id), { ...current, ...changes }, id);
+  return Object.keys(changes).length > 0 ? sessions.update(existing.id, changes) : existing;
+}

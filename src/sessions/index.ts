@@ -1,0 +1,78 @@
+import type { Pairing } from "../access/pairing.ts";
+import type { SavedRules } from "../access/saved-rules.ts";
+import type { LiveConfig } from "../config/live-config.ts";
+import type { PromptBuilder } from "../context/prompt.ts";
+import type { ChannelDirectory } from "../core/channel.ts";
+import type { CommandLookup } from "../core/command.ts";
+import type { Logger } from "../core/log.ts";
+import type { WarmPool } from "../runtimes/pool.ts";
+import type { RuntimeRegistry } from "../runtimes/registry.ts";
+import type { Store } from "../store/store.ts";
+import type { Attachments } from "../workspaces/attachments.ts";
+import { Activity } from "./activity.ts";
+import { Approvals } from "./approvals/approvals.ts";
+import { ApprovalRecords } from "./approvals/records.ts";
+import { ChatAdmission } from "./chat/admission.ts";
+import { Contacts } from "./chat/contacts.ts";
+import { Inbox } from "./chat/inbox.ts";
+import { Strangers } from "./chat/strangers.ts";
+import { Courier } from "./delivery/courier.ts";
+import { Outbox } from "./delivery/outbox.ts";
+import { Progress } from "./delivery/progress.ts";
+import type { TurnExtension } from "./extension.ts";
+import { Intake } from "./intake.ts";
+import { Executor } from "./run/executor.ts";
+import { Gate } from "./run/gate.ts";
+import { PromptRunner } from "./run/prompt-runner.ts";
+import { TurnRecorder } from "./run/recorder.ts";
+import { SessionRecords } from "./session-records.ts";
+import { Transcript } from "./transcript.ts";
+import { TurnRecords } from "./turn-records.ts";
+
+/** What the path of a message needs from the folders around it. */
+interface Surroundings {
+  store: Store;
+  config: LiveConfig;
+  log: Logger;
+  homeFolder: string;
+  runtimes: RuntimeRegistry;
+  pool: WarmPool;
+  prompts: PromptBuilder;
+  attachments: Attachments;
+  savedRules: SavedRules;
+  pairing: Pairing;
+  channels: ChannelDirectory;
+  commands: CommandLookup;
+  extensions: TurnExtension[];
+}
+
+/** Builds the path of a message, from its far end back to the inbox. Each part names what it takes from the rest. */
+export function createPipeline(surroundings: Surroundings) {
+  const { store, config, log } = surroundings;
+  const base = {
+    ...surroundings,
+    redactor: config.redactor,
+    sessions: new SessionRecords(store),
+    transcript: new Transcript(store),
+    turnRecords: new TurnRecords(store),
+    approvalRecords: new ApprovalRecords(store),
+    activity: new Activity(store),
+    outbox: new Outbox(store),
+    contacts: new Contacts(store, config),
+  };
+  const courier = new Courier(base);
+  const recorder = new TurnRecorder(base);
+  const approvals = new Approvals(base);
+  const gate = new Gate({ ...base, approvals });
+  const runner = new PromptRunner({ ...base, gate, approvals });
+  const executor = new Executor({ ...base, runner, recorder });
+  const progress = new Progress({ ...base, executor, courier });
+  const intake = new Intake({ ...base, executor, approvals });
+  const strangers = new Strangers(base);
+  const admission = new ChatAdmission({ ...base, intake, executor, strangers, courier });
+  const inbox = new Inbox(store, log, (item) => admission.handle(item));
+  return { ...base, courier, approvals, gate, executor, progress, intake, strangers, admission, inbox };
+}
+
+/** Commands, tools and routes take a `Pick` of this. */
+export type Pipeline = ReturnType<typeof createPipeline>;

@@ -1,0 +1,123 @@
+import type { ConfigSource } from "../config/config.ts";
+import type { Turn } from "../core/turn.ts";
+
+/**
+ * Decides which turn starts next: one at a time per session, sessions in rotation, people before unattended work.
+ * It mirrors the store's queued turns and is rebuilt from them at start.
+ */
+export class TurnQueue {
+  readonly #config: ConfigSource;
+  readonly #start: (turn: Turn) => void;
+  /** The order of the keys is the rotation. */
+  readonly #waitingBySession = new Map<string, Turn[]>();
+  readonly #busySessions = new Set<string>();
+  readonly #slotHolders = new Set<Turn>();
+  readonly #returning = new Map<Turn, () => void>();
+  #paused = false;
+  #depth = 0;
+
+  constructor(config: ConfigSource, start: (turn: Turn) => void) {
+    this.#config = config;
+    this.#start = start;
+  }
+
+  get depth(): number {
+    return this.#depth;
+  }
+
+  waitingIn(sessionId: string): readonly Turn[] {
+    return this.#waitingBySession.get(sessionId) ?? [];
+  }
+
+  /** Whether this turn would have to wait if it were added now. */
+  wouldWait(turn: Turn): boolean {
+    const { sessionId } = turn;
+    return (
+      this.#busySessions.has(sessionId) || this.#waitingBySession.has(sessionId) || !this.#hasSlotFor(turn)
+    );
+  }
+
+  add(turn: Turn): void {
+    const waiting = this.#waitingBySession.get(turn.sessionId);
+    if (waiting) waiting.push(turn);
+    else this.#waitingBySession.set(turn.sessionId, [turn]);
+    this.#depth++;
+    this.advance();
+  }
+
+  remove({ id, sessionId }: Turn): void {
+    const waiting = this.#waitingBySession.get(sessionId) ?? [];
+    const index = waiting.findIndex((turn) => turn.id === id);
+    if (index === -1) return;
+    waiting.splice(index, 1);
+    this.#depth--;
+    if (waiting.length === 0) this.#waitingBySession.delete(sessionId);
+  }
+
+  /** The session's turn has ended, and the session goes to the back of the rotation. */
+  release(turn: Turn): void {
+    this.#busySessions.delete(turn.sessionId);
+    this.#slotHolders.delete(turn);
+    this.#returning.delete(turn);
+    const waiting = this.#waitingBySession.get(turn.sessionId);
+    this.#waitingBySession.delete(turn.sessionId);
+    if (waiting) this.#waitingBySession.set(turn.sessionId, waiting);
+    this.advance();
+  }
+
+  /** For a turn that waits on a person or a delegate. It keeps its session. */
+  yieldSlot(turn: Turn): void {
+    this.#slotHolders.delete(turn);
+    this.advance();
+  }
+
+  reclaimSlot(turn: Turn): Promise<void> {
+    return new Promise((resolve) => {
+      const earlier = this.#returning.get(turn);
+      this.#returning.set(turn, () => {
+        earlier?.();
+        resolve();
+      });
+      this.advance();
+    });
+  }
+
+  /** Nothing more starts. What waits stays in the store for the next start. */
+  pause(): void {
+    this.#paused = true;
+  }
+
+  advance(): void {
+    for (const [turn, resume] of this.#returning) {
+      if (!this.#slotHolders.has(turn) && !this.#hasSlotFor(turn)) continue;
+      this.#returning.delete(turn);
+      this.#slotHolders.add(turn);
+      resume();
+    }
+    for (let turn = this.#next(); turn; turn = this.#next()) {
+      this.remove(turn);
+      this.#busySessions.add(turn.sessionId);
+      if (turn.kind === "prompt") this.#slotHolders.add(turn);
+      this.#start(turn);
+    }
+  }
+
+  #next(): Turn | undefined {
+    if (this.#paused) return undefined;
+    let unattended: Turn | undefined;
+    for (const [sessionId, [turn]] of this.#waitingBySession) {
+      if (!turn || this.#busySessions.has(sessionId) || !this.#hasSlotFor(turn)) continue;
+      if (!turn.origin.unattended) return turn;
+      unattended ??= turn;
+    }
+    return unattended;
+  }
+
+  #hasSlotFor(turn: Turn): boolean {
+    if (turn.kind === "command") return true;
+    const { limits, agents } = this.#config.current;
+    if (this.#slotHolders.size >= limits.concurrentTurns) return false;
+    const ofAgent = [...this.#slotHolders].filter((holder) => holder.agent === turn.agent);
+    return ofAgent.length < (agents.get(turn.agent)?.maxConcurrent ?? 1);
+  }
+}

@@ -1,0 +1,216 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { mayUseAgent, refreshPrincipal, requireOwner } from "../../access/users.ts";
+import type { ConfigSource } from "../../config/config.ts";
+import type { Redactor } from "../../config/secrets.ts";
+import { settlesWithin } from "../../core/async.ts";
+import type { CommandLookup } from "../../core/command.ts";
+import { publicMessage, UserError } from "../../core/errors.ts";
+import type { Logger } from "../../core/log.ts";
+import type { Principal } from "../../core/principal.ts";
+import type { Turn } from "../../core/turn.ts";
+import type { WarmPool } from "../../runtimes/pool.ts";
+import type { Activity } from "../activity.ts";
+import type { Outcome, TurnExtension } from "../extension.ts";
+import { TurnQueue } from "../queue.ts";
+import type { SessionRecords } from "../session-records.ts";
+import type { TurnRecords } from "../turn-records.ts";
+import { LiveTurn, type StopReason } from "./live-turn.ts";
+import type { PromptRunner } from "./prompt-runner.ts";
+import type { TurnRecorder } from "./recorder.ts";
+
+const COMMIT_RETRY_MS = 1000;
+const SHUTDOWN: StopReason = { cause: "shutdown", message: "The gateway is stopping." };
+
+interface ExecutorParts {
+  config: ConfigSource;
+  sessions: SessionRecords;
+  turnRecords: TurnRecords;
+  activity: Activity;
+  recorder: TurnRecorder;
+  runner: PromptRunner;
+  pool: WarmPool;
+  commands: CommandLookup;
+  extensions: TurnExtension[];
+  redactor: Redactor;
+  log: Logger;
+}
+
+interface Running {
+  live: LiveTurn;
+  ended: Promise<void>;
+}
+
+/** Takes stored turns to their recorded outcome. It is the only thing that runs them. */
+export class Executor {
+  readonly queue: TurnQueue;
+  readonly #parts: ExecutorParts;
+  /** A session's current turn. Commands that bypass the queue are not among them. */
+  readonly #bySession = new Map<string, Running>();
+  readonly #all = new Set<Running>();
+  #stopping = false;
+
+  constructor(parts: ExecutorParts) {
+    this.#parts = parts;
+    this.queue = new TurnQueue(parts.config, (turn) => this.#start(turn, { holdsSession: true }));
+  }
+
+  liveIn(sessionId: string): LiveTurn | undefined {
+    return this.#bySession.get(sessionId)?.live;
+  }
+
+  get running(): LiveTurn[] {
+    return [...this.#bySession.values()].map(({ live }) => live);
+  }
+
+  /** Settles what a crash left running. */
+  recover(): void {
+    for (const turn of this.#parts.turnRecords.open("running")) this.#parts.recorder.interrupt(turn);
+  }
+
+  /** Queues a stored turn, or starts it at once if it is a command that does not wait. */
+  dispatch(turn: Turn): void {
+    if (this.waitsInQueue(turn)) this.queue.add(turn);
+    else if (!this.#stopping) this.#start(turn, { holdsSession: false });
+  }
+
+  waitsInQueue(turn: Turn): boolean {
+    if (turn.kind === "prompt") return true;
+    return this.#commandOf(turn)?.command.waitsInQueue?.(turn.origin) ?? false;
+  }
+
+  /** Resolves once the turn's processes are gone and its outcome is stored. */
+  async cancel(turn: Turn, by: Principal): Promise<void> {
+    if (by.role !== "owner" && by.id !== turn.sender.id) {
+      throw new UserError("forbidden", "Only its sender or an owner may cancel a turn.");
+    }
+    const running = [...this.#all].find(({ live }) => live.turn.id === turn.id);
+    if (running) {
+      running.live.stop({ cause: "cancel", message: "Cancelled." });
+      return running.ended;
+    }
+    if (this.#parts.turnRecords.get(turn.id)?.state !== "queued") return;
+    this.#parts.recorder.finish(turn, {
+      state: "cancelled",
+      text: "",
+      error: "Cancelled before it started.",
+    });
+    this.queue.remove(turn);
+  }
+
+  /** Lets running turns finish for a while. The rest end as after a crash, but with their processes stopped in order. */
+  async stop(graceMs: number): Promise<void> {
+    this.#stopping = true;
+    this.queue.pause();
+    const allEnded = () => Promise.all([...this.#all].map(({ ended }) => ended));
+    for (const { live } of this.#all) {
+      if (live.isWaiting) live.stop(SHUTDOWN);
+    }
+    await settlesWithin(allEnded(), graceMs);
+    for (const { live } of this.#all) live.stop(SHUTDOWN);
+    await allEnded();
+  }
+
+  #start(turn: Turn, { holdsSession }: { holdsSession: boolean }): void {
+    const live = new LiveTurn(turn, { ...this.#parts, queue: this.queue });
+    // Begun on the next tick, so that whoever submitted the turn can start watching it first.
+    const ended = Promise.resolve()
+      .then(() => this.#execute(live))
+      .catch((error) =>
+        this.#parts.log.error({ err: error, turn: turn.id }, "A turn's outcome was not stored"),
+      )
+      .finally(() => {
+        live.close();
+        this.#all.delete(running);
+        if (!holdsSession) return;
+        this.#bySession.delete(turn.sessionId);
+        this.queue.release(turn);
+      });
+    const running = { live, ended };
+    this.#all.add(running);
+    if (holdsSession) this.#bySession.set(turn.sessionId, running);
+  }
+
+  async #execute(live: LiveTurn): Promise<void> {
+    const { recorder, pool, log } = this.#parts;
+    const { turn } = live;
+    await this.#persist(() => recorder.begin(turn));
+    const outcome = await this.#run(live);
+    if (outcome.state !== "done" && live.stopReason?.cause === "shutdown") {
+      return this.#persist(() => recorder.interrupt(turn, outcome.text));
+    }
+    await this.#persist(() => recorder.finish(turn, outcome));
+    if (turn.origin.oneShot && turn.kind === "prompt") void pool.drop(turn.sessionId);
+    const durationMs = Date.now() - turn.createdAtMs;
+    log.debug({ turn: turn.id, agent: turn.agent, state: outcome.state, durationMs }, "A turn ended");
+  }
+
+  async #run(live: LiveTurn): Promise<Outcome> {
+    const { turn } = live;
+    let result: Partial<Outcome> & Pick<Outcome, "state">;
+    try {
+      this.#refreshSender(turn);
+      result = turn.kind === "command" ? await this.#runCommand(live) : await this.#parts.runner.run(live);
+    } catch (error) {
+      if (!(error instanceof UserError))
+        this.#parts.log.error({ err: error, turn: turn.id }, "A turn failed");
+      result = { state: "failed", error: publicMessage(error) };
+    }
+    live.close();
+    const outcome: Outcome = { text: live.text, ...result };
+    if (live.stopReason && outcome.state !== "done") {
+      outcome.state = live.stopReason.cause === "limit" ? "failed" : "cancelled";
+      outcome.error = live.stopReason.message;
+    }
+    if (turn.kind === "prompt") await this.#amend(live, outcome);
+    return outcome;
+  }
+
+  async #amend(live: LiveTurn, outcome: Outcome): Promise<void> {
+    for (const extension of this.#parts.extensions) {
+      try {
+        await extension.afterRun?.(live, outcome);
+      } catch (error) {
+        this.#parts.log.error({ err: error, turn: live.turn.id }, "A step after a turn failed");
+      }
+    }
+  }
+
+  #refreshSender(turn: Turn): void {
+    const sender = refreshPrincipal(this.#parts.config.current, turn.sender);
+    if (!sender || !mayUseAgent(sender, turn.agent)) {
+      throw new UserError("forbidden", "Your access changed while this was waiting, so it did not run.");
+    }
+    turn.sender = sender;
+  }
+
+  #commandOf(turn: Turn) {
+    const session = this.#parts.sessions.require(turn.sessionId);
+    const { command, args = "" } = this.#parts.commands.match(turn.text, session) ?? {};
+    return command && "run" in command ? { command, args, session } : undefined;
+  }
+
+  async #runCommand({ turn, signal }: LiveTurn): Promise<Outcome> {
+    const found = this.#commandOf(turn);
+    if (!found) throw new UserError("not_found", "That command no longer exists.");
+    const { command, args, session } = found;
+    if (command.ownerOnly) requireOwner(turn.sender, "use this command");
+    if (!command.repeatable) this.#parts.turnRecords.markActed(turn);
+    const reply = await command.run({ args, session, sender: turn.sender, origin: turn.origin }, signal);
+    return { state: "done", ...(typeof reply === "string" ? { text: reply } : reply) };
+  }
+
+  /** A full disk must not lose an answer that is in memory, so the commit is tried until it holds. */
+  async #persist(commit: () => unknown): Promise<void> {
+    for (let attempt = 0; ; attempt++) {
+      try {
+        commit();
+        return;
+      } catch (error) {
+        if (this.#stopping) throw error;
+        if (attempt % 60 === 0)
+          this.#parts.log.error({ err: error }, "Cannot write to the database; trying again");
+        await sleep(COMMIT_RETRY_MS);
+      }
+    }
+  }
+}

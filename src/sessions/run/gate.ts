@@ -1,0 +1,99 @@
+import { decide } from "../../access/policy/decide.ts";
+import type { Decision } from "../../access/policy/types.ts";
+import type { SavedRules } from "../../access/saved-rules.ts";
+import { refreshPrincipal } from "../../access/users.ts";
+import { type ConfigSource, requireAgent } from "../../config/config.ts";
+import type { Logger } from "../../core/log.ts";
+import { describeCall, type ToolCall, type Verdict } from "../../core/tool-call.ts";
+import type { Turn } from "../../core/turn.ts";
+import type { Approvals } from "../approvals/approvals.ts";
+import type { TurnExtension } from "../extension.ts";
+import type { SessionRecords } from "../session-records.ts";
+import { modeOf } from "../target.ts";
+import type { TurnRecords } from "../turn-records.ts";
+import type { LiveTurn } from "./live-turn.ts";
+
+interface GateParts {
+  config: ConfigSource;
+  homeFolder: string;
+  sessions: SessionRecords;
+  turnRecords: TurnRecords;
+  approvals: Approvals;
+  savedRules: SavedRules;
+  extensions: TurnExtension[];
+  log: Logger;
+}
+
+const refuse = (reason: string): Verdict => ({ allowed: false, reason });
+const STOPPED = refuse("The turn was stopped.");
+
+/** The one place that every tool call of every runtime passes. It commits that the turn has acted before it says yes. */
+export class Gate {
+  readonly #parts: GateParts;
+
+  constructor(parts: GateParts) {
+    this.#parts = parts;
+  }
+
+  async check(live: LiveTurn, call: ToolCall): Promise<Verdict> {
+    try {
+      return await this.#check(live, call);
+    } catch (error) {
+      this.#parts.log.error({ err: error, turn: live.turn.id }, "A tool call could not be checked");
+      return refuse("The gateway could not check this call, so it did not run.");
+    }
+  }
+
+  async #check(live: LiveTurn, call: ToolCall): Promise<Verdict> {
+    if (live.signal.aborted) return STOPPED;
+    const decision = this.#decide(live.turn, call);
+    if (decision.outcome === "deny") return refuse(decision.reason);
+    if (decision.outcome === "ask" && !live.allowsAll) {
+      const verdict = await this.#ask(live, call, decision);
+      if (!verdict.allowed) return verdict;
+    }
+    for (const extension of this.#parts.extensions) {
+      const verdict = await extension.beforeTool?.(live, call);
+      if (verdict && !verdict.allowed) return verdict;
+    }
+    if (live.signal.aborted) return STOPPED;
+    this.#parts.turnRecords.markActed(live.turn);
+    return { allowed: true };
+  }
+
+  /** Rights are read afresh for each call, so that `/mode restricted` or a revocation reaches a running turn. */
+  #decide(turn: Turn, call: ToolCall): Decision {
+    const { sessions, savedRules, homeFolder } = this.#parts;
+    const config = this.#parts.config.current;
+    const sender = refreshPrincipal(config, turn.sender);
+    if (!sender) return { outcome: "deny", reason: "The sender is no longer allowed here." };
+    const agent = requireAgent(config, turn.agent);
+    const session = { ...sessions.require(turn.sessionId), agent: agent.id };
+    return decide(call, {
+      mode: modeOf(config, session, sender, turn.origin.mode),
+      workspace: agent.workspace,
+      home: homeFolder,
+      trusted: sender.trusted,
+      rules: [...agent.allow, ...(turn.origin.allow ?? []), ...savedRules.rulesFor(sender.id, agent.id)],
+      readable: [],
+    });
+  }
+
+  async #ask(
+    live: LiveTurn,
+    call: ToolCall,
+    decision: Extract<Decision, { outcome: "ask" }>,
+  ): Promise<Verdict> {
+    if (live.turn.origin.unattended) {
+      live.refusals.push({ summary: describeCall(call), rules: decision.rules });
+      return refuse(
+        "This needs approval, and nobody is watching. Go on without it, and say what was left undone.",
+      );
+    }
+    const answer = await this.#parts.approvals.askToRun(live, call, decision);
+    if (answer === undefined) return refuse("Nobody approved this in time.");
+    if (answer === "deny") return refuse("The user denied this. Do not try it another way.");
+    if (answer === "turn") live.allowsAll = true;
+    return { allowed: true };
+  }
+}

@@ -1,0 +1,150 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type ConfigSource, requireAgent } from "../../config/config.ts";
+import type { PromptBuilder } from "../../context/prompt.ts";
+import { settlesWithin, unlessAborted } from "../../core/async.ts";
+import { UserError } from "../../core/errors.ts";
+import type { Logger } from "../../core/log.ts";
+import { type RunEnd, type RunEvent, type RunRequest, RuntimeFailure } from "../../core/runtime.ts";
+import type { Session } from "../../core/turn.ts";
+import type { Recipe, WarmPool } from "../../runtimes/pool.ts";
+import type { RuntimeRegistry } from "../../runtimes/registry.ts";
+import type { Approvals } from "../approvals/approvals.ts";
+import type { Outcome } from "../extension.ts";
+import { isGroupScope } from "../scope.ts";
+import type { SessionRecords } from "../session-records.ts";
+import type { Transcript } from "../transcript.ts";
+import type { TurnRecords } from "../turn-records.ts";
+import type { Gate } from "./gate.ts";
+import type { LiveTurn } from "./live-turn.ts";
+import { recipeFor } from "./recipes.ts";
+import { planRetry } from "./retry.ts";
+
+/** How long a runtime has to stop by itself before its processes are ended. */
+const CANCEL_GRACE_MS = 1000;
+
+interface RunnerParts {
+  config: ConfigSource;
+  runtimes: RuntimeRegistry;
+  pool: WarmPool;
+  prompts: PromptBuilder;
+  sessions: SessionRecords;
+  turnRecords: TurnRecords;
+  transcript: Transcript;
+  gate: Gate;
+  approvals: Approvals;
+  log: Logger;
+}
+
+const keyOf = ({ agent, runtimeName, launch }: Recipe) => `${agent} ${runtimeName} ${launch.workspace}`;
+
+async function drain(live: LiveTurn, events: AsyncIterable<RunEvent>): Promise<RunEnd> {
+  for await (const event of events) {
+    if (event.type === "finished" || event.type === "cancelled" || event.type === "failed") return event;
+    live.take(event);
+  }
+  return { type: "failed", failure: new RuntimeFailure("crash", "The agent stopped without finishing.") };
+}
+
+/** Runs one prompt on its runtime, trying again for as long as that can repeat no action. */
+export class PromptRunner {
+  readonly #parts: RunnerParts;
+
+  constructor(parts: RunnerParts) {
+    this.#parts = parts;
+  }
+
+  async run(live: LiveTurn): Promise<Omit<Outcome, "text">> {
+    const { config, sessions, log } = this.#parts;
+    const { turn } = live;
+    const recipe = await this.#prepare(live);
+    const key = keyOf(recipe);
+    const failures: RuntimeFailure[] = [];
+
+    while (true) {
+      const end = await this.#attempt(live, recipe);
+      const runtimeSession = { key, resumeToken: end.resumeToken ?? null };
+      if (end.type === "finished") {
+        turn.model ??= end.model ?? null;
+        return { state: "done", runtimeSession };
+      }
+      // Without a token the runtime may not have saved this turn, so the next one briefs it again.
+      const kept = end.resumeToken ? runtimeSession : undefined;
+      if (end.type === "cancelled") return { state: "cancelled", runtimeSession: kept };
+
+      log.warn({ err: end.failure, turn: turn.id, kind: end.failure.kind }, "A runtime failed");
+      failures.push(end.failure);
+      if (end.failure.kind === "lost-session") sessions.forgetRuntimeSession(turn.sessionId, key);
+      const delayMs = planRetry(failures, turn.acted, config.current.limits);
+      if (delayMs === undefined) {
+        return { state: "failed", error: end.failure.message, runtimeSession: turn.acted ? kept : undefined };
+      }
+      live.reset(end.failure.message);
+      await unlessAborted(sleep(delayMs, undefined, { ref: false }), live.signal);
+    }
+  }
+
+  async #prepare({ turn }: LiveTurn): Promise<Recipe> {
+    const recipe = await recipeFor(this.#parts, turn);
+    const { gatesReads, actsUnasked } = recipe.runtime.traits;
+    if (!gatesReads && !turn.sender.trusted) {
+      const why = `${turn.runtime} can read files without asking, so it serves only owners and trusted members.`;
+      throw new UserError("forbidden", why);
+    }
+    if (actsUnasked) this.#parts.turnRecords.markActed(turn);
+    return recipe;
+  }
+
+  async #attempt(live: LiveTurn, recipe: Recipe): Promise<RunEnd> {
+    if (live.signal.aborted) return { type: "cancelled" };
+    const { config, sessions, pool } = this.#parts;
+    const session = sessions.require(live.turn.sessionId);
+    const silenceSeconds = session.timeoutSeconds ?? requireAgent(config.current, recipe.agent).timeout;
+    live.watch({ silenceMs: silenceSeconds * 1000, toolMs: config.current.limits.toolSeconds * 1000 });
+
+    let end: RunEnd | undefined;
+    try {
+      const running = this.#converse(live, session, recipe);
+      end = await unlessAborted(running, live.signal);
+      if (!end && (await settlesWithin(running, CANCEL_GRACE_MS))) end = await running;
+      if (!end || live.signal.aborted) end = { type: "cancelled", resumeToken: end?.resumeToken };
+      return end;
+    } catch (error) {
+      if (error instanceof RuntimeFailure) return { type: "failed", failure: error };
+      throw error;
+    } finally {
+      live.watch(undefined);
+      // The whole tree goes before a stop is confirmed: a CLI's own cancel leaves background commands running.
+      if (end?.type !== "finished") await pool.drop(session.id);
+    }
+  }
+
+  async #converse(live: LiveTurn, session: Session, recipe: Recipe): Promise<RunEnd> {
+    const { sessions, pool, transcript, prompts, gate, approvals } = this.#parts;
+    const { turn, signal } = live;
+    const saved = sessions.runtimeSession(session.id, keyOf(recipe));
+    // A connection that the store knows nothing of holds a context that has been reset.
+    if (!saved) await pool.drop(session.id);
+    const { connection, fresh, release } = await pool.acquire(
+      session.id,
+      recipe,
+      saved?.resumeToken ?? undefined,
+    );
+    try {
+      if (signal.aborted) return { type: "cancelled" };
+      const after = fresh || !saved ? session.contextAfter : saved.seenThrough;
+      const range = { after, before: turn.messageId ?? 0, named: isGroupScope(session.scope) };
+      const request: RunRequest = {
+        prompt: turn.text,
+        context: prompts.perTurn(turn),
+        missed: transcript.history(session.id, range),
+        images: [],
+        signal,
+        gate: (call) => gate.check(live, call),
+        ask: (question) => approvals.askQuestion(live, question),
+      };
+      return await drain(live, connection.run(request));
+    } finally {
+      release();
+    }
+  }
+}

@@ -1,0 +1,23 @@
+import { type ConfigSource, requireAgent } from "../../config/config.ts";
+import type { PromptBuilder } from "../../context/prompt.ts";
+import type { Turn } from "../../core/turn.ts";
+import type { Recipe } from "../../runtimes/pool.ts";
+import type { RuntimeRegistry } from "../../runtimes/registry.ts";
+
+interface RecipeParts {
+  config: ConfigSource;
+  runtimes: RuntimeRegistry;
+  prompts: PromptBuilder;
+}
+
+/** Spares and turns both get their recipe here, which is what makes a spare fit. */
+export async function recipeFor(
+  parts: RecipeParts,
+  target: Pick<Turn, "agent" | "runtime" | "model">,
+): Promise<Recipe> {
+  const agent = requireAgent(parts.config.current, target.agent);
+  const runtime = await parts.runtimes.load(target.runtime);
+  const choice = { agent, runtime: target.runtime, model: target.model ?? undefined };
+  const launch = parts.runtimes.launchFor(choice, parts.prompts.stable(agent));
+  return { agent: agent.id, runtimeName: target.runtime, runtime, launch };
+}

@@ -1,0 +1,137 @@
+import type { Redactor } from "../../config/secrets.ts";
+import { escapeMarkdown } from "../../core/markdown.ts";
+import { clip, oneLine } from "../../core/text.ts";
+import type { Turn } from "../../core/turn.ts";
+import type { Store } from "../../store/store.ts";
+import type { Activity } from "../activity.ts";
+import type { Outbox } from "../delivery/outbox.ts";
+import type { Outcome, TurnExtension } from "../extension.ts";
+import type { SessionRecords } from "../session-records.ts";
+import type { Transcript } from "../transcript.ts";
+import type { TurnRecords } from "../turn-records.ts";
+
+const MAX_TOOL_LINES = 30;
+const PARTLY_DONE = "The work may be partly done, so it was not repeated. Send /continue to go on.";
+
+interface RecorderParts {
+  store: Store;
+  sessions: SessionRecords;
+  turnRecords: TurnRecords;
+  transcript: Transcript;
+  activity: Activity;
+  outbox: Outbox;
+  extensions: TurnExtension[];
+  redactor: Redactor;
+}
+
+function explain(turn: Turn, { state, error }: Outcome): string | null {
+  if (state === "done") return null;
+  const warns = turn.kind === "prompt" && turn.acted && state !== "cancelled";
+  return [error ?? "Cancelled.", warns && PARTLY_DONE].filter(Boolean).join(" ");
+}
+
+/** Errors are plain text, but for the `code` spans that name a remedy. */
+function errorAsMarkdown(error: string): string {
+  return error
+    .split(/(`[^`\n]+`)/)
+    .map((part, index) => (index % 2 === 0 ? escapeMarkdown(part) : part))
+    .join("");
+}
+
+function replyOf(turn: Turn, { silent, notes = [] }: Outcome): string {
+  if (silent) return "";
+  const parts = [turn.response?.trim() && turn.response, turn.error && errorAsMarkdown(turn.error), ...notes];
+  const reply = parts.filter(Boolean).join("\n\n");
+  return reply || (turn.kind === "prompt" ? "Done, with nothing to say." : "");
+}
+
+/** Writes a turn's beginning and its end, each as one commit. */
+export class TurnRecorder {
+  readonly #parts: RecorderParts;
+
+  constructor(parts: RecorderParts) {
+    this.#parts = parts;
+  }
+
+  /** Need not wait for the disk: if it is lost, the turn is still queued, and has not acted. */
+  begin(turn: Turn): void {
+    const { store, sessions, turnRecords, transcript, activity } = this.#parts;
+    const begun: Turn = { ...turn, state: "running", startedAtMs: Date.now() };
+    store.relaxed(() => {
+      if (turn.kind === "prompt" && turn.messageId === null) {
+        const author = turn.origin.senderName ?? turn.sender.id;
+        const session = sessions.require(turn.sessionId);
+        begun.messageId = transcript.add(session, { role: "user", author, text: turn.text, turnId: turn.id });
+        sessions.touch(session.id, turn.text);
+      }
+      turnRecords.save(begun);
+      store.afterCommit(() => Object.assign(turn, begun));
+      activity.record(turn, { type: "started", agent: turn.agent, runtime: turn.runtime });
+    });
+  }
+
+  /** One commit: a crash between its parts would finish a turn and lose its reply, or send a reply twice. */
+  finish(turn: Turn, outcome: Outcome): Turn {
+    const { store, turnRecords, activity, outbox, extensions, redactor } = this.#parts;
+    const error = explain(turn, outcome);
+    const ended: Turn = {
+      ...turn,
+      state: outcome.state,
+      response: redactor.hide(outcome.text),
+      error: error && redactor.hide(error),
+      switchTo: outcome.switchTo ?? null,
+      finishedAtMs: Date.now(),
+    };
+    store.transaction(() => {
+      turnRecords.save(ended);
+      if (ended.messageId !== null) this.#addToTranscript(ended, ended.messageId, outcome);
+      if (ended.kind === "prompt") {
+        for (const extension of extensions) extension.onFinish?.(ended, outcome);
+      }
+      outbox.addReply(ended, replyOf(ended, outcome), outcome.buttons);
+      activity.record(ended, { type: "finished", state: ended.state, error: ended.error ?? undefined });
+    });
+    return ended;
+  }
+
+  /** For a turn that was stopped by a crash or a shutdown. It runs again only if it had not acted. */
+  interrupt(turn: Turn, text = ""): void {
+    if (turn.acted)
+      this.finish(turn, { state: "interrupted", text, error: "Interrupted: the gateway stopped." });
+    else this.#parts.turnRecords.save({ ...turn, state: "queued" });
+  }
+
+  #addToTranscript(turn: Turn, inputId: number, { runtimeSession }: Outcome): void {
+    const { sessions, transcript } = this.#parts;
+    const session = sessions.require(turn.sessionId);
+    const message = { author: turn.agent, turnId: turn.id, tools: this.#toolLines(turn) };
+    let lastId = inputId;
+    if (turn.response || !turn.error) {
+      lastId = transcript.add(session, { ...message, role: "assistant", text: turn.response ?? "" });
+      message.tools = "";
+    }
+    if (turn.error) lastId = transcript.add(session, { ...message, role: "notice", text: turn.error });
+
+    if (turn.origin.compacts && turn.state === "done" && turn.response)
+      sessions.restartContext(session.id, inputId - 1);
+    else if (runtimeSession)
+      sessions.saveRuntimeSession(session.id, { ...runtimeSession, seenThrough: lastId });
+  }
+
+  /** Read back from the activity, which is all that is left of a turn after a crash. */
+  #toolLines(turn: Turn): string {
+    if (!turn.acted) return "";
+    const events = this.#parts.activity.ofTurn(turn.id).map(({ event }) => event);
+    const failed = new Set(
+      events.flatMap((event) => (event.type === "tool_result" && event.failed ? event.call : [])),
+    );
+    return events
+      .filter((event) => event.type === "tool")
+      .map(
+        ({ call, tool, summary }) =>
+          `${clip(oneLine(`${tool} ${summary}`), 200)}${failed.has(call) ? " (failed)" : ""}`,
+      )
+      .slice(-MAX_TOOL_LINES)
+      .join("\n");
+  }
+}

@@ -1,0 +1,155 @@
+import { type Address, formatAddress, parseAddress } from "../core/address.ts";
+import { UserError } from "../core/errors.ts";
+import { newId } from "../core/ids.ts";
+import { clip, oneLine } from "../core/text.ts";
+import type { Session, SessionSettings } from "../core/turn.ts";
+import type { Schema, Store } from "../store/store.ts";
+
+export const sessionSchema: Schema = {
+  name: "sessions",
+  steps: [
+    `CREATE TABLE sessions (
+      id TEXT PRIMARY KEY,
+      scope TEXT NOT NULL,
+      title TEXT NOT NULL DEFAULT '',
+      agent TEXT NOT NULL,
+      runtime TEXT,
+      model TEXT,
+      mode TEXT,
+      timeoutSeconds REAL,
+      verbosity TEXT,
+      contextAfter INTEGER NOT NULL DEFAULT 0,
+      createdAtMs INTEGER NOT NULL,
+      updatedAtMs INTEGER NOT NULL
+    ) STRICT;
+    CREATE INDEX sessions_by_scope ON sessions (scope, updatedAtMs);
+    CREATE INDEX sessions_by_time ON sessions (updatedAtMs);
+
+    CREATE TABLE session_addresses (
+      address TEXT PRIMARY KEY,
+      sessionId TEXT NOT NULL REFERENCES sessions
+    ) STRICT, WITHOUT ROWID;
+
+    CREATE TABLE runtime_sessions (
+      sessionId TEXT NOT NULL REFERENCES sessions,
+      key TEXT NOT NULL,
+      resumeToken TEXT,
+      seenThrough INTEGER NOT NULL,
+      PRIMARY KEY (sessionId, key)
+    ) STRICT, WITHOUT ROWID`,
+  ],
+};
+
+const DEFAULTS = { runtime: null, model: null, mode: null, timeoutSeconds: null, verbosity: null };
+const MAX_TITLE_CHARS = 60;
+
+/** A CLI's own session is a cache of our transcript: this is how to reopen it, and how far it has read. */
+export interface RuntimeSession {
+  /** Names the agent, runtime and workspace that it belongs to. */
+  key: string;
+  resumeToken: string | null;
+  seenThrough: number;
+}
+
+export class SessionRecords {
+  readonly #store: Store;
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  create(scope: string, settings: Partial<SessionSettings> & { agent: string }, id = newId("s")): Session {
+    this.#store.run(
+      `INSERT INTO sessions (id, scope, agent, runtime, model, mode, timeoutSeconds, verbosity, createdAtMs, updatedAtMs)
+       VALUES (@id, @scope, @agent, @runtime, @model, @mode, @timeoutSeconds, @verbosity, @nowMs, @nowMs)`,
+      { ...DEFAULTS, ...settings, id, scope, nowMs: Date.now() },
+    );
+    return this.require(id);
+  }
+
+  get(id: string): Session | undefined {
+    return this.#store.get("SELECT * FROM sessions WHERE id = ?", id);
+  }
+
+  require(id: string): Session {
+    const session = this.get(id);
+    if (!session) throw new UserError("not_found", `There is no session "${id}".`);
+    return session;
+  }
+
+  update(id: string, changes: Partial<SessionSettings & { title: string }>): Session {
+    const session = { ...this.require(id), ...changes };
+    this.#store.run(
+      `UPDATE sessions SET title = @title, agent = @agent, runtime = @runtime, model = @model, mode = @mode,
+       timeoutSeconds = @timeoutSeconds, verbosity = @verbosity WHERE id = @id`,
+      session,
+    );
+    return session;
+  }
+
+  /** Moves it to the top of lists. The first message gives it its title. */
+  touch(id: string, text: string): void {
+    const title = clip(oneLine(text.slice(0, 1000)), MAX_TITLE_CHARS);
+    const sql = "UPDATE sessions SET updatedAtMs = ?, title = iif(title = '', ?, title) WHERE id = ?";
+    this.#store.run(sql, Date.now(), title, id);
+  }
+
+  /** Most recent first. Without `scopes`, everyone's. */
+  list(scopes: string[] | undefined, { limit, offset = 0 }: { limit: number; offset?: number }): Session[] {
+    const page = "ORDER BY updatedAtMs DESC, rowid DESC LIMIT ? OFFSET ?";
+    if (!scopes) return this.#store.all(`SELECT * FROM sessions ${page}`, limit, offset);
+    const sql = `SELECT * FROM sessions WHERE scope IN (SELECT value FROM json_each(?)) ${page}`;
+    return this.#store.all(sql, JSON.stringify(scopes), limit, offset);
+  }
+
+  at(address: Address): Session | undefined {
+    const sql = "SELECT sessions.* FROM session_addresses JOIN sessions ON id = sessionId WHERE address = ?";
+    return this.#store.get(sql, formatAddress(address));
+  }
+
+  attach(address: Address, sessionId: string): void {
+    this.#store.run(
+      "INSERT OR REPLACE INTO session_addresses VALUES (?, ?)",
+      formatAddress(address),
+      sessionId,
+    );
+  }
+
+  /** Follows a group that its platform has given a new id. */
+  moveChat(from: Address, toChat: string): void {
+    const key = formatAddress(from);
+    const sql =
+      "SELECT * FROM session_addresses WHERE address = @key OR substr(address, 1, length(@key) + 1) = @key || '#'";
+    for (const { address, sessionId } of this.#store.all<{ address: string; sessionId: string }>(sql, {
+      key,
+    })) {
+      this.attach({ ...parseAddress(address), chat: toChat }, sessionId);
+      this.#store.run("DELETE FROM session_addresses WHERE address = ?", address);
+    }
+  }
+
+  moveScope(from: string, to: string): void {
+    this.#store.run("UPDATE sessions SET scope = ? WHERE scope = ?", to, from);
+  }
+
+  runtimeSession(sessionId: string, key: string): RuntimeSession | undefined {
+    return this.#store.get("SELECT * FROM runtime_sessions WHERE sessionId = ? AND key = ?", sessionId, key);
+  }
+
+  saveRuntimeSession(sessionId: string, { key, resumeToken, seenThrough }: RuntimeSession): void {
+    const sql = "INSERT OR REPLACE INTO runtime_sessions VALUES (?, ?, ?, ?)";
+    this.#store.run(sql, sessionId, key, resumeToken, seenThrough);
+  }
+
+  forgetRuntimeSession(sessionId: string, key: string): void {
+    this.#store.run("DELETE FROM runtime_sessions WHERE sessionId = ? AND key = ?", sessionId, key);
+  }
+
+  /** Every runtime starts afresh, and is told only what follows this message. */
+  restartContext(sessionId: string, afterMessageId: number): void {
+    this.#store.transaction(() => {
+      this.#store.run("UPDATE sessions SET contextAfter = ? WHERE id = ?", afterMessageId, sessionId);
+      this.#store.run("DELETE FROM runtime_sessions WHERE sessionId = ?", sessionId);
+    });
+  }
+}

@@ -1,0 +1,110 @@
+import type { Turn, TurnState } from "../core/turn.ts";
+import type { Schema, Store } from "../store/store.ts";
+
+export const turnSchema: Schema = {
+  name: "turns",
+  steps: [
+    `CREATE TABLE turns (
+      id TEXT NOT NULL UNIQUE,
+      key TEXT,
+      sessionId TEXT NOT NULL REFERENCES sessions,
+      scope TEXT NOT NULL,
+      kind TEXT NOT NULL,
+      text TEXT NOT NULL,
+      sender TEXT NOT NULL,
+      origin TEXT NOT NULL,
+      agent TEXT NOT NULL,
+      runtime TEXT NOT NULL,
+      model TEXT,
+      state TEXT NOT NULL,
+      acted INTEGER NOT NULL,
+      messageId INTEGER,
+      response TEXT,
+      error TEXT,
+      usage TEXT,
+      switchTo TEXT,
+      createdAtMs INTEGER NOT NULL,
+      startedAtMs INTEGER,
+      finishedAtMs INTEGER
+    ) STRICT;
+    CREATE UNIQUE INDEX turns_by_key ON turns (key) WHERE key IS NOT NULL;
+    CREATE INDEX turns_by_session ON turns (sessionId);
+    CREATE INDEX turns_open ON turns (state) WHERE finishedAtMs IS NULL`,
+  ],
+};
+
+type JsonColumn = "sender" | "origin" | "usage";
+type Row = Omit<Turn, JsonColumn | "acted"> & Record<JsonColumn, string> & { acted: number };
+
+function toRow(turn: Turn): Row {
+  const { sender, origin, usage } = turn;
+  const json = {
+    sender: JSON.stringify(sender),
+    origin: JSON.stringify(origin),
+    usage: JSON.stringify(usage),
+  };
+  return { ...turn, ...json, acted: Number(turn.acted) };
+}
+
+function fromRow(row: Row): Turn {
+  const json = {
+    sender: JSON.parse(row.sender),
+    origin: JSON.parse(row.origin),
+    usage: JSON.parse(row.usage),
+  };
+  return { ...row, ...json, acted: row.acted === 1 };
+}
+
+export class TurnRecords {
+  readonly #store: Store;
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  insert(turn: Turn, key: string | undefined): void {
+    this.#store.run(
+      `INSERT INTO turns VALUES (@id, @key, @sessionId, @scope, @kind, @text, @sender, @origin, @agent, @runtime, @model,
+       @state, @acted, @messageId, @response, @error, @usage, @switchTo, @createdAtMs, @startedAtMs, @finishedAtMs)`,
+      { ...toRow(turn), key },
+    );
+  }
+
+  /** Stores everything that can change, but never takes `acted` back. */
+  save(turn: Turn): void {
+    this.#store.run(
+      `UPDATE turns SET runtime = @runtime, model = @model, state = @state, acted = max(acted, @acted),
+       messageId = @messageId, response = @response, error = @error, usage = @usage, switchTo = @switchTo,
+       startedAtMs = @startedAtMs, finishedAtMs = @finishedAtMs WHERE id = @id`,
+      toRow(turn),
+    );
+  }
+
+  /** On disk before this returns, and so before the action. */
+  markActed(turn: Turn): void {
+    if (turn.acted) return;
+    this.#store.run("UPDATE turns SET acted = 1 WHERE id = ?", turn.id);
+    turn.acted = true;
+  }
+
+  get(id: string): Turn | undefined {
+    return this.#select("id = ?", id)[0];
+  }
+
+  withKey(key: string): Turn | undefined {
+    return this.#select("key = ?", key)[0];
+  }
+
+  /** In the order that they were accepted. */
+  open(state: Extract<TurnState, "queued" | "running">): Turn[] {
+    return this.#select("finishedAtMs IS NULL AND state = ? ORDER BY rowid", state);
+  }
+
+  lastPrompt(sessionId: string): Turn | undefined {
+    return this.#select("sessionId = ? AND kind = 'prompt' ORDER BY rowid DESC LIMIT 1", sessionId)[0];
+  }
+
+  #select(where: string, value: string): Turn[] {
+    return this.#store.all<Row>(`SELECT * FROM turns WHERE ${where}`, value).map(fromRow);
+  }
+}

@@ -1,0 +1,29 @@
+import { Server } from "@modelcontextprotocol/sdk/server/index.js";
+import { WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js";
+import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv";
+import { GATEWAY_SERVER_NAME } from "../core/runtime.ts";
+import { VERSION } from "../core/version.ts";
+import type { Toolbox } from "./toolbox.ts";
+
+/** Shared, since building one takes milliseconds and each request gets its own server. */
+const jsonSchemaValidator = new AjvJsonSchemaValidator();
+
+/** Answers one MCP request. The server keeps no state: the credential says whose call it is. */
+export async function serveMcp(
+  toolbox: Toolbox,
+  token: string,
+  request: Request,
+  parsedBody: unknown,
+): Promise<Response> {
+  const info = { name: GATEWAY_SERVER_NAME, version: VERSION };
+  const server = new Server(info, { capabilities: { tools: {} }, jsonSchemaValidator });
+  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: toolbox.list() }));
+  server.setRequestHandler(CallToolRequestSchema, async ({ params }) => {
+    const { text, failed } = await toolbox.call(token, params.name, params.arguments);
+    return { content: [{ type: "text", text }], isError: failed };
+  });
+  const transport = new WebStandardStreamableHTTPServerTransport({ enableJsonResponse: true });
+  await server.connect(transport);
+  return transport.handleRequest(request, { parsedBody });
+}

@@ -1,0 +1,76 @@
+import { z } from "zod";
+import { publicMessage, UserError } from "../core/errors.ts";
+import { newId } from "../core/ids.ts";
+import type { GatewayTools, ToolResult } from "../core/runtime.ts";
+import type { Tool } from "../core/tool.ts";
+import type { Pipeline } from "../sessions/index.ts";
+import type { LiveTurn } from "../sessions/run/live-turn.ts";
+import { modeOf } from "../sessions/target.ts";
+
+export type GatewayTool = Tool<LiveTurn>;
+
+/** Infers the input's type from its schema. */
+export function defineTool<Input extends z.ZodObject>(tool: Tool<LiveTurn, Input>): GatewayTool {
+  return tool;
+}
+
+type ToolboxParts = Pick<Pipeline, "config" | "sessions" | "pool" | "executor" | "gate" | "redactor" | "log">;
+
+function describe({ name, description, input }: GatewayTool) {
+  const { $schema: _dialect, ...inputSchema } = z.toJSONSchema(input, { io: "input" });
+  return { name, description, inputSchema };
+}
+
+/** The gateway's own tools. A credential reaches only the turn that is running in its own session. */
+export class Toolbox {
+  readonly #parts: ToolboxParts;
+  readonly #tools = new Map<string, GatewayTool>();
+  #descriptions: ReturnType<GatewayTools["list"]> | undefined;
+
+  constructor(parts: ToolboxParts) {
+    this.#parts = parts;
+  }
+
+  add(...tools: GatewayTool[]): void {
+    for (const tool of tools) this.#tools.set(tool.name, tool);
+    this.#descriptions = undefined;
+  }
+
+  list(): ReturnType<GatewayTools["list"]> {
+    this.#descriptions ??= [...this.#tools.values()].map(describe);
+    return this.#descriptions;
+  }
+
+  async call(token: string, name: string, input: unknown): Promise<ToolResult> {
+    const { redactor, log } = this.#parts;
+    try {
+      return { text: redactor.hide(await this.#call(token, name, input)) };
+    } catch (error) {
+      if (!(error instanceof UserError)) log.error({ err: error, tool: name }, "A gateway tool failed");
+      return { text: redactor.hide(publicMessage(error)), failed: true };
+    }
+  }
+
+  async #call(token: string, name: string, input: unknown): Promise<string> {
+    const { config, sessions, pool, executor, gate } = this.#parts;
+    const live = executor.liveIn(pool.sessionOf(token) ?? "");
+    if (live?.turn.kind !== "prompt")
+      throw new UserError("forbidden", "These tools work only during a turn.");
+    const tool = this.#tools.get(name);
+    if (!tool) throw new UserError("not_found", `There is no tool "${name}".`);
+    const parsed = tool.input.safeParse(input ?? {});
+    if (!parsed.success) throw new UserError("invalid", z.prettifyError(parsed.error));
+
+    const { sessionId, sender, origin } = live.turn;
+    if (
+      tool.writes &&
+      modeOf(config.current, sessions.require(sessionId), sender, origin.mode) === "restricted"
+    ) {
+      throw new UserError("forbidden", "This turn is restricted to reading.");
+    }
+    // Gated here as well as in the runtime, since anything that holds the credential can call.
+    const verdict = await gate.check(live, { id: newId("call"), name, kind: "gateway" });
+    if (!verdict.allowed) throw new UserError("forbidden", verdict.reason);
+    return tool.run(parsed.data, live);
+  }
+}
