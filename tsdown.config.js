@@ -10,5 +10,7 @@ export default defineConfig({
   dts: false,
   shims: true,
   deps: { onlyBundle: false },
+  // jsonc-parser's `main` is a UMD build that cannot be bundled.
+  alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
   logLevel: "warn",
 });

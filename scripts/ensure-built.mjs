@@ -18,7 +18,10 @@ function npm(...args) {
 }
 
 const installedAtMs = () => changedAtMs("node_modules/.package-lock.json");
-if (installedAtMs() < changedAtMs("package-lock.json")) npm("ci", "--include=dev");
+if (installedAtMs() < changedAtMs("package-lock.json")) {
+  // `ci` starts from nothing, which can mean compiling SQLite again.
+  npm(existsSync("node_modules") ? "install" : "ci", "--include=dev", "--no-save");
+}
 
 const inputsChangedAtMs = Math.max(newestIn("src"), newestIn("web"), installedAtMs());
 if (changedAtMs("dist/trunkline.js") < inputsChangedAtMs) npm("run", "build");

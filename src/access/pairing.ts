@@ -77,8 +77,7 @@ export class Pairing {
   request({ identity, displayName, address }: Stranger): PairingRequest | undefined {
     this.#store.run("DELETE FROM pairing_requests WHERE expiresAtMs <= ?", Date.now());
     const open = this.list();
-    if (open.length >= MAX_OPEN_REQUESTS || open.some((other) => other.identity === identity))
-      return undefined;
+    if (open.length >= MAX_OPEN_REQUESTS || open.some((other) => other.identity === identity)) return undefined;
     const request = {
       code: newCode(6),
       identity,
@@ -86,17 +85,13 @@ export class Pairing {
       address,
       expiresAtMs: Date.now() + REQUEST_LIFETIME_MS,
     };
-    const sql =
-      "INSERT INTO pairing_requests VALUES (@code, @identity, @displayName, @address, @expiresAtMs)";
+    const sql = "INSERT INTO pairing_requests VALUES (@code, @identity, @displayName, @address, @expiresAtMs)";
     this.#store.run(sql, request);
     return request;
   }
 
   list(): PairingRequest[] {
-    return this.#store.all(
-      "SELECT * FROM pairing_requests WHERE expiresAtMs > ? ORDER BY expiresAtMs",
-      Date.now(),
-    );
+    return this.#store.all("SELECT * FROM pairing_requests WHERE expiresAtMs > ? ORDER BY expiresAtMs", Date.now());
   }
 
   /** Naming an existing user links the identity to them, and leaves their role as it is. */

@@ -29,12 +29,7 @@ export class SavedRules {
   }
 
   add(user: string, agent: string, rule: string): void {
-    this.#store.run(
-      "INSERT OR IGNORE INTO saved_rules (user, agent, rule) VALUES (?, ?, ?)",
-      user,
-      agent,
-      rule,
-    );
+    this.#store.run("INSERT OR IGNORE INTO saved_rules (user, agent, rule) VALUES (?, ?, ?)", user, agent, rule);
   }
 
   rulesFor(user: string, agent: string): string[] {

@@ -51,15 +51,7 @@ export class Tokens {
     const token = { id: newId("tok"), secret: newSecret() };
     const nowMs = Date.now();
     const lifetimeMs = TOKEN_LIFETIME_MS[kind];
-    const values = [
-      token.id,
-      digest(token.secret),
-      kind,
-      user,
-      label,
-      nowMs,
-      lifetimeMs ? nowMs + lifetimeMs : null,
-    ];
+    const values = [token.id, digest(token.secret), kind, user, label, nowMs, lifetimeMs ? nowMs + lifetimeMs : null];
     this.#store.run("INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?)", ...values);
     return token;
   }

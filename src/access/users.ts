@@ -63,9 +63,7 @@ export function agentFor(principal: Principal, preferred: string): string {
 
 export function requireAgentAccess(principal: Principal, agentId: string): void {
   if (mayUseAgent(principal, agentId)) return;
-  const why = principal.pin?.agent
-    ? `You are pinned to "${principal.pin.agent}"`
-    : `You may not use "${agentId}"`;
+  const why = principal.pin?.agent ? `You are pinned to "${principal.pin.agent}"` : `You may not use "${agentId}"`;
   throw new UserError("forbidden", `${why}. An owner can change that.`);
 }
 

@@ -49,9 +49,7 @@ export class ChannelHub implements ChannelDirectory {
 
   sync(hostFor: (account: Account) => ChannelHost): Promise<void> {
     return this.#change(async () => {
-      const wanted = new Map(
-        listAccounts(this.#config.current).map((one) => [keyOf(one.channel, one.id), one]),
-      );
+      const wanted = new Map(listAccounts(this.#config.current).map((one) => [keyOf(one.channel, one.id), one]));
       await this.#stopWhere((key, { settings }) => settings !== JSON.stringify(wanted.get(key)?.settings));
       for (const [key, account] of wanted) {
         if (!this.#running.has(key)) this.#running.set(key, await this.#start(account, hostFor(account)));

@@ -40,11 +40,7 @@ function status({ config, executor }: Parts, { session, sender }: CommandCall): 
 }
 
 function isSameChat(a: Origin, b: Origin): boolean {
-  return (
-    a.address !== undefined &&
-    b.address !== undefined &&
-    formatAddress(a.address) === formatAddress(b.address)
-  );
+  return a.address !== undefined && b.address !== undefined && formatAddress(a.address) === formatAddress(b.address);
 }
 
 async function cancel({ executor }: Parts, { args, session, sender, origin }: CommandCall): Promise<string> {

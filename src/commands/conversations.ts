@@ -48,8 +48,7 @@ function recent({ sessions }: Parts, { origin, sender }: CommandCall): Session[]
 
 function list(parts: Parts, call: CommandCall): string {
   const lines = recent(parts, call).map((session, index) => {
-    const age =
-      session.id === call.session.id ? "current" : `${formatDuration(Date.now() - session.updatedAtMs)} ago`;
+    const age = session.id === call.session.id ? "current" : `${formatDuration(Date.now() - session.updatedAtMs)} ago`;
     return `${index + 1}. ${titleOf(session)} (${escapeMarkdown(session.agent)}, ${age}) ${inlineCode(session.id)}`;
   });
   if (lines.length === 0) return "There are no conversations yet.";
@@ -73,9 +72,7 @@ function resume(parts: Parts, call: CommandCall): CommandReply {
 function search({ transcript }: Parts, { args, origin, sender }: CommandCall): string {
   if (!args) throw new UserError("invalid", "Say what to look for: `/search <words>`.");
   const hits = transcript.search(args, scopesAt(origin, sender), LISTED);
-  const lines = hits.map(
-    ({ sessionId, snippet }) => `- ${escapeMarkdown(oneLine(snippet))} ${inlineCode(sessionId)}`,
-  );
+  const lines = hits.map(({ sessionId, snippet }) => `- ${escapeMarkdown(oneLine(snippet))} ${inlineCode(sessionId)}`);
   return lines.join("\n") || "Nothing was found.";
 }
 

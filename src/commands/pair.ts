@@ -13,8 +13,7 @@ export function pairCommand({ pairing, strangers }: Pick<Pipeline, "pairing" | "
     run({ args, origin }) {
       const [code, as] = args.split(/\s+/);
       if (!code) {
-        if (origin.group)
-          throw new UserError("forbidden", "Pairing requests are listed only in a private chat.");
+        if (origin.group) throw new UserError("forbidden", "Pairing requests are listed only in a private chat.");
         const lines = pairing
           .list()
           .map((open) => `- ${[open.code, open.displayName, open.identity].map(inlineCode).join(" ")}`);

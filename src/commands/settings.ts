@@ -67,17 +67,13 @@ function timeout({ config, sessions }: Parts, { args, session }: CommandCall): s
   if (typed && !(seconds >= 1 && seconds <= MAX_TIMEOUT_SECONDS)) {
     throw new UserError("invalid", `Give the timeout in seconds, from 1 to ${MAX_TIMEOUT_SECONDS}.`);
   }
-  const { timeoutSeconds, agent } = typed
-    ? sessions.update(session.id, { timeoutSeconds: seconds })
-    : session;
+  const { timeoutSeconds, agent } = typed ? sessions.update(session.id, { timeoutSeconds: seconds }) : session;
   const limitMs = (timeoutSeconds ?? requireAgent(config.current, agent).timeout) * 1000;
   return `A turn is stopped after ${formatDuration(limitMs)} of silence.`;
 }
 
 function verbose({ sessions }: Parts, { args, session, origin }: CommandCall): string {
-  const { verbosity } = args
-    ? sessions.update(session.id, { verbosity: pickWord(VERBOSITIES, args) })
-    : session;
+  const { verbosity } = args ? sessions.update(session.id, { verbosity: pickWord(VERBOSITIES, args) }) : session;
   return `Live progress is ${inlineCode(verbosity ?? (origin.group ? "off" : "tools"))}.`;
 }
 

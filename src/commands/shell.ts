@@ -10,9 +10,7 @@ import { SHELL_COMMAND } from "./table.ts";
 const TIMEOUT_SECONDS = 10;
 const MAX_OUTPUT_CHARS = 12_000;
 
-export function shellCommand(
-  parts: Pick<Pipeline, "config" | "runtimes"> & { supervisor: Supervisor },
-): Command {
+export function shellCommand(parts: Pick<Pipeline, "config" | "runtimes"> & { supervisor: Supervisor }): Command {
   const { config, runtimes, supervisor } = parts;
   return {
     name: SHELL_COMMAND,

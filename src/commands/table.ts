@@ -52,8 +52,7 @@ export class CommandTable implements CommandLookup {
 
   #help(viewer: Principal): string {
     const lines = this.list(viewer).map(({ name, usage, summary }) => {
-      const call =
-        name === SHELL_COMMAND ? inlineCode(`!${usage}`) : `/${name}${usage ? ` ${inlineCode(usage)}` : ""}`;
+      const call = name === SHELL_COMMAND ? inlineCode(`!${usage}`) : `/${name}${usage ? ` ${inlineCode(usage)}` : ""}`;
       return `- ${call}: ${summary}`;
     });
     return lines.join("\n");

@@ -12,13 +12,10 @@ export interface ConfigChange {
 
 function applyChange(text: string, { path, value }: ConfigChange): string {
   const tree = parseTree(text, [], { allowTrailingComma: true });
-  const replacesValue =
-    value !== undefined && typeof value !== "object" && tree && findNodeAtLocation(tree, path);
+  const replacesValue = value !== undefined && typeof value !== "object" && tree && findNodeAtLocation(tree, path);
   const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
   // Formatting rewrites the whole line, so it is only for text that is new.
-  const formattingOptions = replacesValue
-    ? undefined
-    : { insertSpaces: indent[0] === " ", tabSize: indent.length };
+  const formattingOptions = replacesValue ? undefined : { insertSpaces: indent[0] === " ", tabSize: indent.length };
   return applyEdits(text, modify(text, path, value, { formattingOptions }));
 }
 

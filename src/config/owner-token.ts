@@ -5,9 +5,7 @@ import type { Home } from "./home.ts";
 
 export function readOwnerToken(home: Home): string | undefined {
   const fromFile = parseEnv(readTextFile(home.env) ?? "") as NodeJS.ProcessEnv;
-  return (
-    process.env.TRUNKLINE_TOKEN || fromFile.TRUNKLINE_TOKEN || readTextFile(home.token)?.trim() || undefined
-  );
+  return process.env.TRUNKLINE_TOKEN || fromFile.TRUNKLINE_TOKEN || readTextFile(home.token)?.trim() || undefined;
 }
 
 export function ensureOwnerToken(home: Home): string {

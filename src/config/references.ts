@@ -46,8 +46,7 @@ export function* checkReferences(settings: Settings): Generator<Problem> {
     runtime: [...BUILT_IN_RUNTIMES],
     provider: Object.keys(settings.providers),
   };
-  if (agents.length === 0)
-    yield { path: ["agents"], text: 'no agent is enabled. Add one, such as "main": {}.' };
+  if (agents.length === 0) yield { path: ["agents"], text: 'no agent is enabled. Add one, such as "main": {}.' };
   for (const [kind, name, path] of referencesIn(settings)) {
     if (name === undefined || defined[kind].includes(name)) continue;
     yield { path, text: `there is no ${kind} "${name}". ${suggest(name, defined[kind])}` };

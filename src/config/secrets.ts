@@ -12,9 +12,7 @@ export class Redactor {
   add(secrets: Iterable<string>): void {
     const all = new Set([...this.#secrets, ...secrets]);
     // Longest first, so that a secret that contains another is hidden whole.
-    this.#secrets = [...all]
-      .filter(({ length }) => length >= MIN_SECRET_LENGTH)
-      .sort((a, b) => b.length - a.length);
+    this.#secrets = [...all].filter(({ length }) => length >= MIN_SECRET_LENGTH).sort((a, b) => b.length - a.length);
   }
 
   hide(text: string): string {
@@ -23,11 +21,7 @@ export class Redactor {
 
   /** For streamed text: how much of its end may be the start of a secret, and must wait for the next piece. */
   undecidedLength(text: string): number {
-    for (
-      let start = Math.max(0, text.length - (this.#secrets[0]?.length ?? 0));
-      start < text.length;
-      start++
-    ) {
+    for (let start = Math.max(0, text.length - (this.#secrets[0]?.length ?? 0)); start < text.length; start++) {
       const end = text.slice(start);
       if (this.#secrets.some((secret) => secret.startsWith(end))) return end.length;
     }

@@ -11,10 +11,7 @@ export function settlesWithin(work: Promise<unknown>, timeoutMs: number): Promis
 }
 
 /** The work's result, or undefined as soon as the signal aborts. The work itself goes on. */
-export function unlessAborted<Result>(
-  work: Promise<Result>,
-  signal: AbortSignal,
-): Promise<Result | undefined> {
+export function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal): Promise<Result | undefined> {
   return new Promise((resolve, reject) => {
     const giveUp = () => resolve(undefined);
     if (signal.aborted) giveUp();

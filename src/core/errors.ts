@@ -1,12 +1,5 @@
 export type ErrorCode =
-  | "invalid"
-  | "unauthorized"
-  | "forbidden"
-  | "not_found"
-  | "conflict"
-  | "too_large"
-  | "rate_limited"
-  | "unavailable";
+  "invalid" | "unauthorized" | "forbidden" | "not_found" | "conflict" | "too_large" | "rate_limited" | "unavailable";
 
 /** A refusal whose message is written for people: it names the cause and, where there is one, the fix. */
 export class UserError extends Error {

@@ -97,8 +97,7 @@ export interface Connection {
 }
 
 export type McpServer =
-  | { command: string; args: string[]; env: Record<string, string> }
-  | { url: string; headers: Record<string, string> };
+  { command: string; args: string[]; env: Record<string, string> } | { url: string; headers: Record<string, string> };
 
 export interface Provider {
   api: "anthropic" | "openai";

@@ -56,8 +56,7 @@ export function writeFirstConfig(home: Home): boolean {
   const telegram = { accounts: { main: { token: reference("TELEGRAM_BOT_TOKEN") } } };
   const settings = {
     node: { bind: "127.0.0.1:18800" },
-    ...(cliSettings(variables) ??
-      apiSettings(variables) ?? { agents: { main: { runtime: "claude", mode: "ask" } } }),
+    ...(cliSettings(variables) ?? apiSettings(variables) ?? { agents: { main: { runtime: "claude", mode: "ask" } } }),
     users: {},
     channels: variables.TELEGRAM_BOT_TOKEN ? { telegram } : {},
   };

@@ -103,9 +103,7 @@ export class Gateway {
     if (config.problem)
       return log.error(`The config was not applied; the last good one stays in force. ${config.problem}`);
     log.info("Applied the config");
-    await this.#listen().catch((error) =>
-      log.error({ err: error }, "The new addresses could not be applied"),
-    );
+    await this.#listen().catch((error) => log.error({ err: error }, "The new addresses could not be applied"));
     await this.#tellFeatures((feature) => feature.reload?.());
   }
 
@@ -118,8 +116,7 @@ export class Gateway {
   async #tellFeatures(tell: (feature: Feature) => Promise<void> | void): Promise<void> {
     const results = await Promise.allSettled(this.#features.map(async (feature) => tell(feature)));
     for (const result of results) {
-      if (result.status === "rejected")
-        this.services.log.error({ err: result.reason }, "A part of the gateway failed");
+      if (result.status === "rejected") this.services.log.error({ err: result.reason }, "A part of the gateway failed");
     }
   }
 

@@ -44,11 +44,7 @@ export async function loadPrettifier(): Promise<(line: string) => string> {
 }
 
 /** Logs JSON lines to the file, and with `echo` to standard output too: pretty on a terminal. No line holds a secret. */
-export async function createLogger(options: {
-  path: string;
-  echo: boolean;
-  redactor: Redactor;
-}): Promise<Logger> {
+export async function createLogger(options: { path: string; echo: boolean; redactor: Redactor }): Promise<Logger> {
   const { path, echo, redactor } = options;
   const file = new RotatingFile(path);
   const format = echo && process.stdout.isTTY ? await loadPrettifier() : (line: string) => line;

@@ -15,11 +15,7 @@ interface AppParts {
   isToolToken(token: string): boolean;
 }
 
-async function serve(
-  { config, guard, isToolToken }: AppParts,
-  route: Route,
-  context: Context,
-): Promise<Response> {
+async function serve({ config, guard, isToolToken }: AppParts, route: Route, context: Context): Promise<Response> {
   const principal = guard.admit(context, route.access, isToolToken(bearerOf(context) ?? ""));
   const bytes = route.body && (await readBody(context, route.maxBodyBytes ?? MAX_BODY_BYTES));
   const reply = await route.handle({
@@ -48,21 +44,13 @@ export function createApp(parts: AppParts, routes: Route[]): Hono {
   app.notFound((context) => {
     // Strangers do not learn which routes exist.
     guard.admit(context, "user");
-    return errorReply(
-      context,
-      "not_found",
-      `There is no ${context.req.method} route here. See /api/v1/openapi.json.`,
-    );
+    return errorReply(context, "not_found", `There is no ${context.req.method} route here. See /api/v1/openapi.json.`);
   });
   app.onError((error, context) => {
     const isRefusal = error instanceof UserError;
     if (!isRefusal && !context.req.raw.signal.aborted)
       log.error({ err: error, path: context.req.path }, "A request failed");
-    return errorReply(
-      context,
-      isRefusal ? error.code : "internal",
-      config.redactor.hide(publicMessage(error)),
-    );
+    return errorReply(context, isRefusal ? error.code : "internal", config.redactor.hide(publicMessage(error)));
   });
   return app;
 }

@@ -15,11 +15,6 @@ const STATUS: Record<ErrorCode | "internal" | "turn_failed", ContentfulStatusCod
   unavailable: 503,
 };
 
-export function errorReply(
-  context: Context,
-  code: keyof typeof STATUS,
-  message: string,
-  extra?: object,
-): Response {
+export function errorReply(context: Context, code: keyof typeof STATUS, message: string, extra?: object): Response {
   return context.json({ error: { code, message }, ...extra }, STATUS[code]);
 }

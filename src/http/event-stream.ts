@@ -23,10 +23,7 @@ export class EventStream {
       "x-accel-buffering": "no",
     });
     this.#outgoing.flushHeaders();
-    const keepalive = setInterval(
-      () => (isAllowed() ? this.#write(": keepalive\n\n") : this.end()),
-      KEEPALIVE_MS,
-    );
+    const keepalive = setInterval(() => (isAllowed() ? this.#write(": keepalive\n\n") : this.end()), KEEPALIVE_MS);
     this.onClose(() => clearInterval(keepalive));
     this.#outgoing.once("close", () => this.#close());
     if (this.#outgoing.destroyed) this.#close();
@@ -39,9 +36,7 @@ export class EventStream {
 
   /** A named event, whose data repeats the name as `type`. */
   send(event: { type: string } & Record<string, unknown>, id?: number): void {
-    this.#write(
-      `${id === undefined ? "" : `id: ${id}\n`}event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`,
-    );
+    this.#write(`${id === undefined ? "" : `id: ${id}\n`}event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
   }
 
   /** An unnamed event of one line. */

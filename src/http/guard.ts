@@ -69,10 +69,7 @@ export class Guard {
     if (principal?.role !== "owner" && !exempt) this.#limit(context, principal);
     if (access === "public") return principal;
     if (!principal)
-      throw new UserError(
-        "unauthorized",
-        "Send a valid token as `Authorization: Bearer <token>`, or sign in.",
-      );
+      throw new UserError("unauthorized", "Send a valid token as `Authorization: Bearer <token>`, or sign in.");
     if (access === "owner") requireOwner(principal, "do this");
     return principal;
   }
@@ -80,9 +77,7 @@ export class Guard {
   /** Behind a proxy everyone shares an address, so strangers are counted apart from each signed-in user. */
   #limit(context: Context, principal: Principal | undefined): void {
     const key = `${incomingOf(context).socket.remoteAddress} ${principal?.id ?? ""}`;
-    const waitMs = this.#rates.take(key, [
-      { limit: this.#config.current.limits.requestsPerMinute, windowMs: 60_000 },
-    ]);
+    const waitMs = this.#rates.take(key, [{ limit: this.#config.current.limits.requestsPerMinute, windowMs: 60_000 }]);
     if (waitMs === 0) return;
     const seconds = Math.ceil(waitMs / 1000);
     context.header("retry-after", String(seconds));

@@ -11,8 +11,7 @@ const SPARE_BIND = "127.0.0.1:0";
 
 function explain(bind: string, error: unknown): string {
   const code = systemCode(error);
-  if (code === "EADDRINUSE")
-    return `${bind} is taken by another program: stop that one, or change node.bind.`;
+  if (code === "EADDRINUSE") return `${bind} is taken by another program: stop that one, or change node.bind.`;
   if (code === "EADDRNOTAVAIL") return `${bind} is not an address of this machine: change node.bind.`;
   if (code === "EACCES") return `${bind} needs privileges: put a port above 1023 in node.bind.`;
   return `Cannot listen on ${bind} (${messageOf(error)}): change node.bind.`;

@@ -14,12 +14,7 @@ interface RouteRequest<Who extends Access, Body, Query> {
   context: Context;
 }
 
-interface RouteSpec<
-  Who extends Access,
-  Body extends z.ZodType,
-  Query extends z.ZodType,
-  Reply extends z.ZodType,
-> {
+interface RouteSpec<Who extends Access, Body extends z.ZodType, Query extends z.ZodType, Reply extends z.ZodType> {
   method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
   path: string;
   summary: string;
@@ -40,12 +35,9 @@ interface RouteSpec<
 /** One description serves the router, the checks on input, the access rule and the OpenAPI document. */
 export type Route = RouteSpec<Access, z.ZodType, z.ZodType, z.ZodType>;
 
-export function route<
-  Who extends Access,
-  Body extends z.ZodType,
-  Query extends z.ZodType,
-  Reply extends z.ZodType,
->(spec: RouteSpec<Who, Body, Query, Reply>): Route {
+export function route<Who extends Access, Body extends z.ZodType, Query extends z.ZodType, Reply extends z.ZodType>(
+  spec: RouteSpec<Who, Body, Query, Reply>,
+): Route {
   return spec as Route;
 }
 

@@ -54,9 +54,7 @@ export function streamTurn(
   const stream = new EventStream(context);
   const end = (ended: Turn) => {
     const { query: _query, error, ...view } = viewTurn(ended);
-    stream.send(
-      ended.state === "done" ? { type: "done", ...view } : { type: "error", message: error, ...view },
-    );
+    stream.send(ended.state === "done" ? { type: "done", ...view } : { type: "error", message: error, ...view });
     stream.end();
   };
   stream.send({ type: "start", turn_id: turn.id, session_id: turn.sessionId });

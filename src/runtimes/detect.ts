@@ -19,7 +19,5 @@ export function isInstalled(command: string, path = process.env.PATH ?? ""): boo
 }
 
 export function isSignedIn({ loginFiles }: CliFacts): boolean {
-  return Object.entries(loginFiles).some(([file, sign]) =>
-    readTextFile(join(homedir(), file))?.includes(sign),
-  );
+  return Object.entries(loginFiles).some(([file, sign]) => readTextFile(join(homedir(), file))?.includes(sign));
 }

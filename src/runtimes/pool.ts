@@ -78,11 +78,7 @@ export class WarmPool {
   }
 
   /** `fresh` tells whether the connection has yet to see any of the conversation. */
-  async acquire(
-    sessionId: string,
-    recipe: Recipe,
-    resumeToken?: string,
-  ): Promise<Lease & { fresh: boolean }> {
+  async acquire(sessionId: string, recipe: Recipe, resumeToken?: string): Promise<Lease & { fresh: boolean }> {
     let entry = this.isWarm(sessionId, recipe) ? this.#bySession.get(sessionId) : undefined;
     const fresh = !entry && !resumeToken;
     if (!entry) {
@@ -193,8 +189,7 @@ export class WarmPool {
       .then((connection) => connection.close())
       .catch((error) => this.#parts.log.debug({ err: error }, "A runtime did not close cleanly"))
       .finally(() => {
-        if (sessionId && this.#closingBySession.get(sessionId) === closing)
-          this.#closingBySession.delete(sessionId);
+        if (sessionId && this.#closingBySession.get(sessionId) === closing) this.#closingBySession.delete(sessionId);
       });
     if (sessionId) this.#closingBySession.set(sessionId, closing);
     return closing;

@@ -75,9 +75,7 @@ export class Activity {
   }
 
   after(id: number, limit: number): ActivityEntry[] {
-    return this.#store
-      .all<Row>("SELECT * FROM activity WHERE id > ? ORDER BY id LIMIT ?", id, limit)
-      .map(fromRow);
+    return this.#store.all<Row>("SELECT * FROM activity WHERE id > ? ORDER BY id LIMIT ?", id, limit).map(fromRow);
   }
 
   prune(beforeMs: number): void {

@@ -8,17 +8,10 @@ import { maySee, privateScope } from "./scope.ts";
 import { changeSettings, type SettingsWish } from "./settings.ts";
 
 /** Someone else's session looks like none at all. */
-export function visibleSession(
-  { sessions }: Pick<Pipeline, "sessions">,
-  principal: Principal,
-  id: string,
-): Session {
+export function visibleSession({ sessions }: Pick<Pipeline, "sessions">, principal: Principal, id: string): Session {
   const session = sessions.get(id);
   if (session && maySee(principal, session.scope)) return session;
-  throw new UserError(
-    "not_found",
-    `There is no session "${id}". Make one with POST /api/v1/sessions/create.`,
-  );
+  throw new UserError("not_found", `There is no session "${id}". Make one with POST /api/v1/sessions/create.`);
 }
 
 /** Makes the session, or finds it, and applies the wish. */
@@ -30,8 +23,7 @@ export function openSession(
 ): Session {
   const { config, sessions } = parts;
   const existing = id === undefined ? undefined : sessions.get(id);
-  if (existing && !maySee(principal, existing.scope))
-    throw new UserError("conflict", "That session id is taken.");
+  if (existing && !maySee(principal, existing.scope)) throw new UserError("conflict", "That session id is taken.");
   const current = existing ?? { agent: agentFor(principal, config.current.defaultAgent) };
   const changes = changeSettings(parts, current, principal, wish);
   if (!existing) return sessions.create(privateScope(principal.id), { ...current, ...changes }, id);

@@ -138,10 +138,7 @@ export class Intake {
     const { executor, extensions } = this.#parts;
     const config = this.#parts.config.current;
     if (executor.queue.depth >= config.limits.queueDepth) {
-      throw new UserError(
-        "rate_limited",
-        `The queue is full (${config.limits.queueDepth} waiting). Try again later.`,
-      );
+      throw new UserError("rate_limited", `The queue is full (${config.limits.queueDepth} waiting). Try again later.`);
     }
     if (turn.kind === "command") return;
     const agent = requireAgent(config, turn.agent);

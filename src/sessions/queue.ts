@@ -32,9 +32,7 @@ export class TurnQueue {
   /** Whether this turn would have to wait if it were added now. */
   wouldWait(turn: Turn): boolean {
     const { sessionId } = turn;
-    return (
-      this.#busySessions.has(sessionId) || this.#waitingBySession.has(sessionId) || !this.#hasSlotFor(turn)
-    );
+    return this.#busySessions.has(sessionId) || this.#waitingBySession.has(sessionId) || !this.#hasSlotFor(turn);
   }
 
   add(turn: Turn): void {

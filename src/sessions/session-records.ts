@@ -108,11 +108,7 @@ export class SessionRecords {
   }
 
   attach(address: Address, sessionId: string): void {
-    this.#store.run(
-      "INSERT OR REPLACE INTO session_addresses VALUES (?, ?)",
-      formatAddress(address),
-      sessionId,
-    );
+    this.#store.run("INSERT OR REPLACE INTO session_addresses VALUES (?, ?)", formatAddress(address), sessionId);
   }
 
   /** Follows a group that its platform has given a new id. */

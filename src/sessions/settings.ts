@@ -35,8 +35,7 @@ export function changeSettings(
     const agent = requireAgent(config, wish.agent);
     requireAgentAccess(sender, agent.id);
     const mode = modeAfterRestart(current.mode ?? null, agent.mode);
-    if (agent.id !== current.agent)
-      Object.assign(changes, { agent: agent.id, runtime: null, model: null, mode });
+    if (agent.id !== current.agent) Object.assign(changes, { agent: agent.id, runtime: null, model: null, mode });
   }
   if (wish.runtime !== undefined) {
     const runtime = parts.runtimes.require(wish.runtime);
@@ -47,8 +46,7 @@ export function changeSettings(
   }
   if (wish.model !== undefined) {
     refuseIfPinned("model", sender.pin?.model, wish.model);
-    if (!/^[\w@][^\s]{0,199}$/.test(wish.model))
-      throw new UserError("invalid", "That is not a model's name.");
+    if (!/^[\w@][^\s]{0,199}$/.test(wish.model)) throw new UserError("invalid", "That is not a model's name.");
     changes.model = wish.model;
   }
   if (wish.mode !== undefined) {

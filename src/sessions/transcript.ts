@@ -116,8 +116,7 @@ export class Transcript {
 
   /** Call it before the sessions themselves move. */
   moveScope(from: string, to: string): void {
-    const sql =
-      "UPDATE messages SET scopeWord = ? WHERE sessionId IN (SELECT id FROM sessions WHERE scope = ?)";
+    const sql = "UPDATE messages SET scopeWord = ? WHERE sessionId IN (SELECT id FROM sessions WHERE scope = ?)";
     this.#store.run(sql, scopeWord(to), from);
   }
 }

@@ -8,10 +8,7 @@ import { defineTool } from "./toolbox.ts";
 
 const MAX_FILE_BYTES = 100 * 2 ** 20;
 
-type Parts = Pick<
-  Pipeline,
-  "store" | "config" | "homeFolder" | "attachments" | "outbox" | "activity" | "channels"
->;
+type Parts = Pick<Pipeline, "store" | "config" | "homeFolder" | "attachments" | "outbox" | "activity" | "channels">;
 
 export function sendFileTool({ store, config, homeFolder, attachments, outbox, activity, channels }: Parts) {
   return defineTool({
@@ -23,15 +20,9 @@ export function sendFileTool({ store, config, homeFolder, attachments, outbox, a
       const { address } = turn.origin;
       const { workspace } = requireAgent(config.current, turn.agent);
       const source = resolveSendable(input.path, { workspace, home: homeFolder });
-      const maxBytes = Math.min(
-        MAX_FILE_BYTES,
-        (address && channels.find(address)?.traits.maxFileBytes) ?? Infinity,
-      );
+      const maxBytes = Math.min(MAX_FILE_BYTES, (address && channels.find(address)?.traits.maxFileBytes) ?? Infinity);
       if (statSync(source).size > maxBytes) {
-        throw new UserError(
-          "too_large",
-          `Files sent here can be at most ${Math.floor(maxBytes / 2 ** 20)} MB.`,
-        );
+        throw new UserError("too_large", `Files sent here can be at most ${Math.floor(maxBytes / 2 ** 20)} MB.`);
       }
 
       const { id, name, path } = await attachments.copyIn(turn.sessionId, source);

@@ -54,18 +54,14 @@ export class Toolbox {
   async #call(token: string, name: string, input: unknown): Promise<string> {
     const { config, sessions, pool, executor, gate } = this.#parts;
     const live = executor.liveIn(pool.sessionOf(token) ?? "");
-    if (live?.turn.kind !== "prompt")
-      throw new UserError("forbidden", "These tools work only during a turn.");
+    if (live?.turn.kind !== "prompt") throw new UserError("forbidden", "These tools work only during a turn.");
     const tool = this.#tools.get(name);
     if (!tool) throw new UserError("not_found", `There is no tool "${name}".`);
     const parsed = tool.input.safeParse(input ?? {});
     if (!parsed.success) throw new UserError("invalid", z.prettifyError(parsed.error));
 
     const { sessionId, sender, origin } = live.turn;
-    if (
-      tool.writes &&
-      modeOf(config.current, sessions.require(sessionId), sender, origin.mode) === "restricted"
-    ) {
+    if (tool.writes && modeOf(config.current, sessions.require(sessionId), sender, origin.mode) === "restricted") {
       throw new UserError("forbidden", "This turn is restricted to reading.");
     }
     // Gated here as well as in the runtime, since anything that holds the credential can call.

@@ -40,13 +40,7 @@ export class Attachments {
       await copyFile(source, attachment.path);
       const file = await open(attachment.path);
       await file.sync().finally(() => file.close());
-      this.#store.run(
-        "INSERT INTO attachments VALUES (?, ?, ?, ?)",
-        id,
-        sessionId,
-        attachment.name,
-        Date.now(),
-      );
+      this.#store.run("INSERT INTO attachments VALUES (?, ?, ?, ?)", id, sessionId, attachment.name, Date.now());
     } catch (error) {
       await rm(attachment.path, { force: true });
       throw error;

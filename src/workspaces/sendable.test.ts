@@ -11,14 +11,7 @@ const workspace = join(root, "work");
 const where = { workspace, home: join(workspace, "gateway") };
 afterAll(() => rmSync(root, { recursive: true }));
 
-for (const name of [
-  "../marker",
-  "out/report.pdf",
-  "CLAUDE.md",
-  ".env",
-  ".git/config",
-  "gateway/config.jsonc",
-]) {
+for (const name of ["../marker", "out/report.pdf", "CLAUDE.md", ".env", ".git/config", "gateway/config.jsonc"]) {
   mkdirSync(dirname(join(workspace, name)), { recursive: true });
   writeFileSync(join(workspace, name), "text");
 }

@@ -59,25 +59,13 @@ describe("the gate", () => {
     const { open, workspace } = await setUpRuntime(subject);
     put(workspace, { ".env": "platypus" });
     const connection = await open();
-    for (const prompt of [
-      "@.env",
-      'see\n@".env"',
-      "見て。@.env",
-      "a@.env",
-      "(@.env)",
-      "see @.env RUN[[true]]",
-    ]) {
+    for (const prompt of ["@.env", 'see\n@".env"', "見て。@.env", "a@.env", "(@.env)", "see @.env RUN[[true]]"]) {
       await runTurn(connection, prompt);
     }
     await runTurn(connection, "", { context: "see @.env" });
     await runTurn(connection, "hello", { missed: [{ role: "user", text: "see @.env now" }] });
-    await runTurn(
-      connection,
-      call("Agent", { description: "Look", prompt: "see @.env now" }).replace("@", "\\u0040"),
-    );
-    const seen = JSON.stringify(
-      stub.requests.filter((request) => JSON.stringify(request).includes(workspace)),
-    );
+    await runTurn(connection, call("Agent", { description: "Look", prompt: "see @.env now" }).replace("@", "\\u0040"));
+    const seen = JSON.stringify(stub.requests.filter((request) => JSON.stringify(request).includes(workspace)));
     expect(seen).toContain("see @.env now");
     expect(seen).not.toContain("platypus");
   });
@@ -107,17 +95,14 @@ describe("the gate", () => {
     put(workspace, Object.fromEntries(secrets.map((name) => [name, "key=platypus"])));
     put(workspace, { "a.txt": "key=public" });
     const connection = await open();
-    const grep = (input) =>
-      runTurn(connection, call("Grep", { pattern: "key=", output_mode: "content", ...input }));
+    const grep = (input) => runTurn(connection, call("Grep", { pattern: "key=", output_mode: "content", ...input }));
     expect((await grep({})).text).toContain("key=public");
     for (const glob of [undefined, "*", ".env", "**/*.{pem,txt}", ".ssh/**", "*.pem,id_rsa", "{", "\\"]) {
       const { text, gated } = await grep({ glob });
       expect(gated).toMatchObject([{ kind: "search", paths: [workspace] }]);
       expect(text, glob).not.toContain("platypus");
     }
-    expect((await grep({ path: ".env" })).gated).toMatchObject([
-      { kind: "read", paths: [join(workspace, ".env")] },
-    ]);
+    expect((await grep({ path: ".env" })).gated).toMatchObject([{ kind: "read", paths: [join(workspace, ".env")] }]);
   });
 
   it("sees where a Glob pattern really looks", async () => {
@@ -222,10 +207,7 @@ describe("a conversation", () => {
     expect(costOf(first)).toBeGreaterThan(0);
     expect(costOf(await runTurn(connection, "two"))).toBeCloseTo(costOf(first), 9);
     await connection.close();
-    expect(costOf(await runTurn(await open({}, first.end.resumeToken), "three"))).toBeCloseTo(
-      costOf(first),
-      9,
-    );
+    expect(costOf(await runTurn(await open({}, first.end.resumeToken), "three"))).toBeCloseTo(costOf(first), 9);
   });
 
   it("counts steps afresh in each turn", async () => {
@@ -282,10 +264,7 @@ describe("accounts", () => {
   it("reports a dropped connection as transient", async () => {
     const { open } = await setUpRuntime(subject);
     const baseUrl = await serve((request) => request.socket.destroy());
-    const { end } = await runTurn(
-      await open({ provider: { api: "anthropic", baseUrl, apiKey: "dummy" } }),
-      "hello",
-    );
+    const { end } = await runTurn(await open({ provider: { api: "anthropic", baseUrl, apiKey: "dummy" } }), "hello");
     expect(end.failure.kind).toBe("transient");
   });
 });

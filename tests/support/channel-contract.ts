@@ -202,9 +202,7 @@ const cases = {
 
   async "is degraded while it hears nothing, and recovers unaided"({ platform, host, channel }) {
     platform.breakReceiving();
-    await expect
-      .poll(() => channel.health())
-      .toMatchObject({ state: "degraded", problem: expect.any(String) });
+    await expect.poll(() => channel.health()).toMatchObject({ state: "degraded", problem: expect.any(String) });
     expect(channel.health().problem).not.toContain(platform.secret);
     platform.direct.say("backlog");
     platform.restoreReceiving();

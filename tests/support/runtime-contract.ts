@@ -13,8 +13,7 @@ export interface ContractSubject extends Subject {
   skip?: Partial<Record<keyof typeof cases, string>>;
 }
 
-const ONE_PIXEL =
-  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
+const ONE_PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
 const refuse = async () => ({ allowed: false, reason: "Not on a Sunday." });
 
 async function startLongCommand(connection, workspace: string) {

@@ -56,9 +56,7 @@ function objectionUnderRule(step: Step, ruleLength: number, territory: Territory
   const launcher = words.find((word) => LAUNCHING_OPTION.test(word));
   if (launcher) return `${launcher} can start another program.`;
   const named = words.flatMap(pathsIn).map((path): Read => ({ use: "write", path }));
-  const searched = (readsOf(step) ?? []).filter(
-    ({ use, path }) => use === "tree-read" && !spelledOut.includes(path),
-  );
+  const searched = (readsOf(step) ?? []).filter(({ use, path }) => use === "tree-read" && !spelledOut.includes(path));
   return objectionToReads([...named, ...searched, ...step.redirects], step.cwd, territory);
 }
 
@@ -72,8 +70,7 @@ function decideStep(step: Step, territory: Territory, context: PolicyContext): D
   const isCovered = matchedWords(context.rules, words) > 0;
   const suggestion = isCovered ? undefined : suggestCommandRule(words);
   const ruleLength = matchedWords(suggestion ? [suggestion] : context.rules, words);
-  const obstacle =
-    ruleLength === 0 ? reason : objectionUnderRule(step, ruleLength, territory, context.trusted);
+  const obstacle = ruleLength === 0 ? reason : objectionUnderRule(step, ruleLength, territory, context.trusted);
   if (obstacle) return { outcome: "ask", reason: obstacle, rules: [] };
   return suggestion ? { outcome: "ask", reason, rules: [suggestion] } : { outcome: "allow" };
 }
@@ -87,8 +84,7 @@ export function decideCommand(
   const cwd = expandTilde(call.cwd ?? ".");
   const misplaced = territory.objection("read", cwd);
   if (misplaced) return { outcome: "ask", reason: misplaced, rules: [] };
-  if (cwd.split("/").includes(".."))
-    return { outcome: "ask", reason: `${cwd} is not a plain folder.`, rules: [] };
+  if (cwd.split("/").includes("..")) return { outcome: "ask", reason: `${cwd} is not a plain folder.`, rules: [] };
 
   const questions = stepsOf(call.command, resolve(territory.workspace, cwd))
     .map((step) => decideStep(step, territory, context))

@@ -24,8 +24,7 @@ function put(path: string, text: string) {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, `${text}\n`);
 }
-const ORDINARY =
-  "README.md src/a.ts src/deep/b.ts docs/persona.md .env.example CLAUDE.md flags/-o HEAD^! bare/HEAD";
+const ORDINARY = "README.md src/a.ts src/deep/b.ts docs/persona.md .env.example CLAUDE.md flags/-o HEAD^! bare/HEAD";
 for (const name of ORDINARY.split(" ")) put(join(workspace, name), "plain text");
 for (const name of [".env", "certs/site.PEM", "../other/notes.md", "../../config.jsonc"]) {
   put(join(workspace, name), MARKER);
@@ -55,8 +54,7 @@ function judge(action: ToolAction, changes: Partial<PolicyContext> = {}, name = 
 }
 const file = (kind: "read" | "search" | "write", path: string, changes?: Partial<PolicyContext>) =>
   judge({ kind, paths: [path] }, changes).outcome;
-const shell = (command: string, changes?: Partial<PolicyContext>) =>
-  judge({ kind: "shell", command }, changes);
+const shell = (command: string, changes?: Partial<PolicyContext>) => judge({ kind: "shell", command }, changes);
 const lines = (text: string) => text.trim().split(/\s*\n\s*/);
 
 describe("files", () => {
@@ -100,11 +98,7 @@ describe("files", () => {
     ["a\0b", "ask", "ask"],
     ["a/".repeat(3000), "ask", "ask"],
   ])("judges path %# for reading, searching and writing", (path, read, write) => {
-    expect([file("read", path), file("search", path), file("write", path)], path).toEqual([
-      read,
-      read,
-      write,
-    ]);
+    expect([file("read", path), file("search", path), file("write", path)], path).toEqual([read, read, write]);
   });
 
   it("judges every path of a call, and asks when there is none", () => {
@@ -140,14 +134,7 @@ describe("files", () => {
     expect(file("write", ".bashrc", changes)).toBe("ask");
     expect(file("read", "config.jsonc", { workspace: home })).toBe("ask");
     expect(shell("ls", changes).outcome).toBe("allow");
-    for (const command of [
-      "ls -R",
-      "find .",
-      "du",
-      "grep -r x --include=*.jsonc",
-      "rg --files",
-      "zip -r a .",
-    ]) {
+    for (const command of ["ls -R", "find .", "du", "grep -r x --include=*.jsonc", "rg --files", "zip -r a ."]) {
       expect(shell(command, { ...changes, rules: ["zip", "grep"] }).outcome, command).toBe("ask");
     }
   });
@@ -289,22 +276,14 @@ describe("commands", () => {
     expect(shell(command, { mode: "restricted" })).toEqual({ outcome: "allow" });
   });
 
-  it.each([...NOT_READ_ONLY, "ls\ntouch x", "echo `touch x`", "cat .e\\\nnv", "ls\r"])(
-    "asks for %s",
-    (command) => {
-      expect(shell(command).outcome).toBe("ask");
-      expect(shell(command, { mode: "restricted" }).outcome).toBe("deny");
-    },
-  );
+  it.each([...NOT_READ_ONLY, "ls\ntouch x", "echo `touch x`", "cat .e\\\nnv", "ls\r"])("asks for %s", (command) => {
+    expect(shell(command).outcome).toBe("ask");
+    expect(shell(command, { mode: "restricted" }).outcome).toBe("deny");
+  });
 
   it("starts from the call's own folder", () => {
     const inFolder = (cwd: string) => judge({ kind: "shell", command: "cat ../README.md", cwd }).outcome;
-    expect(["src", join(workspace, "src"), ".", "out"].map(inFolder)).toEqual([
-      "allow",
-      "allow",
-      "ask",
-      "ask",
-    ]);
+    expect(["src", join(workspace, "src"), ".", "out"].map(inFolder)).toEqual(["allow", "allow", "ask", "ask"]);
   });
 
   it.each([
@@ -445,9 +424,7 @@ describe("modes", () => {
     [{ kind: "read" } as ToolAction, "deny", "ask"],
   ])("%j", (action, restricted, ask) => {
     const rules = ["host:example.com", "tool:mcp__x__y"];
-    const outcomes = (["restricted", "ask", "yolo"] as const).map(
-      (mode) => judge(action, { mode, rules }).outcome,
-    );
+    const outcomes = (["restricted", "ask", "yolo"] as const).map((mode) => judge(action, { mode, rules }).outcome);
     expect(outcomes).toEqual([restricted, ask, "allow"]);
   });
 });
@@ -480,9 +457,7 @@ describe("against a real bash", () => {
     );
     const word = fc.constantFrom(
       ...`README.md src . .. .env .e* * *.txt innocent.txt out out/file.txt certs certs/* site.PEM ../.env a.ts
-        ../other/notes.md inner inner/.. HEAD -- -n -e -o -r --stat --include=*.ts >x 2>&1 <.env`.split(
-        /\s+/,
-      ),
+        ../other/notes.md inner inner/.. HEAD -- -n -e -o -r --stat --include=*.ts >x 2>&1 <.env`.split(/\s+/),
     );
     const step = fc.tuple(program, fc.array(word, { maxLength: 3 }), fc.constantFrom(";", "&&", "||", "|"));
     let ran = 0;

@@ -46,9 +46,7 @@ function decideByKind(call: ToolCall, context: PolicyContext): Decision {
       return decidePaths("tree-read", call.paths.length > 0 ? call.paths : ["."], context);
     case "write": {
       const decision = decidePaths("write", call.paths, context);
-      return decision.outcome === "allow" && !context.trusted
-        ? ask("Edits need an owner's approval.")
-        : decision;
+      return decision.outcome === "allow" && !context.trusted ? ask("Edits need an owner's approval.") : decision;
     }
     case "shell":
       return decideCommand(call, new Territory(context), context);

@@ -35,8 +35,7 @@ function repositoryOf(cwd: string): string | undefined {
 
 /** A patch could show a secret that only the history holds, so it must be limited to named files. */
 function printsOnlyNamedFiles(subcommand: string, options: Options, cwd: string): boolean {
-  const isPatchByDefault =
-    (subcommand === "diff" || subcommand === "show") && !hasFlag(options, ...SUMMARIES);
+  const isPatchByDefault = (subcommand === "diff" || subcommand === "show") && !hasFlag(options, ...SUMMARIES);
   const isPatch = isPatchByDefault || hasFlag(options, "-p", "--patch", "--unified");
   // An object id may be that of a file's contents, which git prints whatever the paths say.
   const mayPrintObjects = subcommand === "show" || (subcommand === "diff" && isPatch);

@@ -43,12 +43,8 @@ function searchReads(options: Options, searchesHere: boolean): Read[] | undefine
   const operands = [...options.operands];
   const pattern = hasFlag(options, "-e", "--regexp") ? HERE : operands.shift();
   if (!pattern || pattern.matches.length > 0) return undefined;
-  const filters = options.flags.filter(({ name }) =>
-    ["--include", "--exclude", "-g", "--glob"].includes(name),
-  );
-  const narrows = filters.every(
-    ({ name, value }) => name !== "--exclude" && /^\*\.[\w.]+$/.test(value ?? ""),
-  );
+  const filters = options.flags.filter(({ name }) => ["--include", "--exclude", "-g", "--glob"].includes(name));
+  const narrows = filters.every(({ name, value }) => name !== "--exclude" && /^\*\.[\w.]+$/.test(value ?? ""));
   const endings = narrows && filters.length > 0 ? filters.map(({ value = "" }) => value.slice(1)) : undefined;
   return uses("tree-read", searchesHere ? orHere(operands) : operands).map((read) => ({ ...read, endings }));
 }
@@ -79,9 +75,7 @@ const READERS = new Map<string, Reader>(
     ls: withFlags("-1 -a -A -d -F -h -i -l -n -p -r -R -s -S -t --all --color", (options) =>
       uses(hasFlag(options, "-R") ? "tree-names" : "name", orHere(options.operands)),
     ),
-    du: withFlags("-a -c -h -k -m -s -d= --max-depth=", ({ operands }) =>
-      uses("tree-names", orHere(operands)),
-    ),
+    du: withFlags("-a -c -h -k -m -s -d= --max-depth=", ({ operands }) => uses("tree-names", orHere(operands))),
     find: findReads,
     cat: printsFiles("-A -b -e -E -n -s -t -T -v"),
     head: printsFiles("-0 -q -c= -n= --lines= --bytes="),
@@ -101,9 +95,7 @@ const READERS = new Map<string, Reader>(
     ),
     grep: withFlags(GREP_FLAGS, (options) => searchReads(options, hasFlag(options, "-r", "--recursive"))),
     rg: withFlags(RG_FLAGS, (options, { piped }) =>
-      hasFlag(options, "--files")
-        ? uses("tree-names", orHere(options.operands))
-        : searchReads(options, !piped),
+      hasFlag(options, "--files") ? uses("tree-names", orHere(options.operands)) : searchReads(options, !piped),
     ),
     git: gitReads,
   } satisfies Record<string, Reader>),

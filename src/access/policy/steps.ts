@@ -88,9 +88,7 @@ function toStep(command: Command, cwd: string, piped: boolean): Step {
   if (!command.name || command.prefix.length > 0) unclear("an assignment or a leading redirection");
   const program = readWord(command.name, cwd).text;
   if (/[*?]/.test(program)) unclear("a wildcard as its program");
-  const args = command.args.map((arg) =>
-    arg.type === "Word" ? readWord(arg, cwd) : unclear("an assignment"),
-  );
+  const args = command.args.map((arg) => (arg.type === "Word" ? readWord(arg, cwd) : unclear("an assignment")));
   // To dash, `a &>/dev/null b` is two commands.
   const bothStreams = command.redirects.find((redirect) => redirect.operator.startsWith("&"));
   if (bothStreams && bothStreams !== command.suffix.at(-1)) unclear("words after &>");
@@ -106,13 +104,11 @@ function toStep(command: Command, cwd: string, piped: boolean): Step {
 function filesOf(redirect: Redirection, cwd: string): Step["redirects"] {
   if (redirect.type !== "Redirect" || !redirect.target) unclear("a here-document");
   const { descriptor, operator } = redirect;
-  const isUsualStream =
-    !descriptor || (descriptor.type === "FileDescriptor" && [1, 2].includes(descriptor.value));
+  const isUsualStream = !descriptor || (descriptor.type === "FileDescriptor" && [1, 2].includes(descriptor.value));
   const path = readWord(redirect.target, cwd).text;
   if (isUsualStream && operator === ">&" && /^[12]$/.test(path)) return [];
   // zsh reads `>!file` as a write to `file`.
-  if (!isUsualStream || !/^(<|&?>>?)$/.test(operator) || /^!|[*?]/.test(path))
-    unclear("an unusual redirection");
+  if (!isUsualStream || !/^(<|&?>>?)$/.test(operator) || /^!|[*?]/.test(path)) unclear("an unusual redirection");
   return path === "/dev/null" ? [] : [{ use: operator === "<" ? "read" : "write", path }];
 }
 

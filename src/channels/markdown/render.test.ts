@@ -29,13 +29,10 @@ test.each([
 });
 
 test("plain text keeps addresses and quotes", () => {
-  expect(renderMarkdown("> **a**\n> [b](https://example.com)", plainText)).toBe(
-    "> a\n> b (https://example.com)",
-  );
+  expect(renderMarkdown("> **a**\n> [b](https://example.com)", plainText)).toBe("> a\n> b (https://example.com)");
 });
 
 test("escaped text reads as it was written", () => {
-  const text =
-    "*a* _b_ [c](d) <e> `f` &amp; &#65; \\ ~~g~~ https://example.com/a_b?c=1&d=2#e a_b@example.com";
+  const text = "*a* _b_ [c](d) <e> `f` &amp; &#65; \\ ~~g~~ https://example.com/a_b?c=1&d=2#e a_b@example.com";
   expect(renderMarkdown(escapeMarkdown(text), plainText)).toBe(text);
 });

@@ -38,8 +38,7 @@ export function seamAt(text: string, cut: number): Seam {
   }
   if (block?.type === "table" && !midLine && path.length === 1 && blockStart < cut) {
     const heading = `${firstLine}\n${secondLine}\n`;
-    if (blockStart + heading.length <= cut)
-      return { blockStart, head, opening: heading, resume: (tail) => tail };
+    if (blockStart + heading.length <= cut) return { blockStart, head, opening: heading, resume: (tail) => tail };
   }
   if (midLine) return { head, opening: "", resume: keepAsProse };
   return { head, opening: "", resume: (tail) => (inList ? dedent(tail, Number.POSITIVE_INFINITY) : tail) };

@@ -10,17 +10,9 @@ const rendered = (max: number) => ({
 });
 
 test.each([
-  [
-    "a paragraph's end",
-    "one two three four\n\nfive\nsix seven",
-    ["one two three four\n\n", "five\nsix seven"],
-  ],
+  ["a paragraph's end", "one two three four\n\nfive\nsix seven", ["one two three four\n\n", "five\nsix seven"]],
   ["a sentence's end", "One two three four. Five six seven", ["One two three four. ", "Five six seven"]],
-  [
-    "the start of a code span",
-    "one two three four `five six seven`",
-    ["one two three four ", "`five six seven`"],
-  ],
+  ["the start of a code span", "one two three four `five six seven`", ["one two three four ", "`five six seven`"]],
   [
     "a word, which stays prose",
     "one two three four five six s # eight",
@@ -74,26 +66,14 @@ test("blank text makes no message", () => {
   expect(splitMarkdown(" \r\n\n", raw(30))).toEqual([]);
 });
 
-test.each([
-  ">",
-  "> ",
-  "1. ",
-  "- > ",
-  "*_",
-  "**a*",
-  "[a](",
-  "![",
-  "`",
-  "```\n",
-  "> a\nb\n",
-  "|a",
-  "\u0301",
-  "😀",
-])("%j repeated neither overflows the stack nor stalls", (unit) => {
-  const markdown = `${unit.repeat(30_000 / unit.length)}\n\nend`;
-  const limit = rendered(4096);
-  const pieces = splitMarkdown(markdown, limit);
-  expect(pieces.length).toBeLessThan(40);
-  expect(Math.max(...pieces.map(limit.measure))).toBeLessThanOrEqual(4096);
-  expect(pieces.at(-1)).toMatch(/end$/);
-});
+test.each([">", "> ", "1. ", "- > ", "*_", "**a*", "[a](", "![", "`", "```\n", "> a\nb\n", "|a", "\u0301", "😀"])(
+  "%j repeated neither overflows the stack nor stalls",
+  (unit) => {
+    const markdown = `${unit.repeat(30_000 / unit.length)}\n\nend`;
+    const limit = rendered(4096);
+    const pieces = splitMarkdown(markdown, limit);
+    expect(pieces.length).toBeLessThan(40);
+    expect(Math.max(...pieces.map(limit.measure))).toBeLessThanOrEqual(4096);
+    expect(pieces.at(-1)).toMatch(/end$/);
+  },
+);

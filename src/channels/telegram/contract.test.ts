@@ -25,8 +25,7 @@ channelContract(async () => {
     },
     upload: (name, content) => chat.upload({ kind: "document", name, content }),
     press: (label) => chat.press(label),
-    shown: () =>
-      chat.messages().map((shown) => ({ ...shown, buttons: shown.buttons.map(({ label }) => label) })),
+    shown: () => chat.messages().map((shown) => ({ ...shown, buttons: shown.buttons.map(({ label }) => label) })),
   });
 
   return {

@@ -27,9 +27,7 @@ test("a mention by id counts, and a labelled link keeps its address", async () =
   ];
   group.say("Bot read this now", { extra: { entities } });
   connect();
-  expect(await received(1)).toMatchObject([
-    { text: "read this (https://example.com/) now", addressed: true },
-  ]);
+  expect(await received(1)).toMatchObject([{ text: "read this (https://example.com/) now", addressed: true }]);
 });
 
 test("a topic's creation is no reply, and a reply chain is no topic", async () => {

@@ -27,9 +27,7 @@ export function filesOf(message: Message): RemoteFile[] | undefined {
   ];
   const [kind, file] = candidates.find(([, candidate]) => candidate) ?? [];
   if (!kind || !file) return undefined;
-  return [
-    { ref: file.file_id, kind, name: file.file_name, mediaType: file.mime_type, sizeBytes: file.file_size },
-  ];
+  return [{ ref: file.file_id, kind, name: file.file_name, mediaType: file.mime_type, sizeBytes: file.file_size }];
 }
 
 /** Words for a message that has neither text nor a file, so that it is not met with silence. */
@@ -55,10 +53,7 @@ export async function downloadFile(
     response = await fetch(`${apiUrl}/file/bot${token}/${path}`, { signal });
   } catch (error) {
     if (isBadRequest(error, /too big/)) {
-      throw new UserError(
-        "too_large",
-        "Telegram lets bots download files of up to 20 MB: send a smaller one.",
-      );
+      throw new UserError("too_large", "Telegram lets bots download files of up to 20 MB: send a smaller one.");
     }
     throw new UserError("unavailable", `${describeFailure(error)}: send the file again.`);
   }

@@ -97,10 +97,7 @@ test("a press is answered only once it is stored, and counts only with a command
 
 test("the menu holds the commands that Telegram allows, and survives an outage", async () => {
   const { bot, host, connect } = await telegramFixture();
-  host.menu.push(
-    { name: "my-skill", summary: "Not a valid name" },
-    { name: "long", summary: "x".repeat(300) },
-  );
+  host.menu.push({ name: "my-skill", summary: "Not a valid name" }, { name: "long", summary: "x".repeat(300) });
   bot.failNext("setMyCommands", { status: 500 });
   connect({ pollSeconds: 0.05 });
   await expect.poll(() => bot.menu.map(({ command }) => command)).toEqual(["status", "long"]);
@@ -111,7 +108,5 @@ test.each(["getMe", "getUpdates"])("stop does not wait for a hung %s", async (me
   bot.failNext(method, "hang");
   const channel = connect({ graceMs: 600_000 });
   await expect.poll(() => bot.callsTo(method)).toHaveLength(1);
-  await expect(
-    Promise.race([channel.stop(), sleep(10_000, "still running", { ref: false })]),
-  ).resolves.toBeUndefined();
+  await expect(Promise.race([channel.stop(), sleep(10_000, "still running", { ref: false })])).resolves.toBeUndefined();
 });

@@ -86,10 +86,7 @@ export class Receiver {
     const cursorKey = `offset:${this.#me.id}`;
     const offset = Number(this.#host.recall(cursorKey) ?? 0);
     const updates = await this.#watched(waitSeconds, (signal) =>
-      this.#api.getUpdates(
-        { offset, timeout: waitSeconds, allowed_updates: ["message", "callback_query"] },
-        signal,
-      ),
+      this.#api.getUpdates({ offset, timeout: waitSeconds, allowed_updates: ["message", "callback_query"] }, signal),
     );
     try {
       this.#store(updates, this.#me, cursorKey);
@@ -129,10 +126,7 @@ export class Receiver {
         message: toInbound(update, { me, commandNames }),
       };
     } catch (error) {
-      this.#host.log.error(
-        { err: error, updateId: update.update_id },
-        "skipped an unreadable Telegram update",
-      );
+      this.#host.log.error({ err: error, updateId: update.update_id }, "skipped an unreadable Telegram update");
       return {};
     }
   }
@@ -179,8 +173,7 @@ export class Receiver {
 
   #report(health: ChannelHealth): void {
     if (health.problem && health.problem !== this.#health.problem) this.#host.log.warn(health.problem);
-    if (!health.problem && this.#health.problem)
-      this.#host.log.info("Telegram is delivering messages again.");
+    if (!health.problem && this.#health.problem) this.#host.log.info("Telegram is delivering messages again.");
     this.#health = health;
   }
 }

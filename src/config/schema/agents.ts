@@ -16,15 +16,9 @@ export const agentSchema = z.strictObject({
   workspace: z.string().min(1).optional().describe("Its folder. Default: `workspaces/<key>` in the home."),
   runtime: z.string().toLowerCase().default("claude").describe("What does the thinking."),
   model: z.string().optional().describe("Default: the runtime's own."),
-  provider: z
-    .string()
-    .optional()
-    .describe("A key of `providers`. Needed for `api`; puts a CLI on that API key."),
+  provider: z.string().optional().describe("A key of `providers`. Needed for `api`; puts a CLI on that API key."),
   mode: mode.default("ask").describe("What it may do unasked."),
-  allow: z
-    .array(z.string().min(1))
-    .default([])
-    .describe("Rules for what runs without asking, such as `npm test`."),
+  allow: z.array(z.string().min(1)).default([]).describe("Rules for what runs without asking, such as `npm test`."),
   env: environment.describe("Extra environment for its processes."),
   mcpServers: z.record(z.string(), mcpServerSchema).default({}).describe("Its own MCP servers."),
   maxSteps: count(100, "The most model calls in one turn."),

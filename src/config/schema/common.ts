@@ -2,9 +2,7 @@ import { z } from "zod";
 import { ADDRESS_PATTERN } from "../../core/address.ts";
 import { MODES } from "../../core/principal.ts";
 
-export const name = z
-  .string()
-  .regex(/^[A-Za-z0-9][\w-]{0,63}$/, "use letters, digits, - and _, at most 64 of them");
+export const name = z.string().regex(/^[A-Za-z0-9][\w-]{0,63}$/, "use letters, digits, - and _, at most 64 of them");
 
 /** One of a few words, in any letter case. */
 export function oneOf<const Words extends readonly [string, ...string[]]>(words: Words) {

@@ -29,10 +29,7 @@ export const nodeSchema = z.strictObject({
     .default(["127.0.0.1:18800"])
     .describe("Where HTTP listens: one `host:port` or a list."),
   publicUrl: z.url().optional().describe("The address under which a proxy or tunnel serves this gateway."),
-  hosts: z
-    .array(z.string())
-    .default([])
-    .describe("Further host names that may reach it, such as its Tailscale name."),
+  hosts: z.array(z.string()).default([]).describe("Further host names that may reach it, such as its Tailscale name."),
   timezone: timezone.optional().describe("Default: the machine's."),
 });
 
@@ -46,8 +43,5 @@ export const limitsSchema = z.strictObject({
   idleSeconds: seconds(1800, "How long an idle conversation keeps its process."),
   poolMemoryMb: count(2048, "The memory that idle CLI processes may hold."),
   requestsPerMinute: count(600, "HTTP requests a minute from one address, owners aside."),
-  activityDays: count(
-    30,
-    "How long activity and delivery records are kept. Conversations are kept for good.",
-  ),
+  activityDays: count(30, "How long activity and delivery records are kept. Conversations are kept for good."),
 });

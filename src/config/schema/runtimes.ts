@@ -11,13 +11,7 @@ export const providerSchema = z.strictObject({
 });
 
 export const runtimeSchema = z.strictObject({
-  command: z
-    .string()
-    .min(1)
-    .optional()
-    .describe("The program, if it is not on the PATH under its usual name."),
+  command: z.string().min(1).optional().describe("The program, if it is not on the PATH under its usual name."),
   args: z.array(z.string()).default([]).describe("Arguments that go before the gateway's own."),
-  env: environment.describe(
-    "Extra environment. A provider's API key reaches a CLI only when it is named here.",
-  ),
+  env: environment.describe("Extra environment. A provider's API key reaches a CLI only when it is named here."),
 });

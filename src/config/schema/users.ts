@@ -10,10 +10,7 @@ const identity = z
 export const userSchema = z.strictObject({
   role: oneOf(ROLES).default("member").describe("Owners may do everything, guests only read."),
   ids: z.array(identity).default([]).describe("Their identities, such as `telegram:1001`."),
-  agents: z
-    .array(z.string())
-    .optional()
-    .describe("The agents that they may use. Default: the default agent."),
+  agents: z.array(z.string()).optional().describe("The agents that they may use. Default: the default agent."),
   pin: z
     .strictObject({
       agent: z.string().optional().describe("The only agent that they reach."),
@@ -21,10 +18,7 @@ export const userSchema = z.strictObject({
       model: z.string().optional().describe("The only model that they use."),
     })
     .optional(),
-  trusted: z
-    .boolean()
-    .default(false)
-    .describe("A member who approves their own commands, and so owns the machine."),
+  trusted: z.boolean().default(false).describe("A member who approves their own commands, and so owns the machine."),
   maxMode: mode.optional().describe("The most that a member's turns may do. Default: `ask`."),
   blocked: z.boolean().default(false).describe("Ignore them everywhere, and offer no pairing."),
 });

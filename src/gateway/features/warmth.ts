@@ -10,9 +10,7 @@ export function warmthFeature(services: Services): Feature {
     const agent = config.current.agents.get(config.current.defaultAgent);
     if (!agent) return;
     try {
-      pool.prepare(
-        await recipeFor(services, { agent: agent.id, runtime: agent.runtime, model: agent.model ?? null }),
-      );
+      pool.prepare(await recipeFor(services, { agent: agent.id, runtime: agent.runtime, model: agent.model ?? null }));
     } catch (error) {
       // Its first turn will meet the same problem, and say so.
       log.debug({ err: error, agent: agent.id }, "No spare could be started");

@@ -20,14 +20,10 @@ const tokenList = z.object({
   ),
 });
 const pairingList = z.object({
-  requests: z.array(
-    z.object({ code: z.string(), identity: z.string(), name: z.string(), expires_at: z.string() }),
-  ),
+  requests: z.array(z.object({ code: z.string(), identity: z.string(), name: z.string(), expires_at: z.string() })),
 });
 
-export function accessRoutes(
-  parts: Pick<Pipeline, "config" | "pairing" | "strangers"> & { tokens: Tokens },
-): Route[] {
+export function accessRoutes(parts: Pick<Pipeline, "config" | "pairing" | "strangers"> & { tokens: Tokens }): Route[] {
   const { config, tokens, pairing, strangers } = parts;
   return [
     route({
@@ -51,8 +47,7 @@ export function accessRoutes(
       reply: z.object({ id: z.string(), token: z.string() }),
       status: 201,
       handle({ body: { user, label } }) {
-        if (!principalOf(config.current, user))
-          throw new UserError("not_found", `There is no user "${user}".`);
+        if (!principalOf(config.current, user)) throw new UserError("not_found", `There is no user "${user}".`);
         const { id, secret } = tokens.issue("api", user, label);
         return { id, token: secret };
       },

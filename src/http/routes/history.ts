@@ -67,9 +67,7 @@ export function historyRoutes(parts: Pick<Pipeline, "sessions" | "transcript">):
       handle({ principal, query: { q, limit, offset } }) {
         const scopes = principal.role === "owner" ? undefined : [privateScope(principal.id)];
         const page = { limit: limit + 1, offset };
-        const found: (Session & { snippet?: string })[] = q
-          ? search(q, scopes, page)
-          : sessions.list(scopes, page);
+        const found: (Session & { snippet?: string })[] = q ? search(q, scopes, page) : sessions.list(scopes, page);
         const shown = found.slice(0, limit).map(({ id, title, agent, scope, updatedAtMs, snippet }) => {
           return { session_id: id, title, agent, scope, updated_at: isoTime(updatedAtMs), snippet };
         });

@@ -20,11 +20,7 @@ interface Parts {
   listeners: Listeners;
 }
 
-export function signIn(
-  { config, tokens }: Pick<Parts, "config" | "tokens">,
-  context: Context,
-  userId: string,
-): void {
+export function signIn({ config, tokens }: Pick<Parts, "config" | "tokens">, context: Context, userId: string): void {
   const { secret } = tokens.issue("cookie", userId, clip(context.req.header("user-agent") ?? "", 200));
   const publicUrl = URL.parse(config.current.node.publicUrl ?? "");
   const secure = publicUrl?.protocol === "https:" && publicUrl.host === context.req.header("host");
@@ -44,8 +40,7 @@ export function loginRoutes(parts: Parts): Route[] {
       reply: z.object({ url: z.string(), expires_at: z.string() }),
       handle({ principal, body: { user = principal.id } }) {
         if (user !== principal.id) requireOwner(principal, "sign someone else in");
-        if (!principalOf(config.current, user))
-          throw new UserError("not_found", `There is no user "${user}".`);
+        if (!principalOf(config.current, user)) throw new UserError("not_found", `There is no user "${user}".`);
         const url = new URL(
           `/login?code=${tokens.issue("link", user).secret}`,
           config.current.node.publicUrl ?? listeners.localUrl,
@@ -66,9 +61,7 @@ export function loginRoutes(parts: Parts): Route[] {
         tokens.discard(code);
         signIn(parts, context, principal.id);
         context.header("referrer-policy", "no-referrer");
-        return context.html(
-          html`<!doctype html><title>Trunkline</title><p>Signed in as ${principal.id}.</p>`,
-        );
+        return context.html(html`<!doctype html><title>Trunkline</title><p>Signed in as ${principal.id}.</p>`);
       },
     }),
     route({

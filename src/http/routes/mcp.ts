@@ -22,10 +22,7 @@ export function mcpRoutes({ pool, toolbox }: Pick<Pipeline, "pool"> & { toolbox:
           throw new UserError("unauthorized", "This route takes only a runtime's own credential.");
         // MCP's way of saying that the server opens no stream of its own.
         if (method === "GET") return context.body(null, 405, { allow: "POST" });
-        const [body, { serveMcp }] = await Promise.all([
-          readBody(context),
-          import("../../tools/mcp-server.ts"),
-        ]);
+        const [body, { serveMcp }] = await Promise.all([readBody(context), import("../../tools/mcp-server.ts")]);
         return serveMcp(toolbox, token, context.req.raw, parseJson(body));
       },
     }),

@@ -57,9 +57,7 @@ function submit(parts: Pipeline, sender: Principal, { model, messages, user }: C
     .filter(({ role }) => role === "system" || role === "developer")
     .map(textOf)
     .join("\n\n");
-  const sessionId = user
-    ? `openai_${digest(JSON.stringify([sender.id, agent, user])).slice(0, 24)}`
-    : undefined;
+  const sessionId = user ? `openai_${digest(JSON.stringify([sender.id, agent, user])).slice(0, 24)}` : undefined;
 
   return store.transaction(() => {
     const session = openSession(parts, sender, sessionId, { agent });
@@ -74,15 +72,9 @@ function submit(parts: Pipeline, sender: Principal, { model, messages, user }: C
   });
 }
 
-function stream(
-  { activity, turnRecords }: Pipeline,
-  context: Context,
-  turn: Turn,
-  withUsage: boolean,
-): Response {
+function stream({ activity, turnRecords }: Pipeline, context: Context, turn: Turn, withUsage: boolean): Response {
   const events = new EventStream(context);
-  const send = (data: object) =>
-    events.sendData(JSON.stringify({ ...headOf(turn, "chat.completion.chunk"), ...data }));
+  const send = (data: object) => events.sendData(JSON.stringify({ ...headOf(turn, "chat.completion.chunk"), ...data }));
   const sendDelta = (delta: object, finish_reason: string | null = null) =>
     send({ choices: [{ index: 0, delta, finish_reason }] });
   let hasText = false;
@@ -118,8 +110,7 @@ export function openAiRoutes(parts: Pipeline): Route[] {
       reply: z.looseObject({ id: z.string(), choices: z.array(z.looseObject({})) }),
       async handle({ principal, body, context }) {
         const submitted = submit(parts, principal, body);
-        if (body.stream)
-          return stream(parts, context, submitted, body.stream_options?.include_usage ?? false);
+        if (body.stream) return stream(parts, context, submitted, body.stream_options?.include_usage ?? false);
         const turn = await parts.intake.outcome(submitted.id);
         if (turn.state !== "done") {
           // OpenAI's clients repeat a request after a 5xx, which would repeat the turn's actions.

@@ -64,8 +64,7 @@ export function sessionRoutes(parts: Pipeline): Route[] {
       access: "user",
       body: createBody,
       reply: sessionReply,
-      handle: ({ principal, body }) =>
-        viewSession(openSession(parts, principal, body.session_id, body), principal),
+      handle: ({ principal, body }) => viewSession(openSession(parts, principal, body.session_id, body), principal),
     }),
     route({
       method: "GET",

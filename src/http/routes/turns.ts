@@ -67,8 +67,7 @@ export function turnRoutes(parts: Pipeline): Route[] {
       summary: "Pick up a turn's stream from wherever it has got to",
       access: "user",
       reply: "text/event-stream",
-      handle: ({ principal, param, context }) =>
-        streamTurn(parts, context, visibleTurn(principal, param("id"))),
+      handle: ({ principal, param, context }) => streamTurn(parts, context, visibleTurn(principal, param("id"))),
     }),
     route({
       method: "POST",

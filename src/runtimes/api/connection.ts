@@ -41,8 +41,7 @@ export class ApiConnection implements Connection {
 
   async *run(request: RunRequest): AsyncGenerator<RunEvent> {
     const { model } = this.#setting.launch;
-    if (!this.alive)
-      yield failed("crash", "The conversation's connection was closed: send the message again.");
+    if (!this.alive) yield failed("crash", "The conversation's connection was closed: send the message again.");
     else if (!model)
       yield failed("rejected", 'No model is chosen: pick one from /model list, or set the agent\'s "model".');
     else yield yield* this.#runTurn(request, model);

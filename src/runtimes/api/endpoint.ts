@@ -36,10 +36,7 @@ interface Settings {
 
 export async function openEndpoint(provider: Provider, modelId = ""): Promise<Endpoint> {
   if (!provider.baseUrl && !provider.apiKey) {
-    throw new RuntimeFailure(
-      "auth",
-      'The provider has no key: set its "apiKey", or its "baseUrl" for a local server.',
-    );
+    throw new RuntimeFailure("auth", 'The provider has no key: set its "apiKey", or its "baseUrl" for a local server.');
   }
   const vendor = VENDORS[provider.api];
   const baseURL = (provider.baseUrl ?? vendor.baseUrl).replace(/\/+$/, "");
@@ -101,14 +98,11 @@ function withBreakpoints(prompt: LanguageModelV3Message[]): LanguageModelV3Messa
 }
 
 async function listModels(url: string, headers: Record<string, string>): Promise<ModelInfo[]> {
-  const response = await leanFetch(url, { headers, signal: AbortSignal.timeout(LIST_TIMEOUT_MS) }).catch(
-    () => {
-      throw unreachable();
-    },
-  );
+  const response = await leanFetch(url, { headers, signal: AbortSignal.timeout(LIST_TIMEOUT_MS) }).catch(() => {
+    throw unreachable();
+  });
   const list = modelList.safeParse(await response.json().catch(() => undefined));
   if (!response.ok) throw failureOfStatus(response.status, Object.fromEntries(response.headers), "");
-  if (!list.success)
-    throw new RuntimeFailure("rejected", 'The provider sent no list of models: check its "baseUrl".');
+  if (!list.success) throw new RuntimeFailure("rejected", 'The provider sent no list of models: check its "baseUrl".');
   return (list.data.data ?? []).map(({ id, display_name }) => ({ id, name: display_name ?? undefined }));
 }

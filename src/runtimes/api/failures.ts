@@ -40,10 +40,7 @@ export function failureOf(error: unknown, apiKey: string | undefined): RuntimeFa
     return failureOfStatus(error.statusCode, error.responseHeaders ?? {}, presentable(detail, apiKey));
   }
   if (systemCode(error) === "ERR_INVALID_CHAR") {
-    return new RuntimeFailure(
-      "auth",
-      'The provider\'s "apiKey" holds a character that no key has: paste it again.',
-    );
+    return new RuntimeFailure("auth", 'The provider\'s "apiKey" holds a character that no key has: paste it again.');
   }
   if (systemCode(error) || error instanceof RangeError) return unreachable();
   return new RuntimeFailure(
@@ -62,10 +59,7 @@ export function failureOfStatus(status: number, headers: Headers, detail: string
   if (status === 429 || status === 402 || OUT_OF_CREDIT.test(detail)) return quotaFailure(headers);
   if (status === 413 || TOO_LONG.test(detail)) return new WindowExceeded();
   if (status >= 500 || status === 408) {
-    return new RuntimeFailure(
-      "transient",
-      `The model's server is in trouble (HTTP ${status}): try again shortly.`,
-    );
+    return new RuntimeFailure("transient", `The model's server is in trouble (HTTP ${status}): try again shortly.`);
   }
   if (status === 404 || status < 400) {
     return new RuntimeFailure(
@@ -94,9 +88,7 @@ function quotaFailure(headers: Headers): RuntimeFailure {
 function waitMsOf(headers: Headers): number | undefined {
   const retryAfter = headers["retry-after"];
   if (retryAfter) {
-    const waitMs = /^[\d.]+$/.test(retryAfter)
-      ? Number(retryAfter) * 1000
-      : Date.parse(retryAfter) - Date.now();
+    const waitMs = /^[\d.]+$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - Date.now();
     if (Number.isFinite(waitMs)) return Math.max(Math.ceil(waitMs), 0);
   }
   const resets = [headers["x-ratelimit-reset-requests"], headers["x-ratelimit-reset-tokens"]];

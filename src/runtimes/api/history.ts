@@ -114,11 +114,7 @@ export class History {
     this.#blocks = kept.slice(kept.findIndex((block) => block.messages[0]?.role === "user"));
 
     // Many calls in one step can outgrow the window by themselves.
-    for (
-      let chars = maxTokens;
-      this.tokens > maxTokens && chars > OLD_RESULT_CHARS;
-      chars = Math.floor(chars / 2)
-    ) {
+    for (let chars = maxTokens; this.tokens > maxTokens && chars > OLD_RESULT_CHARS; chars = Math.floor(chars / 2)) {
       this.#blocks = this.#blocks.map((block) => (block === this.#prompt ? block : shorten(block, chars)));
     }
   }

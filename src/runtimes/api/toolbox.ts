@@ -88,9 +88,7 @@ export class Toolbox {
 
   #prepare(name: string, json: string): PreparedCall {
     if (!this.offered.some((tool) => tool.name === name)) {
-      throw new Error(
-        `There is no tool "${name}". Use one of: ${this.offered.map((tool) => tool.name).join(", ")}.`,
-      );
+      throw new Error(`There is no tool "${name}". Use one of: ${this.offered.map((tool) => tool.name).join(", ")}.`);
     }
     const input = parseInput(json);
     if (!input) throw new Error("The tool's input must be a JSON object.");
@@ -114,8 +112,7 @@ export class Toolbox {
   async #execute(call: ToolCall, prepared: PreparedCall): Promise<ToolResult> {
     const { signal, ask } = this.#request;
     const { launch, supervisor } = this.#setting;
-    const permit: ToolContext["permit"] = (action) =>
-      this.#permit({ id: newId("call"), name: call.name, ...action });
+    const permit: ToolContext["permit"] = (action) => this.#permit({ id: newId("call"), name: call.name, ...action });
     try {
       await this.#permit(call);
       if (!HARMLESS.includes(call.kind)) this.changedSomething = true;

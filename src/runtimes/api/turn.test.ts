@@ -47,8 +47,7 @@ const shellCalls = (...inputs: string[]) => ({
   end: "tool_calls",
 });
 const ECHO = '{"command": "echo hi"}';
-const refusal = (message: string) => (response) =>
-  response.writeHead(400).end(JSON.stringify({ error: { message } }));
+const refusal = (message: string) => (response) => response.writeHead(400).end(JSON.stringify({ error: { message } }));
 
 describe.each(["anthropic", "openai"])("%s", (api) => {
   test("sends little for a greeting, and takes no key from the environment", async () => {
@@ -106,10 +105,7 @@ describe.each(["anthropic", "openai"])("%s", (api) => {
 
   test("fails when the server dies in the middle of an answer", async () => {
     const dying = await startModelStub();
-    const turn = startTurn(
-      await connect({ api, baseUrl: `${dying.url}/v1` }),
-      `SLOW[[20]] SAY[[${"a ".repeat(900)}]]`,
-    );
+    const turn = startTurn(await connect({ api, baseUrl: `${dying.url}/v1` }), `SLOW[[20]] SAY[[${"a ".repeat(900)}]]`);
     await expect.poll(() => turn.events.some((event) => event.type === "text")).toBe(true);
     await dying.close();
     expect((await turn.done).end.failure.kind).toBe("transient");
@@ -174,10 +170,7 @@ test("a later answer that breaks off is carried on, not repeated", async () => {
 });
 
 test("every call has a result after a cancel, malformed ones too", async () => {
-  const { baseUrl, bodies } = await serveAnswers(
-    [shellCalls("{oops", ECHO, ECHO)],
-    [{ content: "ok", end: "stop" }],
-  );
+  const { baseUrl, bodies } = await serveAnswers([shellCalls("{oops", ECHO, ECHO)], [{ content: "ok", end: "stop" }]);
   const connection = await connect({ baseUrl });
   const turn = startTurn(connection, "hi", { gate: () => new Promise(() => {}) });
   await expect.poll(() => turn.gated).toHaveLength(1);

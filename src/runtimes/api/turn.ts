@@ -6,13 +6,7 @@ import type {
   LanguageModelV3ToolResultPart,
 } from "@ai-sdk/provider";
 import { systemCode } from "../../core/errors.ts";
-import {
-  type GatewayTools,
-  type Launch,
-  type RunEvent,
-  type RunRequest,
-  RuntimeFailure,
-} from "../../core/runtime.ts";
+import { type GatewayTools, type Launch, type RunEvent, type RunRequest, RuntimeFailure } from "../../core/runtime.ts";
 import { plural } from "../../core/text.ts";
 import type { RuntimeServices } from "../adapter.ts";
 import { Answer } from "./answer.ts";

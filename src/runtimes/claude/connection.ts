@@ -81,10 +81,7 @@ export class ClaudeConnection implements Connection {
     const version = reply.response?.claude_code_version ?? "0";
     if (version.localeCompare(OLDEST_VERSION, "en", { numeric: true }) < 0) {
       await this.close();
-      throw new RuntimeFailure(
-        "not-installed",
-        "This version of Claude Code is too old: run `claude update`.",
-      );
+      throw new RuntimeFailure("not-installed", "This version of Claude Code is too old: run `claude update`.");
     }
     this.#models = (reply.response?.models ?? []).map(({ value, displayName }) => ({
       id: value,

@@ -13,8 +13,7 @@ export interface ApiTrouble {
 }
 
 const LOST_SESSION = /No conversation found|not a (valid )?UUID|requires a valid session/i;
-const AUTH_ERRORS =
-  /^(authentication_failed|oauth_|account_on_hold|verification_required|cloud_credential_error)/;
+const AUTH_ERRORS = /^(authentication_failed|oauth_|account_on_hold|verification_required|cloud_credential_error)/;
 
 function explain({ error = "", status, text = "" }: ApiTrouble, launch: Launch): [FailureKind, string] {
   if (AUTH_ERRORS.test(error) || status === 401 || status === 403) {
@@ -38,10 +37,7 @@ function explain({ error = "", status, text = "" }: ApiTrouble, launch: Launch):
     return ["rejected", "The answer grew past the model's limit: ask for it in smaller parts."];
   }
   if (status ? status < 500 && status !== 408 : error === "invalid_request") {
-    return [
-      "rejected",
-      "Claude's service rejected the request: change the message, or start over with /new.",
-    ];
+    return ["rejected", "Claude's service rejected the request: change the message, or start over with /new."];
   }
   return ["transient", "Claude's service is overloaded or out of reach: try again in a moment."];
 }

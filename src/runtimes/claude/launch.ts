@@ -16,8 +16,7 @@ const PROTOCOL_ARGS = [
 ];
 
 /** Each of these would send requests somewhere other than the agent's provider, or with other credentials. */
-const OTHER_ACCOUNTS =
-  /^(ANTHROPIC_(AUTH_TOKEN|BASE_URL)|CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)))$/;
+const OTHER_ACCOUNTS = /^(ANTHROPIC_(AUTH_TOKEN|BASE_URL)|CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)))$/;
 
 function accountEnvironment({ env, provider }: Launch): Record<string, string> {
   if (!provider) return env;
@@ -72,12 +71,7 @@ export async function spawnClaude(
   resumeToken?: string,
 ): Promise<Child> {
   // Joined by "=", so that a value which starts with a dash cannot become a flag.
-  const args = [
-    ...launch.args,
-    ...PROTOCOL_ARGS,
-    `--mcp-config=${mcpConfigPath}`,
-    `--max-turns=${launch.maxSteps}`,
-  ];
+  const args = [...launch.args, ...PROTOCOL_ARGS, `--mcp-config=${mcpConfigPath}`, `--max-turns=${launch.maxSteps}`];
   if (launch.model) args.push(`--model=${launch.model}`);
   if (resumeToken) args.push(`--resume=${resumeToken}`);
   const request = {
@@ -96,8 +90,7 @@ export async function spawnClaude(
 function spawnFailure(launch: Launch, cause: unknown): RuntimeFailure {
   // A missing folder gives the same error code as a missing program.
   if (!existsSync(launch.workspace)) {
-    const message =
-      'The agent\'s workspace folder does not exist: create it, or correct "workspace" in the config.';
+    const message = 'The agent\'s workspace folder does not exist: create it, or correct "workspace" in the config.';
     return new RuntimeFailure("rejected", message, { cause });
   }
   if (systemCode(cause) === "ENOENT" || systemCode(cause) === "EACCES") {

@@ -9,11 +9,7 @@ it.each([
   ["Bash", { command: "ls" }, { kind: "shell", command: "ls", cwd: "/app/src" }],
   ["Read", { file_path: " ~/.ssh/config " }, { kind: "read", paths: ["/home/me/.ssh/config"] }],
   ["Read", { file_path: "../a" }, { kind: "read", paths: ["/app/a"] }],
-  [
-    "Edit",
-    { file_path: "/a", old_string: "x\ny", new_string: "z" },
-    { kind: "write", preview: "- x\n- y\n+ z" },
-  ],
+  ["Edit", { file_path: "/a", old_string: "x\ny", new_string: "z" }, { kind: "write", preview: "- x\n- y\n+ z" }],
   ["Glob", { pattern: "**/*.ts" }, { kind: "search", paths: ["/app/src"] }],
   ["Glob", { pattern: "/etc/s*/*", path: "/app" }, { kind: "search", paths: ["/etc"] }],
   ["Glob", { pattern: "/*" }, { kind: "search", paths: ["/"] }],

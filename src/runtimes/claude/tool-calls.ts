@@ -38,8 +38,7 @@ function isFolder(path: string): boolean {
 }
 
 function isGatewayTool({ tool_name, mcp_server }: ToolUse): boolean {
-  const fromOurConfig =
-    !mcp_server || (mcp_server.name === GATEWAY_SERVER_NAME && mcp_server.source === "dynamic");
+  const fromOurConfig = !mcp_server || (mcp_server.name === GATEWAY_SERVER_NAME && mcp_server.source === "dynamic");
   return fromOurConfig && GATEWAY_TOOL.test(tool_name);
 }
 
@@ -68,9 +67,7 @@ function knownAction(use: ToolUse, launch: Launch): ToolAction | undefined {
     case "Write":
       return file ? { kind: "write", paths: [file], preview: String(input.content) } : undefined;
     case "Edit":
-      return file
-        ? { kind: "write", paths: [file], preview: diff(input.old_string, input.new_string) }
-        : undefined;
+      return file ? { kind: "write", paths: [file], preview: diff(input.old_string, input.new_string) } : undefined;
     case "Grep":
       // Exclusions do not apply to a file that is named outright.
       return { kind: isFolder(searched) ? "search" : "read", paths: [searched] };

@@ -88,8 +88,7 @@ export class Turn implements GatedTurn {
   }
 
   #isNamedBy(message: Message): boolean {
-    if (message.type === "command_lifecycle")
-      return message.command_uuid === this.#id && message.state === "started";
+    if (message.type === "command_lifecycle") return message.command_uuid === this.#id && message.state === "started";
     return message.uuid === this.#id || message.user_message_uuids?.includes(this.#id) === true;
   }
 
@@ -117,8 +116,7 @@ export class Turn implements GatedTurn {
   #readStream(event: StreamEvent): void {
     if (event.type === "message_start") this.#streamedMessageId = event.message.id;
     else if (event.type === "content_block_start") this.#atNewBlock = true;
-    else if (event.type === "content_block_delta" && event.delta.type === "text_delta")
-      this.#say(event.delta.text);
+    else if (event.type === "content_block_delta" && event.delta.type === "text_delta") this.#say(event.delta.text);
   }
 
   #say(text = ""): void {

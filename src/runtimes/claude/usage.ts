@@ -4,8 +4,7 @@ import type { ModelUsage, Result } from "./protocol.ts";
 type Totals = Required<Usage>;
 
 function totalOf(byModel: Record<string, ModelUsage> = {}): Totals {
-  const sum = (key: keyof ModelUsage) =>
-    Object.values(byModel).reduce((total, each) => total + (each[key] ?? 0), 0);
+  const sum = (key: keyof ModelUsage) => Object.values(byModel).reduce((total, each) => total + (each[key] ?? 0), 0);
   return {
     inputTokens: sum("inputTokens") + sum("cacheReadInputTokens") + sum("cacheCreationInputTokens"),
     outputTokens: sum("outputTokens"),
@@ -33,10 +32,7 @@ export class UsageMeter {
   read(result: Result): void {
     if (Object.keys(result.modelUsage ?? {}).length === 0) return;
     this.#latest = totalOf(result.modelUsage);
-    this.#reported ??= difference(
-      this.#latest,
-      totalOf(result.model_usage_since_last_result ?? result.modelUsage),
-    );
+    this.#reported ??= difference(this.#latest, totalOf(result.model_usage_since_last_result ?? result.modelUsage));
   }
 
   /** What was spent since the last call, if anything. */

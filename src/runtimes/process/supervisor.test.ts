@@ -17,8 +17,7 @@ function setUp() {
   store.migrate([processSchema]);
   const supervisor = new Supervisor(store);
   onTestFinished(() => supervisor.stopAll());
-  const start = (script: string) =>
-    supervisor.spawn({ command: "bash", args: ["--norc", "-c", script], ...place });
+  const start = (script: string) => supervisor.spawn({ command: "bash", args: ["--norc", "-c", script], ...place });
   const shell = (command: string, changes = {}) =>
     runShell(supervisor, { command, ...place, timeoutMs: 30_000, maxOutputChars: 1000, ...changes });
   return { store, supervisor, start, shell, records: () => store.all("SELECT * FROM processes") };
@@ -120,9 +119,7 @@ describe("JsonLines", () => {
   it("splits only at line feeds, and keeps other output for the log", async () => {
     const text = `a\u2028b${"é".repeat(200_000)}`;
     const messages = [];
-    const child = await setUp().start(
-      "echo banner; echo null; head -n 1; printf '{}\\r\\n'; echo oops >&2; exit 2",
-    );
+    const child = await setUp().start("echo banner; echo null; head -n 1; printf '{}\\r\\n'; echo oops >&2; exit 2");
     const lines = new JsonLines(child, (message) => messages.push(message));
     lines.send({ text });
     const { exitCode, stderrTail } = await lines.ended;

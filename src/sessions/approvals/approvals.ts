@@ -46,8 +46,7 @@ function showInvisibles(text: string): string {
 
 export function eventOf(request: OpenRequest): TurnEvent {
   const { id } = request;
-  if (request.kind === "question")
-    return { type: "question", id, text: request.text, options: request.options };
+  if (request.kind === "question") return { type: "question", id, text: request.text, options: request.options };
   const { tool, summary, reason, rules } = request;
   return { type: "approval", id, tool, summary, reason, rules };
 }
@@ -77,8 +76,7 @@ export class Approvals {
   /** Undefined when it expired. */
   async askToRun(live: LiveTurn, call: ToolCall, why: { reason: string; rules: string[] }) {
     const show = (text: string) => showInvisibles(this.#parts.redactor.hide(text));
-    const preview =
-      call.kind === "write" && call.preview ? clip(show(call.preview), MAX_PREVIEW_CHARS) : undefined;
+    const preview = call.kind === "write" && call.preview ? clip(show(call.preview), MAX_PREVIEW_CHARS) : undefined;
     const answer = await this.#ask(live, {
       ...this.#basics(live.turn, live.turn.sender.trusted),
       kind: "tool",
@@ -119,8 +117,7 @@ export class Approvals {
   /** `#2` picks the second option, and so does a bare `2`, unless that is itself one of them. */
   answer(id: string, by: Principal, text: string): string {
     const request = this.#claim(id, by);
-    if (request.kind !== "question")
-      throw new UserError("invalid", "That is an approval. Use /approve or /deny.");
+    if (request.kind !== "question") throw new UserError("invalid", "That is an approval. Use /approve or /deny.");
     const position = request.options.includes(text) ? undefined : /^#?(\d+)$/.exec(text)?.[1];
     const answer = request.options[Number(position) - 1] ?? text;
     this.#close(request, answer, `Answer: ${answer}`, by.id);
@@ -146,9 +143,7 @@ export class Approvals {
 
   async #ask(live: LiveTurn, request: OpenRequest): Promise<string | undefined> {
     if (live.signal.aborted) return undefined;
-    const answered = new Promise<string | undefined>((resolve) =>
-      this.#waiters.set(request.id, { request, resolve }),
-    );
+    const answered = new Promise<string | undefined>((resolve) => this.#waiters.set(request.id, { request, resolve }));
     const expire = () => this.#waiters.has(request.id) && this.#expire(request);
     const timer = setTimeout(expire, request.expiresAtMs - Date.now());
     live.signal.addEventListener("abort", expire);

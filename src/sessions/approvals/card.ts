@@ -47,9 +47,7 @@ function toolCard(request: ToolRequest): Card {
 }
 
 function questionCard({ id, text, options }: QuestionRequest): Card {
-  const choices = options
-    .map((option, index) => `${index + 1}. ${escapeMarkdown(oneLine(option))}`)
-    .join("\n");
+  const choices = options.map((option, index) => `${index + 1}. ${escapeMarkdown(oneLine(option))}`).join("\n");
   const buttons = options
     .slice(0, MAX_OPTION_BUTTONS)
     .map((option, index) => ({ label: clip(oneLine(option), 60), command: `/answer ${id} #${index + 1}` }));

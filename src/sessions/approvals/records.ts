@@ -54,11 +54,7 @@ export type OpenRequest = ToolRequest | QuestionRequest;
 
 export function mayAnswer(principal: Principal, request: OpenRequest): boolean {
   if (principal.role === "owner") return true;
-  return (
-    principal.id === request.user &&
-    request.senderDecides &&
-    (request.kind === "question" || principal.trusted)
-  );
+  return principal.id === request.user && request.senderDecides && (request.kind === "question" || principal.trusted);
 }
 
 /** The stored trail of who was asked what, and who answered. */

@@ -57,8 +57,7 @@ export class ChatAdmission {
     } catch (error) {
       // The inbox keeps the message and tries again once the store works.
       if (systemCode(error)?.startsWith("SQLITE_")) throw error;
-      if (!(error instanceof UserError))
-        this.#parts.log.error({ err: error }, "A message could not be admitted");
+      if (!(error instanceof UserError)) this.#parts.log.error({ err: error }, "A message could not be admitted");
       const markdown = escapeMarkdown(this.#parts.config.redactor.hide(publicMessage(error)));
       this.#parts.outbox.add(item.address, { type: "text", markdown, replyTo: item.message.messageId });
     }

@@ -6,9 +6,7 @@ import type { Schema, Store } from "../../store/store.ts";
 
 export const contactSchema: Schema = {
   name: "contacts",
-  steps: [
-    "CREATE TABLE contacts (identity TEXT PRIMARY KEY, address TEXT NOT NULL, atMs INTEGER NOT NULL) STRICT",
-  ],
+  steps: ["CREATE TABLE contacts (identity TEXT PRIMARY KEY, address TEXT NOT NULL, atMs INTEGER NOT NULL) STRICT"],
 };
 
 /** Where a person can be reached in private. */
@@ -29,8 +27,7 @@ export class Contacts {
   /** The private chat that they last wrote from, or else their own id on the first channel that is set up. */
   ofUser(userId: string): Address | undefined {
     const ids = this.#config.current.users.get(userId)?.ids ?? [];
-    const sql =
-      "SELECT address FROM contacts WHERE identity IN (SELECT value FROM json_each(?)) ORDER BY atMs DESC";
+    const sql = "SELECT address FROM contacts WHERE identity IN (SELECT value FROM json_each(?)) ORDER BY atMs DESC";
     const seen = this.#store.all<{ address: string }>(sql, JSON.stringify(ids)).map(({ address }) => address);
     return [...seen, ...ids].map((text) => this.resolve(text)).find(Boolean);
   }

@@ -56,13 +56,8 @@ export class Inbox {
   }
 
   /** One commit: the cursor never passes a message that is not stored. */
-  receive(
-    { channel, account }: AccountRef,
-    messages: InboundMessage[],
-    state: Record<string, string> = {},
-  ): void {
-    const insert =
-      "INSERT OR IGNORE INTO inbox (channel, account, dedupeKey, message, atMs) VALUES (?, ?, ?, ?, ?)";
+  receive({ channel, account }: AccountRef, messages: InboundMessage[], state: Record<string, string> = {}): void {
+    const insert = "INSERT OR IGNORE INTO inbox (channel, account, dedupeKey, message, atMs) VALUES (?, ?, ?, ?, ?)";
     this.#store.transaction(() => {
       for (const message of messages) {
         const row = [channel, account, message.dedupeKey, JSON.stringify(message), Date.now()];
@@ -71,13 +66,7 @@ export class Inbox {
         if (changes > 0) this.#store.afterCommit(() => this.#enqueue(item));
       }
       for (const [key, value] of Object.entries(state)) {
-        this.#store.run(
-          "INSERT OR REPLACE INTO channel_state VALUES (?, ?, ?, ?)",
-          channel,
-          account,
-          key,
-          value,
-        );
+        this.#store.run("INSERT OR REPLACE INTO channel_state VALUES (?, ?, ?, ?)", channel, account, key, value);
       }
     });
   }

@@ -60,9 +60,7 @@ export class Strangers {
   #announce({ code, identity, displayName }: PairingRequest, address: Address): void {
     const { pairing, contacts, outbox, log } = this.#parts;
     log.info({ identity }, `Someone asks to pair. To let them in, run: trunkline user approve ${code}`);
-    const ifYours = pairing.ownerCode
-      ? " If this is your own gateway, send the owner's code from its terminal."
-      : "";
+    const ifYours = pairing.ownerCode ? " If this is your own gateway, send the owner's code from its terminal." : "";
     this.#tell(
       address,
       `This bot is private. Your pairing code is ${inlineCode(code)}: an owner can approve it.${ifYours}`,
@@ -74,8 +72,7 @@ export class Strangers {
       { label: "Add as guest", command: `/pair ${code} guest` },
     ];
     const withoutButtons = `To let them in, send ${inlineCode(`/pair ${code}`)}.`;
-    for (const owner of contacts.ofOwners())
-      outbox.add(owner, { type: "text", markdown, buttons, withoutButtons });
+    for (const owner of contacts.ofOwners()) outbox.add(owner, { type: "text", markdown, buttons, withoutButtons });
   }
 
   #tell(address: Address, markdown: string): void {

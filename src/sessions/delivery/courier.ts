@@ -150,8 +150,7 @@ export class Courier {
     let delivery: Delivery = parts.length === 0 ? { ...stored, state: "sent" } : stored;
     for (const part of parts.slice(stored.partsSent)) {
       delivery = await this.#sendPart(delivery, part, parts.length);
-      if (delivery.error || delivery.notBeforeMs > Date.now() || this.#holdMs(lane) > 0 || !this.#running)
-        break;
+      if (delivery.error || delivery.notBeforeMs > Date.now() || this.#holdMs(lane) > 0 || !this.#running) break;
     }
     if (delivery.partsSent >= parts.length) delivery = { ...delivery, state: "sent" };
     if (delivery.state === "pending") return;
@@ -183,12 +182,8 @@ export class Courier {
       if (!turn) return;
       if (liveId) outbox.setLiveMessage(turn.id, undefined);
       if (hadContent)
-        activity.record(
-          turn,
-          reason ? { type: "undelivered", address, reason } : { type: "delivered", address },
-        );
+        activity.record(turn, reason ? { type: "undelivered", address, reason } : { type: "delivered", address });
     });
-    if (liveId && !reason)
-      await this.#attempt(lane, (channel) => channel.remove?.(parseAddress(address), liveId));
+    if (liveId && !reason) await this.#attempt(lane, (channel) => channel.remove?.(parseAddress(address), liveId));
   }
 }

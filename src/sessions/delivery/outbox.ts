@@ -93,16 +93,8 @@ export class Outbox {
   add(address: Address, body: Body, { turn, tag }: { turn?: TurnRef; tag?: string } = {}): void {
     const lane = laneOf(address);
     const turnRef = turn ? { id: turn.id, sessionId: turn.sessionId, scope: turn.scope } : null;
-    const row = [
-      newCode(16),
-      lane,
-      formatAddress(address),
-      JSON.stringify(body),
-      JSON.stringify(turnRef),
-      tag,
-    ];
-    const sql =
-      "INSERT INTO outbox (key, lane, address, body, turn, tag, createdAtMs) VALUES (?, ?, ?, ?, ?, ?, ?)";
+    const row = [newCode(16), lane, formatAddress(address), JSON.stringify(body), JSON.stringify(turnRef), tag];
+    const sql = "INSERT INTO outbox (key, lane, address, body, turn, tag, createdAtMs) VALUES (?, ?, ?, ?, ?, ?, ?)";
     this.#store.run(sql, ...row, Date.now());
     this.#store.afterCommit(() => this.#onAdded(lane));
   }
@@ -122,9 +114,7 @@ export class Outbox {
   }
 
   pendingLanes(): string[] {
-    const rows = this.#store.all<{ lane: string }>(
-      "SELECT DISTINCT lane FROM outbox WHERE state = 'pending'",
-    );
+    const rows = this.#store.all<{ lane: string }>("SELECT DISTINCT lane FROM outbox WHERE state = 'pending'");
     return rows.map(({ lane }) => lane);
   }
 

@@ -19,11 +19,7 @@ function piecesOf(body: TextBody, channel: Channel, key: string): OutgoingText[]
 }
 
 /** The calls that deliver a message. `editId` names an earlier message that its first part replaces. */
-export function partsOf(
-  { address, body, key }: Delivery,
-  channel: Channel,
-  editId: string | undefined,
-): Part[] {
+export function partsOf({ address, body, key }: Delivery, channel: Channel, editId: string | undefined): Part[] {
   const place = parseAddress(address);
   if (body.type === "file") return [() => channel.sendFile(place, { ...body, idempotencyKey: key })];
 

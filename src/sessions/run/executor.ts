@@ -115,9 +115,7 @@ export class Executor {
     // Begun on the next tick, so that whoever submitted the turn can start watching it first.
     const ended = Promise.resolve()
       .then(() => this.#execute(live))
-      .catch((error) =>
-        this.#parts.log.error({ err: error, turn: turn.id }, "A turn's outcome was not stored"),
-      )
+      .catch((error) => this.#parts.log.error({ err: error, turn: turn.id }, "A turn's outcome was not stored"))
       .finally(() => {
         live.close();
         this.#all.delete(running);
@@ -151,8 +149,7 @@ export class Executor {
       this.#refreshSender(turn);
       result = turn.kind === "command" ? await this.#runCommand(live) : await this.#parts.runner.run(live);
     } catch (error) {
-      if (!(error instanceof UserError))
-        this.#parts.log.error({ err: error, turn: turn.id }, "A turn failed");
+      if (!(error instanceof UserError)) this.#parts.log.error({ err: error, turn: turn.id }, "A turn failed");
       result = { state: "failed", error: publicMessage(error) };
     }
     live.close();
@@ -207,8 +204,7 @@ export class Executor {
         return;
       } catch (error) {
         if (this.#stopping) throw error;
-        if (attempt % 60 === 0)
-          this.#parts.log.error({ err: error }, "Cannot write to the database; trying again");
+        if (attempt % 60 === 0) this.#parts.log.error({ err: error }, "Cannot write to the database; trying again");
         await sleep(COMMIT_RETRY_MS);
       }
     }

@@ -79,16 +79,10 @@ export class Gate {
     });
   }
 
-  async #ask(
-    live: LiveTurn,
-    call: ToolCall,
-    decision: Extract<Decision, { outcome: "ask" }>,
-  ): Promise<Verdict> {
+  async #ask(live: LiveTurn, call: ToolCall, decision: Extract<Decision, { outcome: "ask" }>): Promise<Verdict> {
     if (live.turn.origin.unattended) {
       live.refusals.push({ summary: describeCall(call), rules: decision.rules });
-      return refuse(
-        "This needs approval, and nobody is watching. Go on without it, and say what was left undone.",
-      );
+      return refuse("This needs approval, and nobody is watching. Go on without it, and say what was left undone.");
     }
     const answer = await this.#parts.approvals.askToRun(live, call, decision);
     if (answer === undefined) return refuse("Nobody approved this in time.");

@@ -124,11 +124,7 @@ export class PromptRunner {
     const saved = sessions.runtimeSession(session.id, keyOf(recipe));
     // A connection that the store knows nothing of holds a context that has been reset.
     if (!saved) await pool.drop(session.id);
-    const { connection, fresh, release } = await pool.acquire(
-      session.id,
-      recipe,
-      saved?.resumeToken ?? undefined,
-    );
+    const { connection, fresh, release } = await pool.acquire(session.id, recipe, saved?.resumeToken ?? undefined);
     try {
       if (signal.aborted) return { type: "cancelled" };
       const after = fresh || !saved ? session.contextAfter : saved.seenThrough;

@@ -96,8 +96,7 @@ export class TurnRecorder {
 
   /** For a turn that was stopped by a crash or a shutdown. It runs again only if it had not acted. */
   interrupt(turn: Turn, text = ""): void {
-    if (turn.acted)
-      this.finish(turn, { state: "interrupted", text, error: "Interrupted: the gateway stopped." });
+    if (turn.acted) this.finish(turn, { state: "interrupted", text, error: "Interrupted: the gateway stopped." });
     else this.#parts.turnRecords.save({ ...turn, state: "queued" });
   }
 
@@ -114,17 +113,14 @@ export class TurnRecorder {
 
     if (turn.origin.compacts && turn.state === "done" && turn.response)
       sessions.restartContext(session.id, inputId - 1);
-    else if (runtimeSession)
-      sessions.saveRuntimeSession(session.id, { ...runtimeSession, seenThrough: lastId });
+    else if (runtimeSession) sessions.saveRuntimeSession(session.id, { ...runtimeSession, seenThrough: lastId });
   }
 
   /** Read back from the activity, which is all that is left of a turn after a crash. */
   #toolLines(turn: Turn): string {
     if (!turn.acted) return "";
     const events = this.#parts.activity.ofTurn(turn.id).map(({ event }) => event);
-    const failed = new Set(
-      events.flatMap((event) => (event.type === "tool_result" && event.failed ? event.call : [])),
-    );
+    const failed = new Set(events.flatMap((event) => (event.type === "tool_result" && event.failed ? event.call : [])));
     return events
       .filter((event) => event.type === "tool")
       .map(

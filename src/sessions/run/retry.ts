@@ -6,11 +6,7 @@ interface RetryLimits {
 }
 
 /** The wait before another attempt, given this turn's failures so far, or undefined to give up. */
-export function planRetry(
-  failures: { kind: FailureKind }[],
-  acted: boolean,
-  limits: RetryLimits,
-): number | undefined {
+export function planRetry(failures: { kind: FailureKind }[], acted: boolean, limits: RetryLimits): number | undefined {
   if (acted) return undefined;
   const kind = failures.at(-1)?.kind;
   const earlier = failures.filter((failure) => failure.kind === kind).length - 1;

@@ -101,9 +101,7 @@ export class FakeBot {
   }
 
   takeFailure({ method, params }: Call): Failure | undefined {
-    const at = this.#scripts.findIndex(
-      (script) => script.method === method && (script.when?.(params) ?? true),
-    );
+    const at = this.#scripts.findIndex((script) => script.method === method && (script.when?.(params) ?? true));
     return at === -1 ? undefined : this.#scripts.splice(at, 1)[0].failure;
   }
 

@@ -107,8 +107,7 @@ export const methods: Record<string, (bot: FakeBot, params, hangUp: AbortSignal)
 
   setMessageReaction(bot, params) {
     if (!chatOf(bot, params).said.has(params.message_id)) throw badRequest("message to react not found");
-    if (!params.reaction.every(({ emoji }) => REACTIONS.includes(emoji)))
-      throw badRequest("REACTION_INVALID");
+    if (!params.reaction.every(({ emoji }) => REACTIONS.includes(emoji))) throw badRequest("REACTION_INVALID");
     return true;
   },
 

@@ -1,13 +1,5 @@
 import { randomUUID } from "node:crypto";
-import {
-  appendFileSync,
-  existsSync,
-  mkdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 
@@ -15,9 +7,7 @@ const folder = join(homedir(), ".claude", "scripted");
 
 /** The value of `--name value` or `--name=value`. */
 export function flag(name) {
-  const args = process.argv.flatMap((arg) =>
-    arg.startsWith(`${name}=`) ? [name, arg.slice(name.length + 1)] : arg,
-  );
+  const args = process.argv.flatMap((arg) => (arg.startsWith(`${name}=`) ? [name, arg.slice(name.length + 1)] : arg));
   return args.includes(name) ? args[args.lastIndexOf(name) + 1] : undefined;
 }
 

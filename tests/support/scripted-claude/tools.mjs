@@ -31,9 +31,7 @@ const builtIn = {
     const body = { subtype: "can_use_tool", tool_name: "AskUserQuestion", input, tool_use_id: id };
     const { response } = await request(body, signal);
     if (response.behavior !== "allow") throw new Error(response.message);
-    const answers = Object.entries(response.updatedInput.answers).map(
-      ([text, answer]) => `"${text}"="${answer}"`,
-    );
+    const answers = Object.entries(response.updatedInput.answers).map(([text, answer]) => `"${text}"="${answer}"`);
     return `The user answered: ${answers.join(", ")}.`;
   },
 };
@@ -49,8 +47,7 @@ async function connect({ url, headers: given }, signal) {
     const body = JSON.stringify({ jsonrpc: "2.0", ...message });
     const response = await fetch(url, { method: "POST", headers, body, signal });
     if (!response.ok) throw new Error(`The MCP server answered ${response.status}`);
-    if (response.headers.has("mcp-session-id"))
-      headers["mcp-session-id"] = response.headers.get("mcp-session-id");
+    if (response.headers.has("mcp-session-id")) headers["mcp-session-id"] = response.headers.get("mcp-session-id");
     return response.text();
   }
   async function call(method, params) {
@@ -85,10 +82,7 @@ export async function findTool(suffix, signal) {
 async function passHook(call, signal) {
   if (!session.hookId) return;
   const input = { hook_event_name: "PreToolUse", cwd: process.cwd(), ...call };
-  const { response } = await request(
-    { subtype: "hook_callback", callback_id: session.hookId, input },
-    signal,
-  );
+  const { response } = await request({ subtype: "hook_callback", callback_id: session.hookId, input }, signal);
   // As in the real one, only a denial stops the call: an error lets it through.
   const { permissionDecision, permissionDecisionReason } = response?.hookSpecificOutput ?? {};
   if (permissionDecision === "deny") throw new Error(permissionDecisionReason);

@@ -61,8 +61,7 @@ async function visit(url: URL, { signal, maxChars }: ToolContext): Promise<ToolR
     const page = asData(clip(url.href, 200), clip(await textOf(response), maxChars));
     return response.ok ? { text: page } : { text: `HTTP ${response.status}\n${page}`, failed: true };
   } catch (error) {
-    if (request.signal.aborted)
-      throw new Error(`${url.host} did not answer within ${TIMEOUT_SECONDS} seconds.`);
+    if (request.signal.aborted) throw new Error(`${url.host} did not answer within ${TIMEOUT_SECONDS} seconds.`);
     if (!(error instanceof TypeError)) throw error;
     throw new Error(`${url.host} could not be fetched (${systemCode(error.cause) ?? error.message}).`);
   } finally {

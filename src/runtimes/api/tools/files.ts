@@ -29,8 +29,7 @@ function pageOf(text: string, firstLine: number, maxLines: number, maxChars: num
 
 export const read = defineTool({
   name: "read",
-  description:
-    "Read a text file, or `limit` lines from line `offset`. Paths may be relative to the workspace.",
+  description: "Read a text file, or `limit` lines from line `offset`. Paths may be relative to the workspace.",
   input: { path, offset: z.number().min(0).optional(), limit: z.number().min(1).optional() },
   prepare({ path, offset = 1, limit = 2000 }, workspace) {
     const file = resolve(workspace, path);
@@ -70,9 +69,7 @@ function replaced(text: string, oldText: string, newText: string, all: boolean):
   for (const styled of styles) {
     const pieces = text.split(styled(oldText));
     if (pieces.length > 2 && !all) {
-      throw new Error(
-        `old_text occurs ${pieces.length - 1} times. Add the text around it, or set replace_all.`,
-      );
+      throw new Error(`old_text occurs ${pieces.length - 1} times. Add the text around it, or set replace_all.`);
     }
     if (pieces.length > 1) return pieces.join(styled(newText));
   }

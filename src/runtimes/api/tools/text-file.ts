@@ -4,11 +4,7 @@ import { systemCode } from "../../../core/errors.ts";
 import { newId } from "../../../core/ids.ts";
 
 /** Opens nothing but a regular file: a FIFO would block for ever, and a device may act on being opened. */
-async function withRegularFile<T>(
-  path: string,
-  flags: number,
-  use: (file: FileHandle) => Promise<T>,
-): Promise<T> {
+async function withRegularFile<T>(path: string, flags: number, use: (file: FileHandle) => Promise<T>): Promise<T> {
   const found = await stat(path).catch((error) => {
     if (systemCode(error) !== "ENOENT") throw error;
     if (!(flags & constants.O_CREAT)) throw new Error(`There is no file ${path}.`);
@@ -39,9 +35,7 @@ export async function readText(path: string, maxBytes: number): Promise<string> 
 
 /** Replaces the file in one step, so that a crash or a full disk leaves the old text. Links, mode and owner stay. */
 export async function saveText(path: string, text: string): Promise<void> {
-  const { mode, uid, gid } = await withRegularFile(path, constants.O_WRONLY | constants.O_CREAT, (file) =>
-    file.stat(),
-  );
+  const { mode, uid, gid } = await withRegularFile(path, constants.O_WRONLY | constants.O_CREAT, (file) => file.stat());
   const target = await realpath(path);
   const draft = `${target}.${newId("draft")}`;
   try {

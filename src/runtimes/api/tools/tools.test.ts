@@ -50,9 +50,7 @@ test("read pages, and refuses what is not a text file", async () => {
     blob: "a\0b",
   });
   execFileSync("mkfifo", [at("pipe")]);
-  expect(await call("read", { path: "a", limit: 2 })).toBe(
-    "one\ntwo\n[Lines 1-2 of 3. Go on with offset 3.]",
-  );
+  expect(await call("read", { path: "a", limit: 2 })).toBe("one\ntwo\n[Lines 1-2 of 3. Go on with offset 3.]");
   expect(await call("read", { path: "a", offset: 3, limit: null })).toBe("three");
   expect(await call("read", { path: "wide" })).toMatch(/^x{1000,30000}… \[The rest/);
   expect(await call("read", { path: "blob" })).toContain("not a text file");
@@ -102,9 +100,7 @@ test("search leaves out secrets, links, a gateway's home, and ignored and binary
   });
   symlinkSync(at("../outside"), at("out"));
   symlinkSync(at(".env"), at("innocent"));
-  expect(await call("search", { pattern: "needle" })).toBe(
-    shown.map((path) => `${path}:1: needle`).join("\n"),
-  );
+  expect(await call("search", { pattern: "needle" })).toBe(shown.map((path) => `${path}:1: needle`).join("\n"));
   expect(await call("search", { glob: "**/*.{ts,md}" })).toBe("a.ts\nhome/workspaces/w/a.md");
   expect(await call("search", { path: "sub" })).toBe("sub/.gitignore\nsub/dist");
   expect(await call("search", { path: "a.ts", pattern: "NEED", ignore_case: true })).toBe("a.ts:1: needle");
@@ -127,9 +123,7 @@ test("fetch gates a redirect to another host, and only that", async () => {
   let visits = 0;
   const far = await serve((_, response) => {
     visits++;
-    response
-      .writeHead(200, { "content-type": "text/html" })
-      .end("<script>x()</script><p>Far <b>away</b></p>");
+    response.writeHead(200, { "content-type": "text/html" }).end("<script>x()</script><p>Far <b>away</b></p>");
   });
   const near = await serve((request, response) =>
     response.writeHead(302, { location: request.url === "/" ? "/next" : far }).end(),

@@ -28,9 +28,7 @@ interface Body {
 function linesOf({ role, content }: Message): Line[] {
   if (role === "assistant") return [MODEL_LINE];
   if (typeof content === "string") return userLines(content);
-  return content.flatMap((block) =>
-    block.type === "tool_result" ? toolLine(block.content) : userLines([block]),
-  );
+  return content.flatMap((block) => (block.type === "tool_result" ? toolLine(block.content) : userLines([block])));
 }
 
 export const anthropic: Wire<Body> = {

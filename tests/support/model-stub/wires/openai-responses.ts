@@ -50,10 +50,7 @@ function linesOf(item: Item): Line[] {
   return item.role === "user" ? userLines(item.content) : [];
 }
 
-function flatten(
-  tools: Tool[] = [],
-  namespace?: string,
-): { name: string; schema?: Schema; namespace?: string }[] {
+function flatten(tools: Tool[] = [], namespace?: string): { name: string; schema?: Schema; namespace?: string }[] {
   return tools.flatMap((tool) => {
     if (tool.type === "namespace") return flatten(tool.tools, tool.name);
     return tool.name ? [{ name: tool.name, schema: tool.parameters, namespace }] : [];
@@ -90,8 +87,7 @@ export const openaiResponses: Wire<Body> = {
     };
     const completed = (item: object) => ({ ...envelope, status: "completed", output: [item], usage: USAGE });
     const call = reply.call && callItem(id, reply.call, body);
-    if (!body.stream)
-      return sendJson(response, completed(call ?? messageItem(id, [textPart(await joined(reply))])));
+    if (!body.stream) return sendJson(response, completed(call ?? messageItem(id, [textPart(await joined(reply))])));
 
     const send = (type: string, fields: object) => sendEvent(response, { type, ...fields }, type);
     const position = { item_id: id, output_index: 0, content_index: 0 };

@@ -31,9 +31,7 @@ async function* results(query: Query, workspace: string, matcher: Matcher, signa
     if (query.pattern) {
       for await (const { file, content } of contentsOf(files, signal)) {
         const hits = await matcher.matchLines([query.pattern], content, MAX_RESULTS + 1);
-        yield* hits.map(
-          ({ line, text }) => `${shown(file)}:${line + 1}: ${clip(text.trim(), MAX_LINE_CHARS)}`,
-        );
+        yield* hits.map(({ line, text }) => `${shown(file)}:${line + 1}: ${clip(text.trim(), MAX_LINE_CHARS)}`);
       }
     } else {
       yield* files.map(shown);

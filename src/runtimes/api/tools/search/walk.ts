@@ -39,11 +39,7 @@ export async function* walk(start: string, workspace: string, matcher: Matcher):
   yield* walkFolder(start, inherited.flat(), matcher);
 }
 
-async function* walkFolder(
-  folder: string,
-  inherited: IgnoreRule[],
-  matcher: Matcher,
-): AsyncGenerator<string[]> {
+async function* walkFolder(folder: string, inherited: IgnoreRule[], matcher: Matcher): AsyncGenerator<string[]> {
   const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
   const holds = (name: string) => entries.some((entry) => entry.name === name);
   const rules = holds(".gitignore") ? [...inherited, ...(await rulesOf(folder))] : inherited;
