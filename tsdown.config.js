@@ -1,4 +1,5 @@
 import { defineConfig } from "tsdown";
+import { bundledLicenses } from "./scripts/bundled-licenses.mjs";
 
 // Libraries are bundled in, split at each dynamic import, so that a start reads few files and an
 // unconfigured channel or runtime is never loaded. Only what package.json lists as a dependency stays outside.
@@ -10,7 +11,14 @@ export default defineConfig({
   dts: false,
   shims: true,
   deps: { onlyBundle: false },
-  // jsonc-parser's `main` is a UMD build that cannot be bundled.
-  alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
+  alias: {
+    // Its `main` is a UMD build that cannot be bundled.
+    "jsonc-parser": "jsonc-parser/lib/esm/main.js",
+    // grammy's node-fetch loads this 400 kB polyfill, and then prefers Node's own URL.
+    "whatwg-url": "node:url",
+  },
+  // V8 keeps every loaded file's text in memory. Names and lines stay, so that a stack can be read.
+  outputOptions: { comments: false },
+  plugins: [bundledLicenses()],
   logLevel: "warn",
 });

@@ -1,0 +1,17 @@
+import type { Lab } from "./lab.ts";
+import type { Subject } from "./subjects/subject.ts";
+
+/** One row of the table. */
+export interface Scenario {
+  /** Picks it on the command line. */
+  name: string;
+  title: string;
+  unit: string;
+  higherIsBetter?: boolean;
+  /** `timesOpenClaw` decides when OpenClaw is in the run; otherwise `value`, which is its scale on two cores. */
+  target: { value: number; timesOpenClaw?: number };
+  /** Run for Trunkline, the floor and OpenClaw in turn. */
+  measure(subject: Subject, lab: Lab): Promise<number>;
+  /** The same work with no server in front, by label. */
+  bare?: Record<string, (lab: Lab) => Promise<number>>;
+}

@@ -1,0 +1,24 @@
+import type { Lab } from "../lab.ts";
+
+export interface Talker {
+  ask(conversation: string, text: string): Promise<string>;
+  stop(): Promise<void>;
+}
+
+export interface Server extends Talker {
+  /** From the spawn to the first healthy answer. */
+  startMs: number;
+  /** Its own processes, without the agent CLIs. */
+  residentBytes(): number;
+}
+
+export interface Setup {
+  runtime: "api" | "claude";
+  /** Default: a new one. */
+  home?: string;
+  /** A bot to connect. Only Trunkline does, so the others are measured with less to do. */
+  telegram?: { apiUrl: string; token: string };
+}
+
+/** Starts one of the gateways that are compared, with one agent on the scripted model. */
+export type Subject = (lab: Lab, setup: Setup) => Promise<Server>;

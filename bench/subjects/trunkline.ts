@@ -1,0 +1,22 @@
+import { join } from "node:path";
+import { inProject, writeJson } from "../lab.ts";
+import { QUIET_CLAUDE } from "./bare.ts";
+import { TOKEN } from "./http.ts";
+import { freePort, startServer } from "./server.ts";
+import type { Subject } from "./subject.ts";
+
+/** The built program, with every limit at its default. */
+export const trunkline: Subject = async (lab, { runtime, home = lab.newHome(), telegram }) => {
+  const port = await freePort();
+  const folder = join(home, "trunkline");
+  writeJson(join(folder, "trunkline.jsonc"), {
+    node: { bind: `127.0.0.1:${port}` },
+    providers: { stub: { api: "anthropic", baseUrl: `${lab.modelUrl}/v1`, apiKey: "dummy-key" } },
+    runtimes: { claude: { env: QUIET_CLAUDE } },
+    agents: { main: { runtime, provider: "stub", model: runtime === "api" ? "stub-model" : undefined } },
+    channels: telegram && { telegram: { apiUrl: telegram.apiUrl, accounts: { main: { token: telegram.token } } } },
+  });
+  const args = [inProject("dist/trunkline.js"), "daemon", "start"];
+  const env = { TRUNKLINE_HOME: folder, TRUNKLINE_TOKEN: TOKEN };
+  return startServer({ args, env, home, port, healthPath: "/health", model: "main" });
+};
