@@ -1,17 +1,27 @@
 #!/usr/bin/env node
-import { createHome, locateHome } from "../config/home.ts";
-import { writeFirstConfig } from "../gateway/first-config.ts";
-import { Gateway } from "../gateway/gateway.ts";
-import { tryLock } from "../store/lock.ts";
+import { existsSync } from "node:fs";
+import nodeModule from "node:module";
+import { join } from "node:path";
+import { locateHome } from "../config/home.ts";
+import { messageOf, systemCode, UserError } from "../core/errors.ts";
+import { createProgram } from "./program.ts";
 
-const home = locateHome();
-createHome(home);
-const release = tryLock(home.lock);
-if (!release) throw new Error("A gateway is already running for this home.");
-writeFirstConfig(home);
-const gateway = await Gateway.start({ home, echoLog: true });
-process.once("SIGTERM", async () => {
-  await gateway.stop();
-  release();
-  process.exit(0);
-});
+// Node 22 and newer. The cache holds code, so it goes in the private home and not in the shared temporary folder.
+const { enableCompileCache } = nodeModule as { enableCompileCache?(folder: string): void };
+const { folder } = locateHome();
+if (existsSync(folder)) enableCompileCache?.(join(folder, "cache"));
+
+// A reader that has left (`| head`, a closed terminal) must not cut a stop short.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on("error", (error) => {
+    if (systemCode(error) !== "EPIPE") process.exitCode ||= 1;
+  });
+}
+
+createProgram()
+  .parseAsync()
+  .catch((error) => {
+    const isExpected = error instanceof UserError || systemCode(error) !== undefined;
+    console.error(isExpected ? messageOf(error) : error);
+    process.exitCode = 1;
+  });

@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
+import type { Config } from "../config/config.ts";
 import type { Home } from "../config/home.ts";
 import { readVariables } from "../config/load.ts";
+import { SECRET_NAME } from "../config/secrets.ts";
 import { writeFileAtomically } from "../core/files.ts";
 import { catalog } from "../runtimes/catalog.ts";
 import { isInstalled, isSignedIn } from "../runtimes/detect.ts";
@@ -62,4 +64,25 @@ export function writeFirstConfig(home: Home): boolean {
   };
   writeFileAtomically(home.config, `${HEADER}${JSON.stringify(settings, null, 2)}\n`);
   return true;
+}
+
+/** One sentence for each CLI that an agent uses and that shows neither a login nor a key. */
+export function signInWarnings({ agents, runtimes }: Config): string[] {
+  return Object.entries(catalog).flatMap(([id, { title, cli }]) => {
+    const settings = runtimes[id];
+    // Another program may sign in in its own way.
+    if (!cli || settings?.command) return [];
+    const lacksKey = ({ env }: { env: object }) => {
+      const names = Object.keys({ ...settings?.env, ...env });
+      return !names.some((name) => cli.keyVariables.includes(name) || SECRET_NAME.test(name));
+    };
+    const isNeeded = [...agents.values()].some((agent) => agent.runtime === id && !agent.provider && lacksKey(agent));
+    if (!isNeeded) return [];
+    const [key] = cli.keyVariables;
+    if (!isInstalled(cli.command, settings?.env.PATH)) {
+      return `Without ${title}, an agent can run on a model API: add one of "providers", and set its "runtime" to "api".`;
+    }
+    if (isSignedIn(cli)) return [];
+    return `${title} seems to be signed out: run \`${cli.command}\` and sign in, or set ${key} in runtimes.${id}.env.`;
+  });
 }

@@ -13,7 +13,7 @@ class RotatingFile {
   #sizeBytes: number;
 
   constructor(path: string) {
-    mkdirSync(dirname(path), { recursive: true });
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     this.#path = path;
     this.#descriptor = openSync(path, "a", 0o600);
     this.#sizeBytes = fstatSync(this.#descriptor).size;
@@ -38,9 +38,9 @@ class RotatingFile {
 }
 
 /** Turns one JSON line into what a person reads. */
-export async function loadPrettifier(): Promise<(line: string) => string> {
+export async function loadPrettifier(timeFormat = "HH:MM:ss"): Promise<(line: string) => string> {
   const { prettyFactory } = await import("pino-pretty");
-  return prettyFactory({ colorize: process.stdout.isTTY, singleLine: true, translateTime: "SYS:HH:MM:ss" });
+  return prettyFactory({ colorize: process.stdout.isTTY === true, singleLine: true, translateTime: `SYS:${timeFormat}` });
 }
 
 /** Logs JSON lines to the file, and with `echo` to standard output too: pretty on a terminal. No line holds a secret. */

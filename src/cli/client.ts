@@ -1,0 +1,81 @@
+// The gateway's HTTP API, over node:http, which loads in a fraction of the time that fetch does.
+import { type IncomingMessage, request } from "node:http";
+import { text as readText } from "node:stream/consumers";
+import type { Home } from "../config/home.ts";
+import { readOwnerToken } from "../config/owner-token.ts";
+import { type ErrorCode, messageOf, UserError } from "../core/errors.ts";
+import { readRunning } from "../gateway/running.ts";
+import { programName } from "./output.ts";
+
+const WRONG_TOKEN = "The gateway refused the owner's token. Set TRUNKLINE_TOKEN as it was set when the gateway started.";
+
+export function connectionLost(cause: unknown): UserError {
+  return new UserError("unavailable", `The connection to the gateway was lost (${messageOf(cause)}).`, { cause });
+}
+
+export class Client {
+  readonly #url: string;
+  readonly #token: string;
+
+  constructor(home: Home, url: string) {
+    this.#url = url;
+    this.#token = readOwnerToken(home) ?? "";
+  }
+
+  get<Reply>(path: string): Promise<Reply> {
+    return this.call("GET", path);
+  }
+
+  post<Reply>(path: string, body: object = {}): Promise<Reply> {
+    return this.call("POST", path, body);
+  }
+
+  async call<Reply>(method: string, path: string, body?: object): Promise<Reply> {
+    return JSON.parse(await readText(await this.#send(method, path, body)));
+  }
+
+  /** The data of each server-sent event. */
+  async *events<Event>(path: string, body: object): AsyncGenerator<Event> {
+    const response = await this.#send("POST", path, body);
+    let unfinished = "";
+    try {
+      for await (const piece of response.setEncoding("utf8")) {
+        const lines = (piece as string).split("\n");
+        lines[0] = unfinished + lines[0];
+        unfinished = lines.pop() ?? "";
+        for (const line of lines) {
+          if (line.startsWith("data: ")) yield JSON.parse(line.slice("data: ".length));
+        }
+      }
+    } catch (error) {
+      throw connectionLost(error);
+    }
+  }
+
+  async #send(method: string, path: string, body?: object): Promise<IncomingMessage> {
+    const headers = { authorization: `Bearer ${this.#token}`, "content-type": "application/json" };
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      // An agent of its own, so that no proxy named in the environment sees the token.
+      request(this.#url + path, { method, headers, agent: false }, resolve)
+        .on("error", (error) => reject(connectionLost(error)))
+        .end(body && JSON.stringify(body));
+    });
+    if ((response.statusCode ?? 0) < 400) return response;
+    const { error } = JSON.parse(await readText(response)) as { error: { code: ErrorCode; message: string } };
+    throw error.code === "unauthorized" ? wrongToken() : new UserError(error.code, error.message);
+  }
+}
+
+export function wrongToken(): UserError {
+  return new UserError("unauthorized", WRONG_TOKEN);
+}
+
+export function notRunning(): UserError {
+  return new UserError("unavailable", `No gateway is running. Start one with \`${programName()} daemon start\`.`);
+}
+
+export function runningClient(home: Home): Client {
+  const running = readRunning(home);
+  if (!running) throw notRunning();
+  return new Client(home, running.url);
+}

@@ -1,0 +1,55 @@
+import { existsSync } from "node:fs";
+import { locateHome } from "../../config/home.ts";
+import { loadConfig } from "../../config/load.ts";
+import { HIDDEN, Redactor, SECRET_NAME } from "../../config/secrets.ts";
+import { plural } from "../../core/text.ts";
+import { print, printJson } from "../output.ts";
+
+/** Any name in these may hold a secret. */
+const OPAQUE_KEYS = new Set(["env", "headers"]);
+
+/** A login, a query's values, and a part of the path that is long enough to be a key. */
+function hideInUrl(url: string): string {
+  return url
+    .replace(/(?<=:\/\/)[^/]*(?=@)/, HIDDEN)
+    .replace(/(?<=[?&#][^=&]*=)[^&]+/g, HIDDEN)
+    .replace(/(?<=[^/]\/)[\w:=-]{20,}/g, HIDDEN);
+}
+
+/** `--token abc` and `--token=abc`. */
+function hideInArguments(args: string[]): string[] {
+  return args.map((arg, index) => {
+    const previous = args[index - 1] ?? "";
+    if (/^-[^=]+$/.test(previous) && SECRET_NAME.test(previous)) return HIDDEN;
+    const name = /^[^=:]+(?=[=:])/.exec(arg)?.[0];
+    return name && SECRET_NAME.test(name) ? `${arg.slice(0, name.length + 1)}${HIDDEN}` : arg;
+  });
+}
+
+function hideSecrets(value: unknown, redactor: Redactor, key = "", isOpaque = false): unknown {
+  if (typeof value === "string") {
+    if (isOpaque || SECRET_NAME.test(key)) return HIDDEN;
+    return redactor.hide(value).replace(/\w:\/\/\S+/g, hideInUrl);
+  }
+  if (Array.isArray(value)) {
+    return (key === "args" ? hideInArguments(value) : value).map((item) => hideSecrets(item, redactor, key));
+  }
+  if (typeof value !== "object" || value === null) return value;
+  const entries = Object.entries(value);
+  return Object.fromEntries(entries.map(([name, item]) => [name, hideSecrets(item, redactor, name, OPAQUE_KEYS.has(key))]));
+}
+
+export function check(): void {
+  const home = locateHome();
+  const { agents, users } = loadConfig(home).config;
+  const contents = `${plural(agents.size, "agent")}, ${plural(users.size, "user")}`;
+  if (existsSync(home.config)) print(`${home.config} is valid: ${contents}.`);
+  else print(`There is no ${home.config} yet. The first start writes one.`);
+}
+
+export function show(): void {
+  const { settings, secrets } = loadConfig(locateHome());
+  const redactor = new Redactor();
+  redactor.add(secrets);
+  printJson(hideSecrets(settings, redactor));
+}

@@ -1,0 +1,128 @@
+// Every command and flag. A command's code is loaded only when it runs.
+import { Command, Option } from "commander";
+import { MODES, ROLES } from "../core/principal.ts";
+import { VERSION } from "../core/version.ts";
+
+/** An action that loads a file of `commands/` and calls one of its functions with the arguments, then the options. */
+function run<Name extends string>(load: () => Promise<Record<Name, (...args: never[]) => unknown>>, name: Name) {
+  return async (...args: unknown[]) => {
+    await (await load())[name](...(args as never[]));
+  };
+}
+
+const collect = (value: string, earlier: string[] = []) => [...earlier, value];
+const roleOption = () => new Option("--role <role>", "default: member").choices(ROLES);
+
+function withSessionOptions(command: Command): Command {
+  return command
+    .option("--agent <agent>", "move the session to this agent")
+    .option("--runtime <runtime>", "move the session to this runtime")
+    .option("--model <model>", "move the session to this model")
+    .addOption(new Option("--mode <mode>", "what the session may do unasked").choices(MODES));
+}
+
+function addConversation(program: Command): void {
+  withSessionOptions(program.command("ask"))
+    .description("send one message or /command, and print the reply")
+    .argument("[prompt]", "- or nothing reads standard input")
+    .argument("[session]", "the conversation to continue", "default")
+    .argument("[config]", "the same as --config")
+    .option("-c, --config <file>", "use this config file in place of the home's")
+    .option("--json", "print JSON")
+    .option("--list-agents", "list the agents")
+    .option("--list-runtimes", "list the runtimes")
+    .option("--list-models", "list the models of the agent's runtime")
+    .action(run(() => import("./commands/ask.ts"), "ask"));
+  withSessionOptions(program.command("chat"))
+    .description("talk to an agent in this terminal")
+    .argument("[session]", "the conversation to continue", "default")
+    .action(run(() => import("./commands/chat.ts"), "chat"));
+}
+
+function addDaemon(program: Command): void {
+  const daemon = program.command("daemon").description("start, stop and watch the gateway");
+  daemon
+    .command("start")
+    .description("run the gateway")
+    .option("-d, --detach", "run it in the background, and return once it is up")
+    .addOption(new Option("--report-to-parent").hideHelp())
+    .action(run(() => import("./commands/start.ts"), "start"));
+  daemon
+    .command("stop")
+    .description("stop the gateway, and wait until it has gone")
+    .action(run(() => import("./commands/daemon.ts"), "stop"));
+  daemon
+    .command("status")
+    .description("show agents, bots and problems; fails if no gateway runs")
+    .option("--json", "print JSON")
+    .action(run(() => import("./commands/daemon.ts"), "status"));
+  daemon
+    .command("logs")
+    .description("print the end of the log")
+    .option("-f, --follow", "keep printing new lines")
+    .option("-n, --lines <count>", "how many lines", "100")
+    .option("--json", "print the JSON lines as they are stored")
+    .action(run(() => import("./commands/logs.ts"), "logs"));
+  daemon
+    .command("send <agent> <message>")
+    .description("give an agent of the running gateway one task, in a new session")
+    .option("--json", "print JSON")
+    .action(run(() => import("./commands/ask.ts"), "send"));
+}
+
+function addUsers(program: Command): void {
+  const users = () => import("./commands/user.ts");
+  const access = () => import("./commands/access.ts");
+  program
+    .command("login")
+    .description("print a one-time sign-in link for the browser")
+    .option("--user <name>", "sign in as this user; default: the owner")
+    .action(run(access, "login"));
+  const user = program.command("user").description("manage who may talk to the agents");
+  user
+    .command("add <name>")
+    .description("add a user, or change one")
+    .addOption(roleOption())
+    .option("--id <identity>", "such as telegram:1001; may be repeated", collect)
+    .option("--agent <agent>", "an agent that they may use; may be repeated", collect)
+    .option("--pin-agent <agent>", "the only agent that they reach")
+    .option("--pin-runtime <runtime>", "the only runtime that they use")
+    .option("--pin-model <model>", "the only model that they use")
+    .addOption(new Option("--max-mode <mode>", "the most that their turns may do").choices(MODES))
+    .option("--trusted", "let a member approve their own commands, which gives them the machine")
+    .option("--no-trusted", "take that back")
+    .action(run(users, "add"));
+  user.command("list").description("list the users").option("--json", "print JSON").action(run(users, "list"));
+  user.command("remove <name>").description("remove a user").action(run(users, "remove"));
+  user.command("block <id>").description("ignore a user, or an identity").action(run(users, "block"));
+  user.command("unblock <id>").description("undo a block").action(run(users, "unblock"));
+  user
+    .command("approve [code]")
+    .description("let in the stranger with this pairing code; without one, list who waits")
+    .addOption(roleOption())
+    .option("--user <name>", "their name; an existing user gains the identity")
+    .option("--json", "print JSON")
+    .action(run(access, "approve"));
+  user
+    .command("token [name]")
+    .description("make an API token with a user's rights; without a name, list tokens and logins")
+    .option("--label <text>", "what it is for")
+    .option("--revoke <id>", "revoke this token or login")
+    .option("--json", "print JSON")
+    .action(run(access, "token"));
+}
+
+function addConfig(program: Command): void {
+  const load = () => import("./commands/config.ts");
+  const config = program.command("config").description("check and show the settings");
+  config.command("check").description("name each mistake, with its line and fix").action(run(load, "check"));
+  config.command("show").description("print the settings with defaults, secrets hidden").action(run(load, "show"));
+}
+
+export function createProgram(): Command {
+  const program = new Command("trunkline")
+    .description("Your coding agents, behind chat apps, a browser, a terminal and HTTP.")
+    .version(VERSION);
+  for (const add of [addConversation, addDaemon, addUsers, addConfig]) add(program);
+  return program;
+}

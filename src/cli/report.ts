@@ -1,0 +1,54 @@
+// What `daemon start` and `daemon status` say about a gateway.
+import type { AccountStatus } from "../channels/hub.ts";
+import { type Client, wrongToken } from "./client.ts";
+import { formatTable } from "./output.ts";
+
+export interface AgentView {
+  id: string;
+  description: string;
+  runtime: string;
+  model?: string;
+  mode: string;
+  workspace: string;
+  default: boolean;
+}
+
+export interface Health {
+  version: string;
+  uptime: number;
+  agents: AgentView[];
+  channels: AccountStatus[];
+  turns: { running: number; queued: number };
+  problems: string[];
+  /** Likely trouble that only a turn can confirm. */
+  warnings?: string[];
+  owner_code?: string;
+}
+
+export async function readHealth(client: Client): Promise<Health> {
+  const health = await client.get<Health>("/health");
+  // Anyone gets the bare status.
+  if (!health.problems) throw wrongToken();
+  return health;
+}
+
+export function describeParts({ agents, channels }: Health): string {
+  return formatTable([
+    ...agents.map(({ id, runtime, model, mode, workspace }) => {
+      return ["  Agent", id, `${model ? `${runtime} (${model})` : runtime}, mode ${mode}, in ${workspace}`];
+    }),
+    ...channels.map(({ channel, account, handle, state }) => {
+      return ["  Bot", `${channel} ${account}`, handle ? `${handle}, ${state}` : state];
+    }),
+  ]);
+}
+
+/** What the owner has to act on, one line each. */
+export function describeNeeds({ problems, warnings = [], channels, owner_code }: Health): string[] {
+  const needs = [...problems, ...warnings].map((problem) => `Problem: ${problem}`);
+  const bot = channels.find(({ state }) => state !== "failed");
+  if (bot && owner_code) {
+    needs.push(`To become the owner, send this code to ${bot.handle ?? "your bot"} in a private chat: ${owner_code}`);
+  }
+  return needs;
+}
