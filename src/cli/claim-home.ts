@@ -17,7 +17,10 @@ async function loadLock() {
   const manifest = require.resolve("better-sqlite3/package.json");
   const misfit = (command: string) => {
     const fix = `Run \`${command}\` in ${dirname(dirname(dirname(manifest)))}.`;
-    return new UserError("unavailable", `The installed better-sqlite3 is not built for Node ${process.version}. ${fix}`);
+    return new UserError(
+      "unavailable",
+      `The installed better-sqlite3 is not built for Node ${process.version}. ${fix}`,
+    );
   };
   if (Number.parseInt(require(manifest).version, 10) >= 13 && Number.parseInt(process.versions.node, 10) < 22) {
     throw misfit("npm install --no-save better-sqlite3@12");

@@ -7,7 +7,8 @@ import { type ErrorCode, messageOf, UserError } from "../core/errors.ts";
 import { readRunning } from "../gateway/running.ts";
 import { programName } from "./output.ts";
 
-const WRONG_TOKEN = "The gateway refused the owner's token. Set TRUNKLINE_TOKEN as it was set when the gateway started.";
+const WRONG_TOKEN =
+  "The gateway refused the owner's token. Set TRUNKLINE_TOKEN as it was set when the gateway started.";
 
 export function connectionLost(cause: unknown): UserError {
   return new UserError("unavailable", `The connection to the gateway was lost (${messageOf(cause)}).`, { cause });

@@ -65,7 +65,9 @@ export class Requests {
   add(request: Request): void {
     const withdrawal = new AbortController();
     this.#open.set(request.id, withdrawal);
-    this.#queue = this.#queue.then(() => this.#put(request, withdrawal.signal)).catch((error) => note(messageOf(error)));
+    this.#queue = this.#queue
+      .then(() => this.#put(request, withdrawal.signal))
+      .catch((error) => note(messageOf(error)));
   }
 
   withdraw(id: string): void {

@@ -26,9 +26,7 @@ export interface Outcome {
 }
 
 type StreamEvent =
-  | TurnEvent
-  | { type: "start"; turn_id: string }
-  | ({ type: "done" | "error"; message?: string } & Outcome);
+  TurnEvent | { type: "start"; turn_id: string } | ({ type: "done" | "error"; message?: string } & Outcome);
 
 export const sessionPath = (id: string) => `/api/v1/sessions/${encodeURIComponent(id)}`;
 

@@ -2,13 +2,13 @@ import { rmSync } from "node:fs";
 import type { Home } from "../config/home.ts";
 import { LiveConfig } from "../config/live-config.ts";
 import { ensureOwnerToken } from "../config/owner-token.ts";
-import { writeFileAtomically } from "../core/files.ts";
 import { createApp } from "../http/app.ts";
 import { withOpenApi } from "../http/openapi.ts";
 import { Store } from "../store/store.ts";
 import type { Feature } from "./feature.ts";
 import { features as featureFactories } from "./features/index.ts";
 import { createLogger } from "./logger.ts";
+import { writeRunning } from "./running.ts";
 import { schemas } from "./schemas.ts";
 import { createServices, type Services } from "./services.ts";
 
@@ -94,7 +94,7 @@ export class Gateway {
     const { home, config, listeners, log } = this.services;
     await listeners.sync(this.#app, this.#brief ? [] : config.current.node.bind);
     for (const problem of listeners.problems) log.error(problem);
-    if (!this.#brief) writeFileAtomically(home.running, JSON.stringify({ pid: process.pid, url: this.url }));
+    if (!this.#brief) writeRunning(home, this.url);
   }
 
   async #reload(): Promise<void> {

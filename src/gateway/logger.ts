@@ -40,7 +40,11 @@ class RotatingFile {
 /** Turns one JSON line into what a person reads. */
 export async function loadPrettifier(timeFormat = "HH:MM:ss"): Promise<(line: string) => string> {
   const { prettyFactory } = await import("pino-pretty");
-  return prettyFactory({ colorize: process.stdout.isTTY === true, singleLine: true, translateTime: `SYS:${timeFormat}` });
+  return prettyFactory({
+    colorize: process.stdout.isTTY === true,
+    singleLine: true,
+    translateTime: `SYS:${timeFormat}`,
+  });
 }
 
 /** Logs JSON lines to the file, and with `echo` to standard output too: pretty on a terminal. No line holds a secret. */

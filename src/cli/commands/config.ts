@@ -36,7 +36,9 @@ function hideSecrets(value: unknown, redactor: Redactor, key = "", isOpaque = fa
   }
   if (typeof value !== "object" || value === null) return value;
   const entries = Object.entries(value);
-  return Object.fromEntries(entries.map(([name, item]) => [name, hideSecrets(item, redactor, name, OPAQUE_KEYS.has(key))]));
+  return Object.fromEntries(
+    entries.map(([name, item]) => [name, hideSecrets(item, redactor, name, OPAQUE_KEYS.has(key))]),
+  );
 }
 
 export function check(): void {

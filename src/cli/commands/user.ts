@@ -46,7 +46,9 @@ export function add(name: string, options: AddOptions): void {
   const ids = id && [...new Set([...(existing?.ids ?? []), ...id.map(asIdentity)])];
   const pin = { agent: options.pinAgent, runtime: options.pinRuntime, model: options.pinModel };
   const under = (path: string[], values: object): ConfigChange[] => {
-    return Object.entries(values).flatMap(([key, value]) => (value === undefined ? [] : { path: [...path, key], value }));
+    return Object.entries(values).flatMap(([key, value]) =>
+      value === undefined ? [] : { path: [...path, key], value },
+    );
   };
   save([
     ...under(["users", name], { role, ids, agents: agent, maxMode, trusted }),
@@ -94,6 +96,8 @@ export function unblock(nameOrIdentity: string): void {
   const name = requireUser(nameOrIdentity);
   // Someone who was listed only to be blocked becomes a stranger again, not a guest.
   const wasStranger = name.startsWith("blocked-");
-  save([wasStranger ? { path: ["users", name], value: undefined } : { path: ["users", name, "blocked"], value: false }]);
+  save([
+    wasStranger ? { path: ["users", name], value: undefined } : { path: ["users", name, "blocked"], value: false },
+  ]);
   print(`Unblocked ${nameOrIdentity}.`);
 }
