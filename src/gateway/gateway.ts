@@ -104,7 +104,7 @@ export class Gateway {
       return log.error(`The config was not applied; the last good one stays in force. ${config.problem}`);
     log.info("Applied the config");
     await this.#listen().catch((error) => log.error({ err: error }, "The new addresses could not be applied"));
-    await this.#tellFeatures((feature) => feature.reload?.());
+    if (!this.#stopping) await this.#tellFeatures((feature) => feature.reload?.());
   }
 
   #prune(): Promise<void> {

@@ -161,7 +161,9 @@ export class WarmPool {
     const taken = spare && this.#fits(spare, recipe) ? spare : undefined;
     if (taken) this.#spareByAgent.delete(recipe.agent);
     // A spare for another model or runtime stays: one session's choice should not leave the next one cold.
-    if (recipe.runtime.traits.prewarm && (taken || !spare)) {
+    const isForAnotherChoice =
+      spare && (spare.recipe.runtimeName !== recipe.runtimeName || spare.recipe.launch.model !== recipe.launch.model);
+    if (recipe.runtime.traits.prewarm && !isForAnotherChoice) {
       setTimeout(() => this.prepare(recipe), RESTOCK_DELAY_MS).unref();
     }
     return taken;

@@ -122,9 +122,14 @@ export class Intake {
 
   #interpret({ session, sender, text, origin, plain }: Input): Pick<Turn, "kind" | "text" | "origin"> {
     if (plain) return { kind: "prompt", text, origin };
-    const found = this.#parts.commands.match(text, session);
+    const { commands, approvals, outbox } = this.#parts;
+    const found = commands.match(text, session);
     if (!found) {
-      const answer = typedAnswer(this.#parts.approvals.openIn(session.id), sender, text);
+      // An "ok" must not approve a command that its sender has not been shown.
+      const shown = approvals
+        .openIn(session.id)
+        .filter(({ id }) => !origin.address || outbox.mayHaveArrived(id, origin.address));
+      const answer = typedAnswer(shown, sender, text);
       return answer ? { kind: "command", text: answer, origin } : { kind: "prompt", text, origin };
     }
     const { command, args } = found;
@@ -137,7 +142,7 @@ export class Intake {
   #admit(turn: Turn): void {
     const { executor, extensions } = this.#parts;
     const config = this.#parts.config.current;
-    if (executor.queue.depth >= config.limits.queueDepth) {
+    if (executor.queue.depth >= config.limits.queueDepth && executor.queue.wouldWait(turn)) {
       throw new UserError("rate_limited", `The queue is full (${config.limits.queueDepth} waiting). Try again later.`);
     }
     if (turn.kind === "command") return;

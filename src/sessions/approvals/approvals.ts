@@ -41,7 +41,7 @@ interface Waiter {
 
 /** Characters that would make a command look like another on screen. */
 function showInvisibles(text: string): string {
-  return text.replace(/(?![\n\t])[\p{Cc}\p{Cf}]/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
+  return text.replace(/(?![\n\t])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
 }
 
 export function eventOf(request: OpenRequest): TurnEvent {

@@ -6,6 +6,9 @@ import { clip, oneLine } from "../../core/text.ts";
 import type { ApprovalDecision, OpenRequest, QuestionRequest, ToolRequest } from "./records.ts";
 
 const MAX_OPTION_BUTTONS = 10;
+const MAX_SHOWN_CHARS = 30_000;
+/** A code block's fence outgrows the longest run inside it, and a message cannot be split within a fence. */
+const LONG_BACKTICK_RUN = /`{50,}/g;
 
 export const DECISION_WORDS: Record<ApprovalDecision, string> = {
   allow: "Allowed once",
@@ -21,6 +24,12 @@ export interface Card {
   withoutButtons: string;
 }
 
+/** Why a card could not show this call whole and exactly, in words for the agent. */
+export function whyUnshowable(summary: string): string | undefined {
+  if (summary.length > MAX_SHOWN_CHARS) return `it is longer than ${MAX_SHOWN_CHARS} characters`;
+  return summary.match(LONG_BACKTICK_RUN) ? "it holds 50 or more backticks in a row" : undefined;
+}
+
 function toolHeading({ agent, user, tool, summary, senderDecides }: ToolRequest): string {
   const forWhom = senderDecides ? "" : ` for ${escapeMarkdown(user)}`;
   return `**${escapeMarkdown(agent)}** asks to use ${inlineCode(tool)}${forWhom}:\n\n${codeBlock(summary)}`;
@@ -31,7 +40,7 @@ function toolCard(request: ToolRequest): Card {
   const saves = rules.map(describeRule).join(" and ");
   const lines = [
     toolHeading(request),
-    preview && codeBlock(preview),
+    preview && codeBlock(preview.replace(LONG_BACKTICK_RUN, "```…")),
     escapeMarkdown(reason),
     saves && escapeMarkdown(`"Always allow" saves a rule for ${request.user} on ${request.agent}: ${saves}.`),
   ];

@@ -3,6 +3,7 @@ import { type Address, parseAddress } from "../../core/address.ts";
 import { settlesWithin } from "../../core/async.ts";
 import type { Channel, ChannelDirectory, SendResult } from "../../core/channel.ts";
 import type { Logger } from "../../core/log.ts";
+import { inlineCode } from "../../core/markdown.ts";
 import type { Store } from "../../store/store.ts";
 import type { Activity } from "../activity.ts";
 import { type Delivery, laneOf, type Outbox } from "./outbox.ts";
@@ -137,7 +138,7 @@ export class Courier {
   }
 
   async #deliver(stored: Delivery, channel: Channel): Promise<void> {
-    const { outbox } = this.#parts;
+    const { store, outbox } = this.#parts;
     const { lane, turn, body } = stored;
     const endedTurnId = body.type === "text" && body.ends ? turn?.id : undefined;
     const liveId = endedTurnId && outbox.liveMessage(endedTurnId);
@@ -147,14 +148,13 @@ export class Courier {
     const taggedId = body.type === "edit" ? outbox.messageWithTag(body.ofTag, stored.address) : undefined;
     const parts = partsOf(stored, channel, editsLive ? liveId : taggedId);
 
-    let delivery: Delivery = parts.length === 0 ? { ...stored, state: "sent" } : stored;
-    for (const part of parts.slice(stored.partsSent)) {
+    const remaining = parts.slice(stored.partsSent);
+    if (remaining.length === 0) return store.relaxed(() => this.#conclude({ ...stored, state: "sent", error: null }));
+    let delivery = stored;
+    for (const part of remaining) {
       delivery = await this.#sendPart(delivery, part, parts.length);
       if (delivery.error || delivery.notBeforeMs > Date.now() || this.#holdMs(lane) > 0 || !this.#running) break;
     }
-    if (delivery.partsSent >= parts.length) delivery = { ...delivery, state: "sent" };
-    if (delivery.state === "pending") return;
-    await this.#conclude(delivery, parts.length > 0);
   }
 
   async #sendPart(delivery: Delivery, part: Part, partCount: number): Promise<Delivery> {
@@ -162,28 +162,33 @@ export class Courier {
     const { lane, body, turn } = delivery;
     const result = (await this.#attempt(lane, part)) ?? { status: "unknown", reason: "The account stopped." };
     const next = afterAttempt(delivery, result, partCount, Date.now());
-    if (result.status === "sent" && body.type !== "edit") this.#lastLiveTurn.delete(lane);
+    if (result.status === "sent" && (body.type === "text" || body.type === "file")) this.#lastLiveTurn.delete(lane);
     store.transaction(() => {
-      outbox.save(next);
       if (turn && result.status === "sent" && outbox.liveMessage(turn.id) === result.messageId) {
         outbox.setLiveMessage(turn.id, undefined);
       }
+      if (next.state === "pending") outbox.save(next);
+      else this.#conclude(next);
     });
     return next;
   }
 
-  async #conclude(delivery: Delivery, hadContent: boolean): Promise<void> {
-    const { store, outbox, activity, log } = this.#parts;
-    const { lane, address, turn, body, error: reason } = delivery;
+  /** Within the commit of the last part, so that neither a crash nor a rate limit leaves the live message behind. */
+  #conclude(delivery: Delivery): void {
+    const { outbox, activity, log } = this.#parts;
+    const { address, turn, body, partsSent, error: reason } = delivery;
     if (reason) log.warn({ address, reason }, "A message could not be delivered");
-    const liveId = turn && body.type === "text" && body.ends ? outbox.liveMessage(turn.id) : undefined;
-    store.relaxed(() => {
-      outbox.save(delivery);
-      if (!turn) return;
-      if (liveId) outbox.setLiveMessage(turn.id, undefined);
-      if (hadContent)
-        activity.record(turn, reason ? { type: "undelivered", address, reason } : { type: "delivered", address });
-    });
-    if (liveId && !reason) await this.#attempt(lane, (channel) => channel.remove?.(parseAddress(address), liveId));
+    outbox.save(delivery);
+    if (reason && body.type === "file") {
+      outbox.add(parseAddress(address), { type: "text", markdown: `${inlineCode(body.name)} could not be sent.` });
+    }
+    if (!turn) return;
+    if (reason) activity.record(turn, { type: "undelivered", address, reason });
+    else if (partsSent > 0) activity.record(turn, { type: "delivered", address });
+
+    const messageId = body.type === "text" && body.ends ? outbox.liveMessage(turn.id) : undefined;
+    if (!messageId) return;
+    outbox.setLiveMessage(turn.id, undefined);
+    if (!reason) outbox.add(parseAddress(address), { type: "remove", messageId });
   }
 }

@@ -50,7 +50,8 @@ export interface TextBody {
 export type Body =
   | TextBody
   | { type: "file"; path: string; name: string; caption?: string }
-  | { type: "edit"; ofTag: string; markdown: string };
+  | { type: "edit"; ofTag: string; markdown: string }
+  | { type: "remove"; messageId: string };
 
 export interface Delivery {
   id: number;
@@ -60,6 +61,7 @@ export interface Delivery {
   address: string;
   body: Body;
   turn: TurnRef | null;
+  tag: string | null;
   state: "pending" | "sent" | "failed";
   partsSent: number;
   attempts: number;
@@ -135,6 +137,13 @@ export class Outbox {
   messageWithTag(tag: string, address: string): string | undefined {
     const sql = "SELECT messageId FROM outbox WHERE tag = ? AND address = ? AND state = 'sent'";
     return this.#store.get<{ messageId: string | null }>(sql, tag, address)?.messageId ?? undefined;
+  }
+
+  /** Whether it was sent there, or is being sent now: a reader can answer before the platform's receipt is stored. */
+  mayHaveArrived(tag: string, address: Address): boolean {
+    if (this.messageWithTag(tag, formatAddress(address))) return true;
+    const next = this.next(laneOf(address));
+    return next?.tag === tag && next.address === formatAddress(address) && next.notBeforeMs <= Date.now();
   }
 
   /** Stored, so that the reply replaces it even after a restart. */

@@ -22,6 +22,10 @@ function piecesOf(body: TextBody, channel: Channel, key: string): OutgoingText[]
 export function partsOf({ address, body, key }: Delivery, channel: Channel, editId: string | undefined): Part[] {
   const place = parseAddress(address);
   if (body.type === "file") return [() => channel.sendFile(place, { ...body, idempotencyKey: key })];
+  if (body.type === "remove") {
+    const remove = channel.remove?.bind(channel, place, body.messageId);
+    return remove ? [remove] : [];
+  }
 
   const edit = editId ? channel.edit?.bind(channel, place, editId) : undefined;
   if (body.type === "edit") {

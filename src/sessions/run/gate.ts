@@ -7,6 +7,7 @@ import type { Logger } from "../../core/log.ts";
 import { describeCall, type ToolCall, type Verdict } from "../../core/tool-call.ts";
 import type { Turn } from "../../core/turn.ts";
 import type { Approvals } from "../approvals/approvals.ts";
+import { whyUnshowable } from "../approvals/card.ts";
 import type { TurnExtension } from "../extension.ts";
 import type { SessionRecords } from "../session-records.ts";
 import { modeOf } from "../target.ts";
@@ -84,6 +85,9 @@ export class Gate {
       live.refusals.push({ summary: describeCall(call), rules: decision.rules });
       return refuse("This needs approval, and nobody is watching. Go on without it, and say what was left undone.");
     }
+    const obstacle = whyUnshowable(describeCall(call));
+    if (obstacle)
+      return refuse(`This needs approval, but cannot be shown to a person: ${obstacle}. Use smaller steps.`);
     const answer = await this.#parts.approvals.askToRun(live, call, decision);
     if (answer === undefined) return refuse("Nobody approved this in time.");
     if (answer === "deny") return refuse("The user denied this. Do not try it another way.");

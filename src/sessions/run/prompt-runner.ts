@@ -4,8 +4,8 @@ import type { PromptBuilder } from "../../context/prompt.ts";
 import { settlesWithin, unlessAborted } from "../../core/async.ts";
 import { UserError } from "../../core/errors.ts";
 import type { Logger } from "../../core/log.ts";
-import { type RunEnd, type RunEvent, type RunRequest, RuntimeFailure } from "../../core/runtime.ts";
-import type { Session } from "../../core/turn.ts";
+import { type FailureKind, type RunEnd, type RunEvent, type RunRequest, RuntimeFailure } from "../../core/runtime.ts";
+import type { Session, Turn } from "../../core/turn.ts";
 import type { Recipe, WarmPool } from "../../runtimes/pool.ts";
 import type { RuntimeRegistry } from "../../runtimes/registry.ts";
 import type { Approvals } from "../approvals/approvals.ts";
@@ -21,6 +21,8 @@ import { planRetry } from "./retry.ts";
 
 /** How long a runtime has to stop by itself before its processes are ended. */
 const CANCEL_GRACE_MS = 1000;
+/** After these the runtime has ended its turn in good order, and can take another. */
+const ORDERLY_FAILURES: FailureKind[] = ["rejected", "quota", "transient"];
 
 interface RunnerParts {
   config: ConfigSource;
@@ -36,6 +38,12 @@ interface RunnerParts {
 }
 
 const keyOf = ({ agent, runtimeName, launch }: Recipe) => `${agent} ${runtimeName} ${launch.workspace}`;
+
+/** A turn that failed partway keeps its connection: for /continue, it may be all that holds the tools' results. */
+function keepsConnection(end: RunEnd | undefined, turn: Turn): boolean {
+  if (end?.type === "failed") return turn.acted && ORDERLY_FAILURES.includes(end.failure.kind);
+  return end?.type === "finished";
+}
 
 async function drain(live: LiveTurn, events: AsyncIterable<RunEvent>): Promise<RunEnd> {
   for await (const event of events) {
@@ -68,7 +76,7 @@ export class PromptRunner {
         return { state: "done", runtimeSession };
       }
       // Without a token the runtime may not have saved this turn, so the next one briefs it again.
-      const kept = end.resumeToken ? runtimeSession : undefined;
+      const kept = end.resumeToken || keepsConnection(end, turn) ? runtimeSession : undefined;
       if (end.type === "cancelled") return { state: "cancelled", runtimeSession: kept };
 
       log.warn({ err: end.failure, turn: turn.id, kind: end.failure.kind }, "A runtime failed");
@@ -114,7 +122,7 @@ export class PromptRunner {
     } finally {
       live.watch(undefined);
       // The whole tree goes before a stop is confirmed: a CLI's own cancel leaves background commands running.
-      if (end?.type !== "finished") await pool.drop(session.id);
+      if (!keepsConnection(end, live.turn)) await pool.drop(session.id);
     }
   }
 
@@ -123,7 +131,9 @@ export class PromptRunner {
     const { turn, signal } = live;
     const saved = sessions.runtimeSession(session.id, keyOf(recipe));
     // A connection that the store knows nothing of holds a context that has been reset.
-    if (!saved) await pool.drop(session.id);
+    if (!saved || !pool.isWarm(session.id, recipe)) await pool.drop(session.id);
+    // The turn may have ended during that wait. A connection opened now would pass for one that knows the conversation.
+    if (signal.aborted) return { type: "cancelled" };
     const { connection, fresh, release } = await pool.acquire(session.id, recipe, saved?.resumeToken ?? undefined);
     try {
       if (signal.aborted) return { type: "cancelled" };
