@@ -24,11 +24,12 @@
 //                          `touch unasked.txt` and says the text
 //
 // Sessions are saved in $HOME/.claude/scripted. Two variables steer it:
-//   SCRIPTED_CLAUDE_LOG    a JSONL file for {type: "spawn", pid, args, env, cwd} and
+//   SCRIPTED_CLAUDE_LOG    a JSONL file for {type: "spawn", pid, args, env, cwd, mcpServers} and
 //                          {type: "prompt", pid, sessionId, prompt, content, systemPrompt}
 //   SCRIPTED_CLAUDE_START  "crash" exits at once; "signed-out" fails every turn as a CLI with no login does;
 //                          "old" reports a version that is too old
 import { log, session } from "./scripted-claude/session.mjs";
+import { mcpServers } from "./scripted-claude/tools.mjs";
 import { directive, playTurn, playUnaskedTurn } from "./scripted-claude/turn.mjs";
 import { emit, settleRequest } from "./scripted-claude/wire.mjs";
 
@@ -43,7 +44,7 @@ if (process.argv.includes("--version")) {
   console.log(`${VERSION} (Claude Code)`);
   process.exit(0);
 }
-log({ type: "spawn", args: process.argv.slice(2), env: process.env, cwd: process.cwd() });
+log({ type: "spawn", args: process.argv.slice(2), env: process.env, cwd: process.cwd(), mcpServers });
 if (process.env.SCRIPTED_CLAUDE_START === "crash") {
   console.error("Error: scripted crash at /secret/path");
   process.exit(1);

@@ -7,7 +7,7 @@ import { flag, session } from "./session.mjs";
 import { emit, request } from "./wire.mjs";
 
 const mcpConfig = flag("--mcp-config");
-const mcpServers = mcpConfig ? JSON.parse(readFileSync(mcpConfig, "utf8")).mcpServers : {};
+export const mcpServers = mcpConfig ? JSON.parse(readFileSync(mcpConfig, "utf8")).mcpServers : {};
 
 const builtIn = {
   async Bash({ command }, signal) {

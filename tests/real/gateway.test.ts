@@ -1,0 +1,35 @@
+import { existsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { cardIn, exchange, sees, sendFile } from "../faults/support.ts";
+import { startModelStub } from "../support/model-stub/index.ts";
+import { startTelegramGateway } from "../support/telegram-gateway.ts";
+
+test("from Telegram, the real claude runs an approved command, sends a file and remembers after a restart", async () => {
+  const stub = await startModelStub();
+  onTestFinished(() => stub.close());
+  const { gateway, chat } = await startTelegramGateway({
+    runtimes: { claude: { env: { CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1" } } },
+    providers: { stub: { api: "anthropic", baseUrl: `${stub.url}/v1`, apiKey: "dummy-provider-key" } },
+    agents: { main: { provider: "stub" } },
+  });
+  const workspace = gateway.workspace();
+
+  chat.say("RUN[[touch marker && cat note.txt]]");
+  writeFileSync(join(workspace, "note.txt"), "pelican");
+  expect((await cardIn(chat)).text).toContain("touch marker && cat note.txt");
+  expect(existsSync(join(workspace, "marker"))).toBe(false);
+  chat.press("Allow once");
+  await sees(chat, "TOOL SAID: pelican");
+  expect(existsSync(join(workspace, "marker"))).toBe(true);
+  expect(stub.requests.at(-1).headers["x-api-key"]).toBe("dummy-provider-key");
+
+  await exchange(chat, sendFile("note.txt"), "Sent note.txt");
+  expect(chat.messages().flatMap(({ file }) => file?.content.toString() ?? [])).toEqual(["pelican"]);
+
+  await gateway.stop();
+  await gateway.start();
+  await exchange(chat, "RECALL[[pelican]]", "REMEMBERED");
+  // Resumed, not briefed: only the CLI's own session holds the calls as such.
+  expect(JSON.stringify(stub.requests.at(-1).body.messages)).toContain('"tool_result"');
+}, 120_000);
