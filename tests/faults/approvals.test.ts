@@ -31,7 +31,7 @@ test("a button that was used, has expired or predates a restart approves nothing
   chat.press("Allow once");
   await sees(chat, "TOOL SAID");
 
-  gateway.configure({ limits: { approvalSeconds: 1 } });
+  gateway.configure({ limits: { approvalSeconds: 2 } });
   chat.say("RUN[[sh -c 'echo expired >> log']]");
   const expired = await cardIn(chat);
   await sees(chat, "Nobody approved this in time");

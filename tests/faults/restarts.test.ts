@@ -26,6 +26,7 @@ test("after a crash, queued messages run in order, the cut turn is reported, and
   other.say("SAY[[unsent]]");
   chat.say(`RUN[[echo ran >> log; ${waitFor("never")}]]`);
   await sees(chat, "⚙️");
+  await expect.poll(() => linesOf(gateway, "log")).toEqual(["ran"]);
   chat.say("SAY[[first]]");
   await exchange(chat, "SAY[[second]]", "Queued (number 2 in line)");
   await expect.poll(() => bot.callsTo("sendMessage").map(({ params }) => params.text)).toContain("unsent");
