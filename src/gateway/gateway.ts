@@ -77,12 +77,13 @@ export class Gateway {
     rmSync(home.scratch, { recursive: true, force: true });
     approvals.expireLeftovers();
     executor.recover();
-    const backlog = turnRecords.open("queued");
+    // The backlog lines up before a request can overtake it, and starts once the tools have an address.
+    executor.queue.pause();
+    for (const turn of this.#brief ? [] : turnRecords.open("queued")) executor.dispatch(turn);
     await this.#listen();
+    executor.queue.resume();
     if (this.#brief) return;
 
-    // Before any request is served, so that nothing new overtakes them.
-    for (const turn of backlog) executor.dispatch(turn);
     config.onReload(() => void this.#reload());
     config.watch();
     this.#pruner = setInterval(() => void this.#prune(), PRUNE_INTERVAL_MS).unref();

@@ -85,6 +85,11 @@ export class TurnQueue {
     this.#paused = true;
   }
 
+  resume(): void {
+    this.#paused = false;
+    this.advance();
+  }
+
   advance(): void {
     for (const [turn, resume] of this.#returning) {
       if (!this.#slotHolders.has(turn) && !this.#hasSlotFor(turn)) continue;

@@ -1,11 +1,11 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { cardIn, exchange, sees, sendFile } from "../faults/support.ts";
+import { cardIn, exchange, isAlive, linesOf, sees, sendFile } from "../faults/support.ts";
 import { startModelStub } from "../support/model-stub/index.ts";
 import { startTelegramGateway } from "../support/telegram-gateway.ts";
 
-test("from Telegram, the real claude runs an approved command, sends a file and remembers after a restart", async () => {
+test("from Telegram, the real claude runs an approved command, sends a file and outlasts a stop and a crash", async () => {
   const stub = await startModelStub();
   onTestFinished(() => stub.close());
   const { gateway, chat } = await startTelegramGateway({
@@ -32,4 +32,14 @@ test("from Telegram, the real claude runs an approved command, sends a file and 
   await exchange(chat, "RECALL[[pelican]]", "REMEMBERED");
   // Resumed, not briefed: only the CLI's own session holds the calls as such.
   expect(JSON.stringify(stub.requests.at(-1).body.messages)).toContain('"tool_result"');
+
+  chat.say("RUN[[sh -c 'echo $$ >> pids; sleep 60']]");
+  await cardIn(chat);
+  chat.press("Allow once");
+  await expect.poll(() => linesOf(gateway, "pids")).toHaveLength(1);
+  await gateway.kill();
+  await gateway.start();
+  await sees(chat, "Interrupted");
+  await exchange(chat, "RECALL[[pelican]]", "REMEMBERED");
+  expect(linesOf(gateway, "pids").map(isAlive)).toEqual([false]);
 }, 120_000);
