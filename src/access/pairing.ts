@@ -1,4 +1,3 @@
-import type { Config } from "../config/config.ts";
 import type { ConfigChange } from "../config/edit.ts";
 import type { LiveConfig } from "../config/live-config.ts";
 import { UserError } from "../core/errors.ts";
@@ -16,7 +15,8 @@ export const pairingSchema: Schema = {
       displayName TEXT NOT NULL,
       address TEXT NOT NULL,
       expiresAtMs INTEGER NOT NULL
-    ) STRICT`,
+    ) STRICT;
+    CREATE TABLE used_user_ids (id TEXT PRIMARY KEY) STRICT, WITHOUT ROWID`,
   ],
 };
 
@@ -36,15 +36,6 @@ export interface PairingRequest extends Stranger {
   expiresAtMs: number;
 }
 
-/** A config key that no user has yet, so a display name can never lead into someone else's account. */
-function freeUserId(config: Config, displayName: string): string {
-  const letters = displayName.normalize("NFKD").toLowerCase();
-  const stem = letters.replace(/[^a-z0-9]/g, "").slice(0, 24) || "user";
-  let id = stem;
-  for (let suffix = 2; config.users.has(id); suffix++) id = `${stem}${suffix}`;
-  return id;
-}
-
 /** How people get onto the list of users: by an owner's approval, or for the first owner, by a code from the terminal. */
 export class Pairing {
   readonly #store: Store;
@@ -55,6 +46,8 @@ export class Pairing {
   constructor(store: Store, config: LiveConfig) {
     this.#store = store;
     this.#config = config;
+    this.#noteUserIds();
+    config.onReload(() => this.#noteUserIds());
   }
 
   /** Undefined once an owner can be reached in a chat. */
@@ -101,9 +94,23 @@ export class Pairing {
     return { ...request, user: this.#addUser(request, as.role ?? "member", as.user) };
   }
 
+  #noteUserIds(): void {
+    const ids = JSON.stringify([...this.#config.current.users.keys()]);
+    this.#store.run("INSERT OR IGNORE INTO used_user_ids SELECT value FROM json_each(?)", ids);
+  }
+
+  /** A key that no user has or had, so a display name never leads into someone else's conversations and rules. */
+  #freeUserId(displayName: string): string {
+    const letters = displayName.normalize("NFKD").toLowerCase();
+    const stem = letters.replace(/[^a-z0-9]/g, "").slice(0, 24) || "user";
+    let id = stem;
+    for (let suffix = 2; this.#store.get("SELECT 1 FROM used_user_ids WHERE id = ?", id); suffix++) id = stem + suffix;
+    return id;
+  }
+
   #addUser({ identity, displayName }: Stranger, role: Role, chosenId?: string): string {
     const config = this.#config.current;
-    const id = chosenId ?? freeUserId(config, displayName);
+    const id = chosenId ?? this.#freeUserId(displayName);
     const change: ConfigChange = config.users.has(id)
       ? { path: ["users", id, "ids", -1], value: identity }
       : { path: ["users", id], value: { role, ids: [identity] } };

@@ -5,7 +5,7 @@ import type { Command, CommandCall } from "../core/command.ts";
 import { UserError } from "../core/errors.ts";
 import { codeBlock, inlineCode } from "../core/markdown.ts";
 import { clip, clipStart, formatDuration, plural } from "../core/text.ts";
-import type { Origin } from "../core/turn.ts";
+import type { Origin, Turn } from "../core/turn.ts";
 import type { Pipeline } from "../sessions/index.ts";
 import type { LiveTurn } from "../sessions/run/live-turn.ts";
 import { modeOf, targetOf } from "../sessions/target.ts";
@@ -45,10 +45,10 @@ function isSameChat(a: Origin, b: Origin): boolean {
 
 async function cancel({ executor }: Parts, { args, session, sender, origin }: CommandCall): Promise<string> {
   const running = executor.liveIn(session.id)?.turn;
-  const waiting = executor.queue
-    .waitingIn(session.id)
-    .filter((turn) => sender.role === "owner" || turn.sender.id === sender.id);
-  const next = running ?? waiting[0];
+  const isTheirs = (turn: Turn) => sender.role === "owner" || turn.sender.id === sender.id;
+  const waiting = executor.queue.waitingIn(session.id).filter(isTheirs);
+  // Behind someone else's turn in a group, it is their own waiting message that they mean.
+  const next = running && isTheirs(running) ? running : (waiting[0] ?? running);
   if (!next) return "Nothing is running.";
   // The queue goes first, or its head would start as the running turn ends.
   const turns = args.toLowerCase() === "all" ? new Set([...waiting, next]) : [next];

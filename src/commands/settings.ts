@@ -54,26 +54,35 @@ function settingCommand(parts: Parts, setting: Setting): Command {
 
     const typed = call.args.replace(/^set\s+/i, "").replace(/^["'“‘](.*)["'”’]$/, "$1");
     const wish = { [name]: (await setting.resolve?.(typed, call)) ?? typed };
-    const changes = changeSettings(parts, parts.sessions.require(call.session.id), call.sender, wish);
+    const resetsModel = name === "model" && typed.toLowerCase() === "default";
+    const current = parts.sessions.require(call.session.id);
+    const changes = resetsModel ? { model: null } : changeSettings(parts, current, call.sender, wish);
     const session = parts.sessions.update(call.session.id, changes);
     return `The ${name} is now ${inlineCode(setting.current({ ...call, session }))}.`;
   }
   return { name, usage: "[list | <name>]", summary, repeatable: true, run };
 }
 
-function timeout({ config, sessions }: Parts, { args, session }: CommandCall): string {
-  const typed = args.replace(/^(set\s+|current$)/i, "");
+/** The new value in `set value` or `value`. Empty when the current one is asked for. */
+function newValueIn(args: string): string {
+  return args.replace(/^(set\s+|current$)/i, "");
+}
+
+function timeout({ config, sessions }: Parts, { args, session, sender }: CommandCall): string {
+  const typed = newValueIn(args);
   const seconds = Number(typed);
   if (typed && !(seconds >= 1 && seconds <= MAX_TIMEOUT_SECONDS)) {
     throw new UserError("invalid", `Give the timeout in seconds, from 1 to ${MAX_TIMEOUT_SECONDS}.`);
   }
-  const { timeoutSeconds, agent } = typed ? sessions.update(session.id, { timeoutSeconds: seconds }) : session;
+  const { agent } = targetOf(config.current, session, sender);
+  const { timeoutSeconds } = typed ? sessions.update(session.id, { timeoutSeconds: seconds }) : session;
   const limitMs = (timeoutSeconds ?? requireAgent(config.current, agent).timeout) * 1000;
   return `A turn is stopped after ${formatDuration(limitMs)} of silence.`;
 }
 
 function verbose({ sessions }: Parts, { args, session, origin }: CommandCall): string {
-  const { verbosity } = args ? sessions.update(session.id, { verbosity: pickWord(VERBOSITIES, args) }) : session;
+  const typed = newValueIn(args);
+  const { verbosity } = typed ? sessions.update(session.id, { verbosity: pickWord(VERBOSITIES, typed) }) : session;
   return `Live progress is ${inlineCode(verbosity ?? (origin.group ? "off" : "tools"))}.`;
 }
 

@@ -1,4 +1,4 @@
-import { applyEdits, findNodeAtLocation, modify, parseTree } from "jsonc-parser";
+import { applyEdits, type Edit, findNodeAtLocation, modify, type Node, parseTree } from "jsonc-parser";
 import { readTextFile, writeFileAtomically } from "../core/files.ts";
 import type { Home } from "./home.ts";
 import { loadConfig } from "./load.ts";
@@ -10,18 +10,66 @@ export interface ConfigChange {
   value: unknown;
 }
 
-function applyChange(text: string, { path, value }: ConfigChange): string {
+const SPACE_AND_COMMENTS = /^(?:\s|\/\/.*|\/\*[\s\S]*?\*\/)*/;
+
+const endOf = (node: Node) => node.offset + node.length;
+const lineStart = (text: string, offset: number) => text.lastIndexOf("\n", offset - 1) + 1;
+const startsLine = (text: string, offset: number) => text.slice(lineStart(text, offset), offset).trim() === "";
+
+function commaAfter(text: string, node: Node | undefined): number | undefined {
+  if (!node) return undefined;
+  const offset = endOf(node) + (SPACE_AND_COMMENTS.exec(text.slice(endOf(node)))?.[0].length ?? 0);
+  return text[offset] === "," ? offset : undefined;
+}
+
+/** The library's own removal takes the neighbours' comments along. */
+function removal(text: string, node: Node): Edit[] {
+  const entry = node.parent?.type === "property" ? node.parent : node;
+  const siblings = entry.parent?.children ?? [];
+  const comma = commaAfter(text, entry) ?? commaAfter(text, siblings[siblings.indexOf(entry) - 1]);
+  const restOfLine = startsLine(text, entry.offset) ? /^,?[ \t]*\r?\n/.exec(text.slice(endOf(entry)))?.[0] : undefined;
+  const offset = restOfLine ? lineStart(text, entry.offset) : entry.offset;
+  const edits = [{ offset, length: endOf(entry) + (restOfLine?.length ?? 0) - offset, content: "" }];
+  if (comma !== undefined && !restOfLine?.startsWith(",")) edits.push({ offset: comma, length: 1, content: "" });
+  return edits;
+}
+
+/** Adds whole lines before the closing bracket, where the library would come between an entry and its comment. */
+function addition(text: string, tree: Node, { path, value }: ConfigChange, indent: string): Edit[] | undefined {
+  const depth = path.findIndex((_, index) => !findNodeAtLocation(tree, path.slice(0, index + 1)));
+  const parent = findNodeAtLocation(tree, path.slice(0, depth));
+  const key = path[depth];
+  if (parent?.type !== (key === -1 ? "array" : "object") || !startsLine(text, endOf(parent) - 1)) return undefined;
+
+  const wrap = (inner: unknown, name: string | number) => (typeof name === "number" ? [inner] : { [name]: inner });
+  const json = JSON.stringify(path.slice(depth + 1).reduceRight(wrap, value), null, indent);
+  const offset = lineStart(text, endOf(parent) - 1);
+  const margin = text.slice(offset, endOf(parent) - 1) + indent;
+  const newline = text.includes("\r\n") ? "\r\n" : "\n";
+  const lines = (key === -1 ? json : `${JSON.stringify(key)}: ${json}`).split("\n");
+  const edits = [{ offset, length: 0, content: lines.map((line) => margin + line + newline).join("") }];
+  const last = parent.children?.at(-1);
+  if (last && commaAfter(text, last) === undefined) edits.push({ offset: endOf(last), length: 0, content: "," });
+  return edits;
+}
+
+function editsFor(text: string, change: ConfigChange): Edit[] {
+  const { path, value } = change;
   const tree = parseTree(text, [], { allowTrailingComma: true });
-  const replacesValue = value !== undefined && typeof value !== "object" && tree && findNodeAtLocation(tree, path);
+  const node = tree && findNodeAtLocation(tree, path);
+  if (value === undefined) return node ? removal(text, node) : [];
   const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
+  const added = tree && !node ? addition(text, tree, change, indent) : undefined;
   // Formatting rewrites the whole line, so it is only for text that is new.
-  const formattingOptions = replacesValue ? undefined : { insertSpaces: indent[0] === " ", tabSize: indent.length };
-  return applyEdits(text, modify(text, path, value, { formattingOptions }));
+  const isPlainSwap = node && typeof value !== "object";
+  const formattingOptions = isPlainSwap ? undefined : { insertSpaces: indent[0] === " ", tabSize: indent.length };
+  return added ?? modify(text, path, value, { formattingOptions });
 }
 
 /** Edits the file's text, so comments and `${VAR}` references stay. An invalid result throws and is not saved. */
 export function editConfig(home: Home, changes: ConfigChange[]): void {
-  const text = changes.reduce(applyChange, readTextFile(home.config) ?? "{}\n");
+  let text = readTextFile(home.config) ?? "{}\n";
+  for (const change of changes) text = applyEdits(text, editsFor(text, change));
   loadConfig(home, text);
   writeFileAtomically(home.config, text);
 }

@@ -1,3 +1,4 @@
+import { unescape as decodePercent } from "node:querystring";
 import type { KeyPath, Problem } from "./problems.ts";
 import { SECRET_NAME } from "./secrets.ts";
 
@@ -34,7 +35,7 @@ export function expandVariables(root: unknown, variables: NodeJS.ProcessEnv): Ex
     });
     if (isSecretKey) found.secrets.add(expanded);
     const password = URL.parse(expanded)?.password;
-    if (password) found.secrets.add(password);
+    if (password) found.secrets.add(password).add(decodePercent(password));
     return expanded;
   }
 

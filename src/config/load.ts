@@ -10,6 +10,7 @@ import { configError, lineAt, type Problem, problemsOf } from "./problems.ts";
 import { checkReferences } from "./references.ts";
 import { configSchema, type Settings } from "./schema/index.ts";
 import { SECRET_NAME } from "./secrets.ts";
+import { checkWorkspaces } from "./workspaces.ts";
 
 const MAX_CONFIG_CHARS = 8_000_000;
 const MAX_DEPTH = 32;
@@ -86,5 +87,6 @@ export function loadConfig(home: Home, text = readTextFile(home.config) ?? ""): 
     secretVariables.add(name);
   }
   const config = resolveConfig(parsed.data, { home: home.folder, config: dirname(home.config) });
+  refuseAny(checkWorkspaces(config, home));
   return { config, settings: parsed.data, secrets, secretVariables };
 }

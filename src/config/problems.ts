@@ -1,8 +1,8 @@
-import { closest, distance } from "fastest-levenshtein";
+import { distance } from "fastest-levenshtein";
 import { findNodeAtLocation, parseTree } from "jsonc-parser";
-import { z } from "zod";
+import type { z } from "zod";
 import { UserError } from "../core/errors.ts";
-import { configSchema } from "./schema/index.ts";
+import { configJsonSchema, formsOf } from "./json-schema.ts";
 
 export type KeyPath = (string | number)[];
 
@@ -29,18 +29,18 @@ export function configError(file: string, text: string, problems: Problem[]): Us
 
 export function suggest(typed: string, choices: string[]): string {
   if (choices.length === 0) return "None is defined yet.";
-  const nearest = closest(typed, choices);
-  const isTypo = distance(typed.toLowerCase(), nearest.toLowerCase()) <= Math.max(1, typed.length / 3);
+  const distanceTo = (choice: string) => distance(typed.toLowerCase(), choice.toLowerCase());
+  const nearest = choices.reduce((best, choice) => (distanceTo(choice) < distanceTo(best) ? choice : best));
+  const isTypo = distanceTo(nearest) <= Math.max(2, typed.length / 3);
   return isTypo ? `Did you mean "${nearest}"?` : `Use one of: ${choices.join(", ")}.`;
 }
 
 function keysAllowedAt(path: KeyPath): string[] {
-  type Node = z.core.JSONSchema.JSONSchema;
-  let node: Node | undefined = z.toJSONSchema(configSchema, { io: "input", unrepresentable: "any" });
+  let nodes = formsOf(configJsonSchema());
   for (const key of path) {
-    node = (node?.properties?.[key] ?? node?.items ?? node?.additionalProperties) as Node | undefined;
+    nodes = nodes.flatMap((node) => formsOf(node.properties?.[key] ?? node.items ?? node.additionalProperties));
   }
-  return Object.keys(node?.properties ?? {});
+  return [...new Set(nodes.flatMap((node) => Object.keys(node.properties ?? {})))];
 }
 
 export function problemsOf(issue: z.core.$ZodIssue): Problem[] {
@@ -51,7 +51,7 @@ export function problemsOf(issue: z.core.$ZodIssue): Problem[] {
   }
   if (issue.code === "invalid_key") return [{ path, text: `bad name: ${issue.issues[0]?.message}.` }];
   if (issue.code === "invalid_type" && issue.input === undefined) {
-    return [{ path, text: `it is missing. Add it, as a ${issue.expected}.` }];
+    return [{ path, text: `it is missing. Add it (type: ${issue.expected}).` }];
   }
   return [{ path, text: `${issue.message}.` }];
 }

@@ -49,7 +49,11 @@ export function* checkReferences(settings: Settings): Generator<Problem> {
   if (agents.length === 0) yield { path: ["agents"], text: 'no agent is enabled. Add one, such as "main": {}.' };
   for (const [kind, name, path] of referencesIn(settings)) {
     if (name === undefined || defined[kind].includes(name)) continue;
-    yield { path, text: `there is no ${kind} "${name}". ${suggest(name, defined[kind])}` };
+    if (kind === "agent" && Object.hasOwn(settings.agents, name)) {
+      yield { path, text: `the agent "${name}" is switched off. Enable it, or name another.` };
+    } else {
+      yield { path, text: `there is no ${kind} "${name}". ${suggest(name, defined[kind])}` };
+    }
   }
   for (const [id, agent] of agents) {
     if (agent.runtime !== "api" || agent.provider) continue;

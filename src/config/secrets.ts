@@ -1,22 +1,48 @@
-/** Names of config keys and variables whose values are secrets. */
-export const SECRET_NAME = /token|secret|key$|passw|authorization|credential/i;
+/** Names of config keys and variables whose values are secrets. `MAX_TOKENS` and `TOKEN_FILE` are not among them. */
+export const SECRET_NAME =
+  /^(?!.*(max.*tokens|tokenizer|_(file|path|dir)$)).*(token|secret|key$|passw|authorization|credential)/i;
 
 /** Shorter values turn up in ordinary text, and hiding them there would only garble it. */
 const MIN_SECRET_LENGTH = 8;
 export const HIDDEN = "[hidden]";
+
+/** What people type where a server wants a key but checks none. */
+const PLACEHOLDER_WORDS = new Set(
+  `password changeme placeholder anything whatever example default disabled optional postgres ollama lm studio lmstudio
+   llama cpp vllm local localhost none empty no not needed required used unused api key sk`.split(/\s+/),
+);
+
+function isWorthHiding(value: string): boolean {
+  const words = value.toLowerCase().split(/[-_. ]/);
+  return value.length >= MIN_SECRET_LENGTH && !words.every((word) => PLACEHOLDER_WORDS.has(word));
+}
+
+/** A secret also travels inside JSON and addresses, and without its header's scheme. */
+function spellingsOf(secret: string): string[] {
+  const bare = secret.trim().replace(/^(Bearer|Basic|Token) +/i, "");
+  if (!isWorthHiding(bare)) return [];
+  return [bare, JSON.stringify(bare).slice(1, -1), encodeURIComponent(bare.toWellFormed())];
+}
 
 /** Hides known secret values in any text. It never forgets one, so a secret that was replaced stays hidden. */
 export class Redactor {
   #secrets: string[] = [];
 
   add(secrets: Iterable<string>): void {
-    const all = new Set([...this.#secrets, ...secrets]);
+    const all = new Set([...this.#secrets, ...[...secrets].flatMap(spellingsOf)]);
     // Longest first, so that a secret that contains another is hidden whole.
-    this.#secrets = [...all].filter(({ length }) => length >= MIN_SECRET_LENGTH).sort((a, b) => b.length - a.length);
+    this.#secrets = [...all].sort((a, b) => b.length - a.length);
   }
 
   hide(text: string): string {
     return this.#secrets.reduce((hidden, secret) => hidden.replaceAll(secret, HIDDEN), text);
+  }
+
+  /** For serialised JSON. Only its string values change, so it stays valid and keeps its keys and numbers. */
+  hideInJson(json: string): string {
+    if (!this.#secrets.some((secret) => json.includes(secret))) return json;
+    const hideText = (_key: string, value: unknown) => (typeof value === "string" ? this.hide(value) : value);
+    return JSON.stringify(JSON.parse(json), hideText) + json.slice(json.trimEnd().length);
   }
 
   /** For streamed text: how much of its end may be the start of a secret, and must wait for the next piece. */

@@ -2,7 +2,7 @@ import { type Context, Hono } from "hono";
 import type { LiveConfig } from "../config/live-config.ts";
 import { publicMessage, UserError } from "../core/errors.ts";
 import type { Logger } from "../core/log.ts";
-import { MAX_BODY_BYTES, parseJson, readBody, validate } from "./body.ts";
+import { discardBody, MAX_BODY_BYTES, parseJson, readBody, validate } from "./body.ts";
 import { errorReply } from "./errors.ts";
 import { bearerOf, type Guard } from "./guard.ts";
 import type { Route } from "./route.ts";
@@ -17,6 +17,7 @@ interface AppParts {
 
 async function serve({ config, guard, isToolToken }: AppParts, route: Route, context: Context): Promise<Response> {
   const principal = guard.admit(context, route.access, isToolToken(bearerOf(context) ?? ""));
+  if (principal) context.set("isStillAdmitted", () => guard.stillAdmits(context, principal));
   const bytes = route.body && (await readBody(context, route.maxBodyBytes ?? MAX_BODY_BYTES));
   const reply = await route.handle({
     principal,
@@ -26,7 +27,7 @@ async function serve({ config, guard, isToolToken }: AppParts, route: Route, con
     context,
   });
   if (reply instanceof Response) return reply;
-  const json = config.redactor.hide(JSON.stringify(reply));
+  const json = config.redactor.hideInJson(JSON.stringify(reply));
   return context.body(json, route.status ?? 200, { "content-type": "application/json" });
 }
 
@@ -44,12 +45,13 @@ export function createApp(parts: AppParts, routes: Route[]): Hono {
   app.notFound((context) => {
     // Strangers do not learn which routes exist.
     guard.admit(context, "user");
-    return errorReply(context, "not_found", `There is no ${context.req.method} route here. See /api/v1/openapi.json.`);
+    throw new UserError("not_found", `There is no ${context.req.method} route here. See /api/v1/openapi.json.`);
   });
-  app.onError((error, context) => {
+  app.onError(async (error, context) => {
     const isRefusal = error instanceof UserError;
     if (!isRefusal && !context.req.raw.signal.aborted)
       log.error({ err: error, path: context.req.path }, "A request failed");
+    await discardBody(context);
     return errorReply(context, isRefusal ? error.code : "internal", config.redactor.hide(publicMessage(error)));
   });
   return app;

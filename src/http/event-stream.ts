@@ -12,18 +12,20 @@ export class EventStream {
   readonly response = RESPONSE_ALREADY_SENT;
   readonly #outgoing: ServerResponse;
   readonly #cleanups: (() => void)[] = [];
+  readonly #isStillAdmitted: () => boolean;
   #closed = false;
 
-  /** `isAllowed` is asked every second, so that a revoked reader loses an open stream too. */
-  constructor(context: Context, isAllowed: () => boolean = () => true) {
+  constructor(context: Context) {
+    this.#isStillAdmitted = context.get("isStillAdmitted") ?? (() => true);
     this.#outgoing = (context.env as HttpBindings).outgoing;
     this.#outgoing.writeHead(200, {
       "content-type": "text/event-stream",
       "cache-control": "no-store",
+      "x-content-type-options": "nosniff",
       "x-accel-buffering": "no",
     });
     this.#outgoing.flushHeaders();
-    const keepalive = setInterval(() => (isAllowed() ? this.#write(": keepalive\n\n") : this.end()), KEEPALIVE_MS);
+    const keepalive = setInterval(() => this.#write(": keepalive\n\n"), KEEPALIVE_MS);
     this.onClose(() => clearInterval(keepalive));
     this.#outgoing.once("close", () => this.#close());
     if (this.#outgoing.destroyed) this.#close();
@@ -51,7 +53,9 @@ export class EventStream {
 
   #write(text: string): void {
     if (this.#closed) return;
-    if (this.#outgoing.writableLength > MAX_BUFFERED_BYTES) this.#outgoing.destroy();
+    // Asked before every write, so that a revoked reader loses an open stream too.
+    if (!this.#isStillAdmitted()) this.end();
+    else if (this.#outgoing.writableLength > MAX_BUFFERED_BYTES) this.#outgoing.destroy();
     else this.#outgoing.write(text);
   }
 

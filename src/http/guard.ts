@@ -11,6 +11,13 @@ import type { Principal } from "../core/principal.ts";
 import { incomingOf } from "./body.ts";
 import type { Access } from "./route.ts";
 
+declare module "hono" {
+  interface ContextVariableMap {
+    /** For replies that last: whether the caller would be let in again now. */
+    isStillAdmitted?: () => boolean;
+  }
+}
+
 export const LOGIN_COOKIE = "trunkline_login";
 
 export function bearerOf(context: Context): string | undefined {
@@ -72,6 +79,11 @@ export class Guard {
       throw new UserError("unauthorized", "Send a valid token as `Authorization: Bearer <token>`, or sign in.");
     if (access === "owner") requireOwner(principal, "do this");
     return principal;
+  }
+
+  stillAdmits(context: Context, admitted: Principal): boolean {
+    const now = this.identify(context);
+    return now?.id === admitted.id && now.role === admitted.role;
   }
 
   /** Behind a proxy everyone shares an address, so strangers are counted apart from each signed-in user. */

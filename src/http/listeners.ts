@@ -28,10 +28,13 @@ export class Listeners {
   /** One sentence for each address that could not be had. */
   problems: string[] = [];
   readonly #servers = new Map<string, Server>();
+  /** No longer listening, but with requests under way. */
+  readonly #retired = new Set<Server>();
   #changing: Promise<void> = Promise.resolve();
 
   get urls(): string[] {
-    return [...this.#servers.values()].map(urlOf);
+    const spareLast = [...this.#servers].sort(([a], [b]) => Number(a === SPARE_BIND) - Number(b === SPARE_BIND));
+    return spareLast.map(([, server]) => urlOf(server));
   }
 
   /** For programs on this machine. */
@@ -48,6 +51,7 @@ export class Listeners {
   async stop(): Promise<void> {
     await this.#changing;
     for (const server of this.#servers.values()) server.close().closeAllConnections();
+    for (const server of this.#retired) server.closeAllConnections();
     this.#servers.clear();
   }
 
@@ -55,7 +59,8 @@ export class Listeners {
     for (const [bind, server] of this.#servers) {
       if (binds.includes(bind) || bind === SPARE_BIND) continue;
       // Requests under way finish on their own connections.
-      server.close();
+      this.#retired.add(server);
+      server.close(() => this.#retired.delete(server));
       this.#servers.delete(bind);
     }
     const problems: string[] = [];

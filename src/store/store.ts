@@ -1,5 +1,5 @@
 import Database from "better-sqlite3";
-import { UserError } from "../core/errors.ts";
+import { systemCode, UserError } from "../core/errors.ts";
 
 /** The tables of one part of the program. Steps only ever get appended: each runs once, in order. */
 export interface Schema {
@@ -9,6 +9,26 @@ export interface Schema {
 
 type Parameter = string | number | bigint | Buffer | null | undefined | object;
 
+const SET_UP = `
+  PRAGMA journal_mode = WAL;
+  PRAGMA synchronous = FULL;
+  PRAGMA foreign_keys = ON;
+  PRAGMA cache_size = -4000;
+  CREATE TABLE IF NOT EXISTS schema_versions (name TEXT PRIMARY KEY, version INTEGER NOT NULL) STRICT`;
+
+/** The commit stands, so one effect's failure must not keep the others, such as starting a stored turn, from running. */
+function runAll(effects: (() => void)[]): void {
+  const failures: unknown[] = [];
+  for (const effect of effects) {
+    try {
+      effect();
+    } catch (error) {
+      failures.push(error);
+    }
+  }
+  if (failures.length > 0) throw failures[0];
+}
+
 /** The one SQLite file. A commit is on disk when it returns, unless it was made through `relaxed`. */
 export class Store {
   readonly #db: Database.Database;
@@ -17,13 +37,14 @@ export class Store {
 
   constructor(path: string) {
     this.#db = new Database(path);
-    this.#db.exec(`
-      PRAGMA journal_mode = WAL;
-      PRAGMA synchronous = FULL;
-      PRAGMA foreign_keys = ON;
-      PRAGMA cache_size = -4000;
-      CREATE TABLE IF NOT EXISTS schema_versions (name TEXT PRIMARY KEY, version INTEGER NOT NULL) STRICT;
-    `);
+    try {
+      this.#db.exec(SET_UP);
+    } catch (error) {
+      this.#db.close();
+      if (!/^SQLITE_(NOTADB|CORRUPT)/.test(systemCode(error) ?? "")) throw error;
+      const message = `${path} is damaged, or is not a database. Restore a backup, or move it away to start afresh.`;
+      throw new UserError("unavailable", message, { cause: error });
+    }
   }
 
   migrate(schemas: Schema[]): void {
@@ -71,9 +92,7 @@ export class Store {
       this.#afterCommit.length = waitingBefore;
       throw error;
     }
-    if (!nested) {
-      for (const effect of this.#afterCommit.splice(0)) effect();
-    }
+    if (!nested) runAll(this.#afterCommit.splice(0));
     return result;
   }
 
@@ -96,7 +115,7 @@ export class Store {
     } finally {
       this.#db.exec("PRAGMA synchronous = FULL");
     }
-    for (const effect of effects) effect();
+    runAll(effects);
     return result;
   }
 

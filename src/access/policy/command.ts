@@ -44,6 +44,13 @@ function pathsIn(word: string): string[] {
   return [...paths].filter((path) => path !== "" && path !== "/dev/null").map(expandTilde);
 }
 
+/** A commit's message is prose, whatever paths and addresses it mentions. */
+function isCommitMessage({ program, args }: Step, index: number): boolean {
+  const followsFlag = /^(-a?m|--message)$/.test(args[index - 1]?.text ?? "");
+  const isPlainValue = args[index]?.matches.length === 0 && !args[index].text.startsWith("-");
+  return program === "git" && args[0]?.text === "commit" && followsFlag && isPlainValue;
+}
+
 /** A rule vouches for the program, not for what it is pointed at. */
 function objectionUnderRule(step: Step, ruleLength: number, territory: Territory, trusted: boolean) {
   const spelledOut = step.args.slice(0, ruleLength - 1).map(({ text }) => text);
@@ -52,7 +59,9 @@ function objectionUnderRule(step: Step, ruleLength: number, territory: Territory
   const output = step.redirects.find(({ use }) => use === "write");
   if (output && !trusted) return `The command writes to ${output.path}.`;
 
-  const words = step.args.slice(spelledOut.length).flatMap(({ text, matches }) => [text, ...matches]);
+  const words = step.args
+    .filter((_, index) => index >= spelledOut.length && !isCommitMessage(step, index))
+    .flatMap(({ text, matches }) => [text, ...matches]);
   const launcher = words.find((word) => LAUNCHING_OPTION.test(word));
   if (launcher) return `${launcher} can start another program.`;
   const named = words.flatMap(pathsIn).map((path): Read => ({ use: "write", path }));

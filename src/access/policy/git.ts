@@ -1,6 +1,7 @@
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
+import { historyHoldsNoSecret, tracksNoSecret } from "./git-secrets.ts";
 import { hasFlag, type Options, readOptions } from "./options.ts";
-import { entryAt, realPath } from "./paths.ts";
+import { entryAt, isWithin, realPath } from "./paths.ts";
 import type { Read } from "./read-only.ts";
 import type { Step } from "./steps.ts";
 
@@ -33,7 +34,7 @@ function repositoryOf(cwd: string): string | undefined {
   }
 }
 
-/** A patch could show a secret that only the history holds, so it must be limited to named files. */
+/** What is limited to named files shows no secret, whatever the repository holds. */
 function printsOnlyNamedFiles(subcommand: string, options: Options, cwd: string): boolean {
   const isPatchByDefault = (subcommand === "diff" || subcommand === "show") && !hasFlag(options, ...SUMMARIES);
   const isPatch = isPatchByDefault || hasFlag(options, "-p", "--patch", "--unified");
@@ -43,6 +44,16 @@ function printsOnlyNamedFiles(subcommand: string, options: Options, cwd: string)
   const paths = options.afterDashes ?? options.operands;
   const isFile = (name: string) => !REVISION_SYNTAX.test(name) && entryAt(realPath(name, cwd))?.isFile();
   return !isPatch || (paths.length > 0 && paths.every(({ text }) => isFile(text)));
+}
+
+function hasNoSecretToPrint(subcommand: string, options: Options, cwd: string, repository: string): boolean {
+  const names = options.operands.map(({ text }) => text);
+  // Given a path outside the repository, `git diff` compares plain folders, tracked or not.
+  const paths = names.flatMap((name) => [resolve(realPath(cwd), name), realPath(name, cwd)]);
+  if (!paths.every((path) => isWithin(repository, path)) || !tracksNoSecret(repository)) return false;
+  const revisions = names.slice(0, names.length - (options.afterDashes?.length ?? 0));
+  if (subcommand === "diff" && revisions.every((name) => name === "HEAD")) return true;
+  return historyHoldsNoSecret(repository, revisions);
 }
 
 export function gitReads({ args, cwd }: Step): Read[] | undefined {
@@ -55,6 +66,8 @@ export function gitReads({ args, cwd }: Step): Read[] | undefined {
   const names = options.operands.map(({ text }) => text);
   if (names.some((name) => INDIRECT_NAME.test(name))) return undefined;
   if (subcommand === "branch" && names.length > 0) return undefined;
-  if (!printsOnlyNamedFiles(subcommand, options, cwd)) return undefined;
+  const isHarmless =
+    printsOnlyNamedFiles(subcommand, options, cwd) || hasNoSecretToPrint(subcommand, options, cwd, repository);
+  if (!isHarmless) return undefined;
   return [...names.map((path): Read => ({ use: "read", path })), { use: "tree-names", path: repository }];
 }

@@ -10,6 +10,7 @@ const MAX_GLOBS = 30;
 const SHELL = /^(\/bin\/|\/usr\/bin\/)?(ba|z)?sh$/;
 /** Control characters and a line break inside a word are where shells and parsers disagree. */
 const AMBIGUOUS_TEXT = /[^\P{Cc}\n\t]|[^ ]\\\n/u;
+const AFTER_HERE_DOCUMENT = /\$\(cat <<.*?\n[ \t]*\)"(.*)$/s;
 
 /** One program that a command line may start. */
 export interface Step {
@@ -29,6 +30,8 @@ export function stepsOf(commandLine: string, cwd: string): Step[] {
 
   function readScript(source: string, cwds: string[], depth: number): void {
     if (AMBIGUOUS_TEXT.test(source)) unclear("control characters or a word split over lines");
+    // After an odd quote in a here-document, bash 3.2 would take a later bracket for the end of its `$(`.
+    if (AFTER_HERE_DOCUMENT.exec(source)?.[1]?.includes(")")) unclear("brackets after a here-document");
     const script = parse(source);
     if (script.errors?.length) unclear("invalid syntax");
     readStatements(script.commands, cwds, depth);

@@ -8,6 +8,10 @@ const MAX_GLOB_MATCHES = 1000;
 const SPECIAL_UNQUOTED = /[$`{[(]|^=|[=:]~/;
 const SPECIAL_IN_QUOTES = /`|\$(?![|) ]|$)/;
 
+/** `"$(cat <<'EOF' … EOF)"`: with its delimiter quoted, this is literal text. */
+const QUOTED_HERE_DOCUMENT = /^"\$\(cat << ?(['"])(\w+)\1\n(.*)\n\2\n[ \t]*\)"$/s;
+const PLAIN_BRACKETS = /(?<!\\)\([^()'"`\\\n]*\)/g;
+
 /** One word of a command. If it is a glob, the program may get any of `matches` in place of `text`. */
 export interface Argument {
   text: string;
@@ -57,7 +61,17 @@ export function isGlob(word: Word): boolean {
   return word.parts?.some((part) => part.type === "Glob") ?? false;
 }
 
+function hereDocumentText(word: Word): string | undefined {
+  const [, , delimiter = "", body] = QUOTED_HERE_DOCUMENT.exec(word.text) ?? [];
+  if (body === undefined || body.split("\n").some((line) => line.startsWith(delimiter))) return undefined;
+  // macOS's bash 3.2 finds the end of `$(` by counting brackets, even in a here-document.
+  if (body.replace(PLAIN_BRACKETS, "").includes(")")) return undefined;
+  return body.replace(/(?<!\n)\n+$/, "");
+}
+
 export function readWord(word: Word, cwd: string): Argument {
+  const literal = hereDocumentText(word);
+  if (literal !== undefined) return { text: literal, matches: [] };
   const parts = word.parts ?? [{ ...word, type: "Literal", text: word.text, value: word.value }];
   if (!parts.every(isPlain)) unclear("a substitution or an expansion");
   if (/^~[^/]/.test(word.text)) unclear("another user's home folder");

@@ -14,6 +14,11 @@ export const mode = oneOf(MODES);
 
 export const address = z.string().regex(ADDRESS_PATTERN, 'write it as channel:chat, such as "telegram:1001"');
 
+export const webUrl = z.url({
+  protocol: /^https?$/,
+  error: "write a whole address, starting with http:// or https://",
+});
+
 export const enabled = z.boolean().default(true).describe("Set to false to switch it off.");
 
 export const environment = z.record(z.string(), z.string()).default({});

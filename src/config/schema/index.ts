@@ -15,7 +15,9 @@ export const configSchema = z.strictObject({
   agents: z.record(name, agentSchema).prefault({ main: {} }),
   users: z.record(name, userSchema).default({}),
   channels: channelsSchema.prefault({}),
-  scheduler: z.strictObject({ enabled: z.boolean().default(true) }).prefault({}),
+  scheduler: z
+    .strictObject({ enabled: z.boolean().default(true).describe("Whether scheduled jobs run.") })
+    .prefault({}),
   limits: limitsSchema.prefault({}),
 });
 

@@ -1,6 +1,6 @@
 import { hostname } from "node:os";
 import { z } from "zod";
-import { count, seconds } from "./common.ts";
+import { count, seconds, webUrl } from "./common.ts";
 
 const BIND_HINT = 'write it as host:port, such as "127.0.0.1:18800"';
 
@@ -23,12 +23,17 @@ const bind = z.string(BIND_HINT).refine(parseBind, BIND_HINT);
 const timezone = z.string().refine(isTimeZone, 'use a name such as "Europe/Berlin"');
 
 export const nodeSchema = z.strictObject({
-  id: z.string().prefault(hostname).describe("This gateway's name. Default: the host name."),
+  id: z
+    .string()
+    .optional()
+    .transform((id) => id ?? hostname())
+    .describe("This gateway's name. Default: the host name."),
   bind: z
-    .preprocess((value) => (Array.isArray(value) ? value : [value]), z.array(bind).min(1))
-    .default(["127.0.0.1:18800"])
+    .union([bind, z.array(bind).min(1)], BIND_HINT)
+    .prefault("127.0.0.1:18800")
+    .transform((binds) => [binds].flat())
     .describe("Where HTTP listens: one `host:port` or a list."),
-  publicUrl: z.url().optional().describe("The address under which a proxy or tunnel serves this gateway."),
+  publicUrl: webUrl.optional().describe("The address under which a proxy or tunnel serves this gateway."),
   hosts: z.array(z.string()).default([]).describe("Further host names that may reach it, such as its Tailscale name."),
   timezone: timezone.optional().describe("Default: the machine's."),
 });

@@ -1,11 +1,11 @@
 import { z } from "zod";
-import { environment, oneOf } from "./common.ts";
+import { environment, oneOf, webUrl } from "./common.ts";
 
 export const BUILT_IN_RUNTIMES = ["claude", "api"] as const;
 
 export const providerSchema = z.strictObject({
   api: oneOf(["openai", "anthropic"]).default("openai").describe("The protocol that it speaks."),
-  baseUrl: z.url().optional().describe("Ends where the API's own paths begin, so usually in `/v1`."),
+  baseUrl: webUrl.optional().describe("Ends where the API's own paths begin, so usually in `/v1`."),
   apiKey: z.string().optional().describe("Leave out for a server that needs none."),
   contextWindow: z.int().positive().optional().describe("The model's window in tokens."),
 });

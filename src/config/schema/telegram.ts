@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { accountsOf, channelKeys, secret } from "./common.ts";
+import { accountsOf, channelKeys, secret, webUrl } from "./common.ts";
 
 export const telegramSchema = z.strictObject({
   ...channelKeys,
-  apiUrl: z.url().default("https://api.telegram.org").describe("The Bot API server."),
+  apiUrl: webUrl.default("https://api.telegram.org").describe("The Bot API server."),
   accounts: accountsOf({ token: secret("The bot's token from @BotFather.") }),
 });
 

@@ -3,13 +3,12 @@ import type { ActivityEntry } from "../../sessions/activity.ts";
 import type { Pipeline } from "../../sessions/index.ts";
 import { maySee } from "../../sessions/scope.ts";
 import { EventStream } from "../event-stream.ts";
-import type { Guard } from "../guard.ts";
 import { isoTime, type Route, route } from "../route.ts";
 
 /** A reader who has missed more than this is told to reload instead. */
 const MAX_REPLAYED = 10_000;
 
-export function eventRoutes({ activity, guard }: Pick<Pipeline, "activity"> & { guard: Guard }): Route[] {
+export function eventRoutes({ activity }: Pick<Pipeline, "activity">): Route[] {
   return [
     route({
       method: "GET",
@@ -19,7 +18,7 @@ export function eventRoutes({ activity, guard }: Pick<Pipeline, "activity"> & { 
       query: z.object({ chunks: z.stringbool().default(false).describe("Include the pieces of answers.") }),
       reply: "text/event-stream",
       handle({ principal, query, context }) {
-        const stream = new EventStream(context, () => guard.identify(context)?.role === principal.role);
+        const stream = new EventStream(context);
         const send = ({ id, atMs, sessionId, turnId, scope, event }: ActivityEntry) => {
           if (!maySee(principal, scope) || (event.type === "chunk" && !query.chunks)) return;
           stream.send({ ...event, session_id: sessionId, turn_id: turnId, at: isoTime(atMs) }, id);

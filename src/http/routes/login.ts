@@ -3,7 +3,7 @@ import { deleteCookie, getCookie, setCookie } from "hono/cookie";
 import { html } from "hono/html";
 import { z } from "zod";
 import { TOKEN_LIFETIME_MS, type Tokens } from "../../access/tokens.ts";
-import { principalOf, requireOwner } from "../../access/users.ts";
+import { principalOf } from "../../access/users.ts";
 import type { ConfigSource } from "../../config/config.ts";
 import { UserError } from "../../core/errors.ts";
 import { ROLES } from "../../core/principal.ts";
@@ -35,11 +35,11 @@ export function loginRoutes(parts: Parts): Route[] {
       method: "POST",
       path: "/api/v1/auth/links",
       summary: "Make a one-time sign-in link, good for five minutes",
-      access: "user",
-      body: z.object({ user: z.string().optional().describe("Owners may name someone else.") }),
+      // Anyone else could trade a token for a login that outlasts the token's revocation.
+      access: "owner",
+      body: z.object({ user: z.string().optional().describe("Default: the caller.") }),
       reply: z.object({ url: z.string(), expires_at: z.string() }),
       handle({ principal, body: { user = principal.id } }) {
-        if (user !== principal.id) requireOwner(principal, "sign someone else in");
         if (!principalOf(config.current, user)) throw new UserError("not_found", `There is no user "${user}".`);
         const url = new URL(
           `/login?code=${tokens.issue("link", user).secret}`,
@@ -58,6 +58,8 @@ export function loginRoutes(parts: Parts): Route[] {
       handle({ query: { code }, context }) {
         const principal = tokens.verify("link", code);
         if (!principal) throw new UserError("unauthorized", STALE_LINK);
+        // Link checkers send HEAD, and must not use the link up.
+        if (context.req.method === "HEAD") return context.body(null);
         tokens.discard(code);
         signIn(parts, context, principal.id);
         context.header("referrer-policy", "no-referrer");

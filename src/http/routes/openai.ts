@@ -87,8 +87,10 @@ function stream({ activity, turnRecords }: Pipeline, context: Context, turn: Tur
     hasText ||= event.type === "chunk";
     if (event.type !== "finished") return;
     if (event.state === "done") {
+      const ended = turnRecords.get(turn.id) ?? turn;
+      if (!hasText && ended.response) sendDelta({ content: ended.response });
       sendDelta({}, "stop");
-      if (withUsage) send({ choices: [], usage: usageOf(turnRecords.get(turn.id) ?? turn) });
+      if (withUsage) send({ choices: [], usage: usageOf(ended) });
     } else {
       events.sendData(JSON.stringify({ error: { code: "turn_failed", message: event.error } }));
     }

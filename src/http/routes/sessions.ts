@@ -1,5 +1,6 @@
 import type { Context } from "hono";
 import { z } from "zod";
+import { UserError } from "../../core/errors.ts";
 import { MODES, type Principal } from "../../core/principal.ts";
 import type { Session } from "../../core/turn.ts";
 import { openSession, visibleSession } from "../../sessions/direct.ts";
@@ -9,7 +10,9 @@ import { errorReply } from "../errors.ts";
 import { type Route, route } from "../route.ts";
 import { streamTurn, turnSchema, viewTurn } from "../turn-view.ts";
 
-export const sessionId = z.string().regex(/^[^\p{C}/]{1,200}$/u, "use at most 200 characters, and no slash");
+export const sessionId = z
+  .string()
+  .regex(/^(?!\.\.?$)[^\p{C}/]{1,200}$/u, "use a name of at most 200 characters, with no slash");
 
 const createBody = z.object({
   session_id: sessionId.optional(),
@@ -53,7 +56,16 @@ export function sessionRoutes(parts: Pipeline): Route[] {
     const session = visibleSession(parts, sender, context.req.param("id") ?? "");
     const given = context.req.header("idempotency-key");
     const key = given ? JSON.stringify([sender.id, session.id, given]) : undefined;
-    return intake.submit({ session, sender, text: body.query, origin: { source: "http" }, key });
+    const turn = intake.submit({ session, sender, text: body.query, origin: { source: "http" }, key });
+    // Commands and typed answers are stored in other words, so only plain messages can be compared.
+    const isComparable = key && turn.kind === "prompt" && !body.query.trimStart().startsWith("/");
+    if (
+      isComparable &&
+      config.redactor.hide(turn.text.toWellFormed()) !== config.redactor.hide(body.query.toWellFormed())
+    ) {
+      throw new UserError("conflict", "This Idempotency-Key was used for another message. Send a new key.");
+    }
+    return turn;
   }
 
   return [

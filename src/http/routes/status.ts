@@ -83,7 +83,7 @@ export function statusRoutes(parts: Parts): Route[] {
       node: config.current.node.id,
       uptime: Math.round(process.uptime()),
       agents: agentsOf(viewer),
-      channels: accounts,
+      channels: isOwner ? accounts : accounts.map((account) => ({ ...account, problem: undefined })),
       turns: { running: executor.running.length, queued: executor.queue.depth },
       problems: isOwner ? problems.filter((problem) => problem !== undefined) : undefined,
       owner_code: isOwner ? pairing.ownerCode : undefined,

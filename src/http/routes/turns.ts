@@ -1,10 +1,10 @@
-import { createReadStream } from "node:fs";
+import { createReadStream, existsSync } from "node:fs";
 import { Readable } from "node:stream";
 import { z } from "zod";
 import { UserError } from "../../core/errors.ts";
 import type { Principal } from "../../core/principal.ts";
 import type { Turn } from "../../core/turn.ts";
-import { openSession, visibleSession } from "../../sessions/direct.ts";
+import { openSession } from "../../sessions/direct.ts";
 import type { Pipeline } from "../../sessions/index.ts";
 import { maySee } from "../../sessions/scope.ts";
 import { type Route, route } from "../route.ts";
@@ -88,8 +88,10 @@ export function turnRoutes(parts: Pipeline): Route[] {
       reply: "application/octet-stream",
       handle({ principal, param, context }) {
         const file = attachments.get(param("id"));
-        if (!file) throw new UserError("not_found", "There is no such file.");
-        visibleSession(parts, principal, file.sessionId);
+        const scope = file && parts.sessions.get(file.sessionId)?.scope;
+        if (!file || !scope || !maySee(principal, scope) || !existsSync(file.path)) {
+          throw new UserError("not_found", "There is no such file.");
+        }
         // Never shown in place: an agent's HTML would run with the viewer's login.
         return context.body(Readable.toWeb(createReadStream(file.path)) as ReadableStream, 200, {
           "content-type": "application/octet-stream",
