@@ -9,23 +9,24 @@ const isSection = (node: JsonSchema) => keysOf(node, "").length > 0;
 /** The keys one level down, through unions, lists and maps. */
 function keysOf(node: JsonSchema, path: string): Key[] {
   const forms = formsOf(node);
+  const inside = (value: Parameters<typeof formsOf>[0], step: string) =>
+    formsOf(value).length > 0 ? keysOf(value as JsonSchema, path + step) : [];
   return forms.flatMap((form) => [
     ...Object.entries(form.properties ?? {}).map(([name, child]): Key => {
       const required = forms.length === 1 && (form.required?.includes(name) ?? false);
       return [path ? `${path}.${name}` : name, child as JsonSchema, required];
     }),
-    ...formsOf(form.items).flatMap((item) => keysOf(item, `${path}[]`)),
-    ...formsOf(form.additionalProperties).flatMap((entry) => keysOf(entry, `${path}.<name>`)),
+    ...inside(form.items, "[]"),
+    ...inside(form.additionalProperties, ".<name>"),
   ]);
 }
 
 function typeOf(node: JsonSchema): string {
   const names = formsOf(node).map((form) => {
     if (form.enum || "const" in form) return (form.enum ?? [form.const]).map(code).join(", ");
-    const [item] = formsOf(form.items);
-    const [entry] = formsOf(form.additionalProperties);
-    if (item) return `list of ${typeOf(item)}`;
-    if (entry && !form.properties) return `map of ${typeOf(entry)}`;
+    const [items, entries] = [formsOf(form.items), formsOf(form.additionalProperties)];
+    if (items.length > 0) return `list of ${typeOf({ anyOf: items })}`;
+    if (entries.length > 0 && !form.properties) return `map of ${typeOf({ anyOf: entries })}`;
     return form.format === "uri" ? "URL" : String(form.type ?? "any");
   });
   return [...new Set(names)].join(" or ");
