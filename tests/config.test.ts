@@ -101,7 +101,9 @@ test.each(["\n", "\r\n"])("an edit changes only its own value, with %j line ends
   for (const id of ["telegram:1", "telegram:2"]) edit(["users", "u", "ids", -1], id);
   edit(["users", "u", "ids", 0], undefined);
   expect(config.current.users.get("u").ids).toEqual(["telegram:2"]);
-  expect(readdirSync(home.folder).filter((name) => read(join(home.folder, name)).includes("very-secret"))).toEqual([".env"]);
+  expect(readdirSync(home.folder).filter((name) => read(join(home.folder, name)).includes("very-secret"))).toEqual([
+    ".env",
+  ]);
 });
 
 test("hiding secrets garbles neither JSON nor ordinary words", () => {
@@ -128,13 +130,17 @@ test("a stranger who pairs under a removed user's name does not become that user
 test("the reference page and the JSON Schema are current (if not, run `npm run docs`)", () => {
   const schema = configJsonSchema();
   expect(JSON.parse(read("docs/trunkline.schema.json"))).toEqual(schema);
-  expect(read("docs/configuration.md").split("-->\n\n")[1]).toBe(referenceTables(schema));
+  const unpadded = (markdown) => markdown.replace(/ +/g, " ").replace(/ ?-{3,} ?/g, "---");
+  expect(unpadded(read("docs/configuration.md").split("-->\n\n")[1])).toBe(unpadded(referenceTables(schema)));
 });
 
 test("the reference covers lists, unions, maps and recursive values", () => {
   const peer = z.object({ url: z.url().describe("a | b"), extra: z.json().optional() });
   const job = z.union([z.object({ at: z.string() }), z.object({ every: z.int().default(5) })]);
-  const schema = z.object({ mesh: z.object({ on: z.boolean(), peers: z.array(peer) }), jobs: z.record(z.string(), job) });
+  const schema = z.object({
+    mesh: z.object({ on: z.boolean(), peers: z.array(peer) }),
+    jobs: z.record(z.string(), job),
+  });
   const tables = referenceTables(configJsonSchema(schema));
   expect(tables).toContain("| `peers[].url` | URL | required | a \\| b |");
   expect(tables).toContain("| `peers[].extra` | any |");

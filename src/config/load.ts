@@ -1,5 +1,5 @@
 import { basename, dirname } from "node:path";
-import { parseEnv } from "node:util";
+import { parse as parseEnv } from "dotenv";
 import { type ParseError, parse, printParseErrorCode, visit } from "jsonc-parser";
 import { UserError } from "../core/errors.ts";
 import { readTextFile } from "../core/files.ts";
@@ -22,8 +22,9 @@ export interface LoadedConfig {
   secretVariables: Set<string>;
 }
 
+/** Not by Node's own `parseEnv`, which in Node 20 loses the key after an indented comment or a line of spaces. */
 export function readEnvFile(home: Home): Record<string, string> {
-  return parseEnv(readTextFile(home.env) ?? "") as Record<string, string>;
+  return parseEnv(readTextFile(home.env) ?? "");
 }
 
 /** The process's own environment wins over `.env`, which is never copied into it. */

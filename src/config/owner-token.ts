@@ -1,10 +1,10 @@
-import { parseEnv } from "node:util";
 import { readTextFile, writeFileAtomically } from "../core/files.ts";
 import { newSecret } from "../core/ids.ts";
 import type { Home } from "./home.ts";
+import { readEnvFile } from "./load.ts";
 
 export function readOwnerToken(home: Home): string | undefined {
-  const fromFile = parseEnv(readTextFile(home.env) ?? "") as NodeJS.ProcessEnv;
+  const fromFile = readEnvFile(home);
   return process.env.TRUNKLINE_TOKEN || fromFile.TRUNKLINE_TOKEN || readTextFile(home.token)?.trim() || undefined;
 }
 

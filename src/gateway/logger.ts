@@ -55,7 +55,7 @@ export async function createLogger(options: { path: string; echo: boolean; redac
   const wanted = process.env.LOG_LEVEL?.toLowerCase() ?? "";
   const level = wanted === "silent" || wanted in pino.levels.values ? wanted : "info";
   const write = (raw: string) => {
-    const line = redactor.hide(raw);
+    const line = redactor.hideInJson(raw);
     file.write(line);
     if (echo) process.stdout.write(format(line));
   };

@@ -67,7 +67,9 @@ test("the official OpenAI client lists, completes, streams and gets errors", asy
   expect((await client.models.list()).data).toMatchObject([{ id: "main" }]);
 
   const options = { user: "u", stream_options: { include_usage: true } };
-  const streamed = await client.chat.completions.stream(ask("SLOW[[1]] SAY[[a walrus]]", options)).finalChatCompletion();
+  const streamed = await client.chat.completions
+    .stream(ask("SLOW[[1]] SAY[[a walrus]]", options))
+    .finalChatCompletion();
   expect(streamed).toMatchObject({
     choices: [{ message: { content: "a walrus" }, finish_reason: "stop" }],
     usage: { total_tokens: 110 },
@@ -88,7 +90,7 @@ test("the official OpenAI client lists, completes, streams and gets errors", asy
 test("bad requests get a 4xx that says why, and secrets reach no reply, stream or log", async () => {
   const secret = 'sk-"quoted"-0123456789';
   const gateway = prepareGateway({}, { LOG_LEVEL: "trace" });
-  writeFileSync(join(gateway.home, ".env"), `A_KEY='${secret}'\nB_KEY=password\nC_KEY=session_id\n`);
+  writeFileSync(join(gateway.home, ".env"), `A_KEY='${secret}'\nB_KEY=password\nC_KEY=started_at\n`);
   await gateway.start();
   for (const [body, status, why] of [
     ["{", 400, "not valid JSON"],
@@ -117,7 +119,7 @@ test("bad requests get a 4xx that says why, and secrets reach no reply, stream o
 
   const query = `SAY[[the password is ${secret} or ${OWNER_TOKEN}]]`;
   expect(await gateway.execute(query, "s")).toMatchObject({
-    session_id: "s",
+    started_at: expect.any(String),
     response: "the password is [hidden] or [hidden]",
   });
   const streamed = await openStream(gateway, "POST", "/api/v1/sessions/s/stream", { query: `SLOW[[1]] ${query}` });

@@ -12,7 +12,10 @@ function repository() {
   const cwd = join(workspace, "repo");
   mkdirSync(cwd);
   const identity = ["-c", "user.name=t", "-c", "user.email=t@example.com"];
-  const git = (line: string) => execFileSync("git", [...identity, ...line.split(" ")], { cwd, stdio: "pipe" }).toString().trim();
+  const git = (line: string) =>
+    execFileSync("git", [...identity, ...line.split(" ")], { cwd, stdio: "pipe" })
+      .toString()
+      .trim();
   writeFileSync(join(cwd, ".gitignore"), ".env\n");
   writeFileSync(join(cwd, ".env"), "secret");
   for (const line of ["init", "add .", "commit -m first"]) git(line);
@@ -24,7 +27,8 @@ function repository() {
 
 test("patches are shown unasked until a secret could be in them", () => {
   const { cwd, git, outcome } = repository();
-  const outcomes = () => ["git diff", "git diff --cached", "git show", "git log -p"].map((line) => outcome(line)).join();
+  const outcomes = () =>
+    ["git diff", "git diff --cached", "git show", "git log -p"].map((line) => outcome(line)).join();
   expect(outcomes()).toBe("allow,allow,allow,allow");
   expect(outcome(`git show ${git("rev-parse --short HEAD")}`)).toBe("allow");
   expect(outcome("git diff .. .")).toBe("ask");

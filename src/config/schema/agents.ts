@@ -3,8 +3,15 @@ import { count, enabled, environment, mode, seconds } from "./common.ts";
 
 const mcpServerSchema = z.union(
   [
-    z.object({ command: z.string().describe("The program of a local server."), args: z.array(z.string()).default([]).describe("Its arguments."), env: environment.describe("Its environment.") }),
-    z.object({ url: z.url().describe("The address of a remote server."), headers: environment.describe("Sent with each request.") }),
+    z.object({
+      command: z.string().describe("The program of a local server."),
+      args: z.array(z.string()).default([]).describe("Its arguments."),
+      env: environment.describe("Its environment."),
+    }),
+    z.object({
+      url: z.url().describe("The address of a remote server."),
+      headers: environment.describe("Sent with each request."),
+    }),
   ],
   'give it a "command" (with "args" and "env") or a "url" (with "headers")',
 );
