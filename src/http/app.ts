@@ -7,6 +7,9 @@ import { errorReply } from "./errors.ts";
 import { bearerOf, type Guard } from "./guard.ts";
 import type { Route } from "./route.ts";
 
+/** The server replaces the global with a faster subclass when it starts, of which native responses are no instance. */
+const NativeResponse = Response;
+
 interface AppParts {
   config: LiveConfig;
   guard: Guard;
@@ -26,7 +29,7 @@ async function serve({ config, guard, isToolToken }: AppParts, route: Route, con
     param: (name) => context.req.param(name) ?? "",
     context,
   });
-  if (reply instanceof Response) return reply;
+  if (reply instanceof NativeResponse) return reply;
   const json = config.redactor.hideInJson(JSON.stringify(reply));
   return context.body(json, route.status ?? 200, { "content-type": "application/json" });
 }

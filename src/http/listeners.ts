@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import type { AddressInfo } from "node:net";
 import { getRequestListener } from "@hono/node-server";
+import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import type { Hono } from "hono";
 import { parseBind } from "../config/schema/node.ts";
 import { messageOf, systemCode } from "../core/errors.ts";
@@ -73,7 +74,12 @@ export class Listeners {
 
   async #listen(app: Hono, bind: string): Promise<void> {
     if (this.#servers.has(bind)) return;
-    const server = createServer({ keepAliveTimeout: 75_000 }, getRequestListener(app.fetch));
+    const listener = getRequestListener(async (request, env) => {
+      const response = await app.fetch(request, env);
+      // An event stream has answered by itself, whatever the router made of that, as it does for HEAD.
+      return env.outgoing.headersSent ? RESPONSE_ALREADY_SENT : response;
+    });
+    const server = createServer({ keepAliveTimeout: 75_000 }, listener);
     await once(server.listen(parseBind(bind)), "listening");
     this.#servers.set(bind, server);
   }
