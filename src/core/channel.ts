@@ -17,8 +17,10 @@ export interface InboundMessage {
   place: Place;
   /** Absent for a button press. */
   messageId?: string;
-  /** `id` is the platform's stable id. `name` is for display only. */
-  sender: { id: string; name: string; isBot?: boolean };
+  /** `id` is the platform's stable id, and `aliases` are others that it vouches for. `name` is for display only. */
+  sender: { id: string; aliases?: string[]; name: string; isBot?: boolean };
+  /** The agent that the account's own routes choose for this message, if they do. */
+  agent?: string;
   /** Absent in a private chat. */
   group?: { title: string };
   /** True in a private chat, and for a mention of this bot, a reply to it, its command or its button. */
@@ -76,6 +78,8 @@ export interface ChannelHealth {
   problem?: string;
   /** The bot's own name on the platform, once known. */
   handle?: string;
+  /** Text to show as a QR code, while the account waits to be linked. For owners only. */
+  qr?: string;
 }
 
 export interface ChannelTraits {
@@ -85,6 +89,12 @@ export interface ChannelTraits {
   /** How often `typing` must be repeated to stay visible. */
   typingIntervalMs: number;
   maxFileBytes: number;
+  /** How often one message can be edited, where that is limited. */
+  maxEdits?: number;
+  /** Nobody unlisted is ever answered, not even with a pairing code. */
+  silentToStrangers?: boolean;
+  /** A sentence for the agent on how to write here. */
+  promptNote?: string;
 }
 
 /** One bot account on one platform. It translates and classifies, and holds no policy. */
@@ -105,6 +115,11 @@ export interface Channel {
   markSeen?(place: Place, messageId: string): Promise<SendResult>;
   /** Rejects with a `UserError` that says why the file cannot be had. */
   download?(file: RemoteFile): Promise<ReadableStream<Uint8Array>>;
+  /**
+   * For a platform that posts to `/webhook/:agent/<channel>`. Resolves once the event is stored or ignored, and rejects
+   * with an `unauthorized` UserError when its proof is wrong.
+   */
+  acceptWebhook?(request: { headers: Headers; body: Buffer; agent: string }): Promise<void>;
 }
 
 /** What the gateway gives an adapter. */

@@ -91,6 +91,8 @@ export interface Connection {
   readonly alive: boolean;
   /** Never throws: failure is an event. */
   run(request: RunRequest): AsyncIterable<RunEvent>;
+  /** Adds a message to the running turn, where the runtime can. False if that turn could not take it. */
+  steer?(text: string): Promise<boolean>;
   models(): Promise<ModelInfo[]>;
   /** Resolves when every process that it started is gone. Safe to call twice, and during a turn, which then ends. */
   close(): Promise<void>;
