@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { getter, submit } from "./http/support.ts";
+import { as, getter, submit, USERS } from "./http/support.ts";
 import { startGateway } from "./support/gateway.ts";
 
 const speaker = (gateway) => async (text) => {
@@ -48,7 +48,7 @@ test("commands show and change a session's settings, and run the shell", async (
 });
 
 test("commands answer approvals, stop and continue turns, and find conversations", async () => {
-  const gateway = await startGateway();
+  const gateway = await startGateway({ users: USERS });
   const [say, get] = [speaker(gateway), getter(gateway)];
   async function answerWith(command, query) {
     const turn = await submit(gateway, "default", query);
@@ -74,4 +74,13 @@ test("commands answer approvals, stop and continue turns, and find conversations
   expect((await gateway.execute("/resume 1", "elsewhere")).switch_to).toBe("default");
   await say("/new");
   expect(await say("RECALL[[walrus]]")).toBe("FORGOTTEN");
+
+  const ana = await as(gateway, "ana");
+  await gateway.execute("/status", "shared", ana);
+  const turns = [await submit(gateway, "shared", "HANG[[]]"), await submit(gateway, "shared", "hi", ana)];
+  expect((await gateway.execute("/cancel", "shared", ana)).response).toBe("Cancelled.");
+  expect((await gateway.execute("/cancel", "shared", ana)).error).toContain("sender or an owner");
+  const states = await Promise.all(turns.map(async (id) => (await get(`/api/v1/turns/${id}`)).state));
+  expect(states).toEqual(["running", "cancelled"]);
+  await gateway.execute("/cancel", "shared");
 });

@@ -1,5 +1,4 @@
 import { z } from "zod";
-import { ADDRESS_PATTERN } from "../../core/address.ts";
 import { MODES } from "../../core/principal.ts";
 
 export const name = z.string().regex(/^[A-Za-z0-9][\w-]{0,63}$/, "use letters, digits, - and _, at most 64 of them");
@@ -11,8 +10,6 @@ export function oneOf<const Words extends readonly [string, ...string[]]>(words:
 }
 
 export const mode = oneOf(MODES);
-
-export const address = z.string().regex(ADDRESS_PATTERN, 'write it as channel:chat, such as "telegram:1001"');
 
 export const webUrl = z.url({
   protocol: /^https?$/,
