@@ -4,6 +4,7 @@ import { tokenSchema } from "../access/tokens.ts";
 import { processSchema } from "../runtimes/process/supervisor.ts";
 import { activitySchema } from "../sessions/activity.ts";
 import { approvalSchema } from "../sessions/approvals/records.ts";
+import { bindingSchema } from "../sessions/chat/bindings.ts";
 import { contactSchema } from "../sessions/chat/contacts.ts";
 import { inboxSchema } from "../sessions/chat/inbox.ts";
 import { outboxSchema } from "../sessions/delivery/outbox.ts";
@@ -27,5 +28,6 @@ export const schemas: Schema[] = [
   approvalSchema,
   inboxSchema,
   contactSchema,
+  bindingSchema,
   outboxSchema,
 ];

@@ -13,6 +13,7 @@ import { Activity } from "./activity.ts";
 import { Approvals } from "./approvals/approvals.ts";
 import { ApprovalRecords } from "./approvals/records.ts";
 import { ChatAdmission } from "./chat/admission.ts";
+import { Bindings } from "./chat/bindings.ts";
 import { Contacts } from "./chat/contacts.ts";
 import { Inbox } from "./chat/inbox.ts";
 import { Strangers } from "./chat/strangers.ts";
@@ -69,9 +70,10 @@ export function createPipeline(surroundings: Surroundings) {
   const progress = new Progress({ ...base, executor, courier });
   const intake = new Intake({ ...base, executor, approvals });
   const strangers = new Strangers(base);
-  const admission = new ChatAdmission({ ...base, intake, executor, strangers, courier });
+  const bindings = new Bindings(base);
+  const admission = new ChatAdmission({ ...base, bindings, intake, executor, strangers, courier });
   const inbox = new Inbox(store, log, (item) => admission.handle(item));
-  return { ...base, courier, approvals, gate, executor, progress, intake, strangers, admission, inbox };
+  return { ...base, courier, approvals, gate, executor, progress, intake, strangers, bindings, admission, inbox };
 }
 
 /** Commands, tools and routes take a `Pick` of this. */

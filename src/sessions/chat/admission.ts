@@ -1,21 +1,22 @@
-import { agentFor, principalOf, userWithIdentity } from "../../access/users.ts";
+import { principalOf, userWithIdentity } from "../../access/users.ts";
 import { type Account, listAccounts } from "../../config/accounts.ts";
+import type { Config } from "../../config/config.ts";
 import type { LiveConfig } from "../../config/live-config.ts";
 import type { Address } from "../../core/address.ts";
-import type { InboundMessage } from "../../core/channel.ts";
+import type { ChannelDirectory, InboundMessage } from "../../core/channel.ts";
 import { publicMessage, systemCode, UserError } from "../../core/errors.ts";
 import type { Logger } from "../../core/log.ts";
 import { escapeMarkdown } from "../../core/markdown.ts";
-import type { Principal } from "../../core/principal.ts";
-import type { Origin, Session } from "../../core/turn.ts";
+import type { Origin } from "../../core/turn.ts";
 import type { Store } from "../../store/store.ts";
 import type { Courier } from "../delivery/courier.ts";
 import type { Outbox } from "../delivery/outbox.ts";
 import type { Intake } from "../intake.ts";
 import type { Executor } from "../run/executor.ts";
-import { groupScope, scopesAt } from "../scope.ts";
+import { groupScope } from "../scope.ts";
 import type { SessionRecords } from "../session-records.ts";
 import type { Transcript } from "../transcript.ts";
+import type { Bindings } from "./bindings.ts";
 import type { Contacts } from "./contacts.ts";
 import type { InboxItem } from "./inbox.ts";
 import type { Strangers } from "./strangers.ts";
@@ -27,6 +28,8 @@ interface AdmissionParts {
   transcript: Transcript;
   intake: Intake;
   executor: Executor;
+  bindings: Bindings;
+  channels: ChannelDirectory;
   contacts: Contacts;
   strangers: Strangers;
   outbox: Outbox;
@@ -37,6 +40,17 @@ interface AdmissionParts {
 function isForUs({ policy }: Account, message: InboundMessage): boolean {
   if (!message.group) return policy.dm !== "off";
   return policy.group === "all" || (policy.group === "mention-required" && message.addressed);
+}
+
+/** Any of a sender's ids may be the listed one. If one of them is blocked, the sender is. */
+function identify(config: Config, { channel }: Address, { sender }: InboundMessage) {
+  const listed = [sender.id, ...(sender.aliases ?? [])].flatMap((id) => {
+    const identity = `${channel}:${id}`;
+    const userId = userWithIdentity(config, identity);
+    return userId === undefined ? [] : { identity, userId };
+  });
+  const blocked = listed.find(({ userId }) => config.users.get(userId)?.blocked);
+  return blocked ?? listed[0] ?? { identity: `${channel}:${sender.id}`, userId: undefined };
 }
 
 function originOf(address: Address, { messageId, sender, group, quoted, pressed }: InboundMessage): Origin {
@@ -74,15 +88,14 @@ export class ChatAdmission {
   }
 
   async #admit({ id, address, message }: InboxItem): Promise<void> {
-    const { store, config, intake, executor, contacts, strangers, courier, log } = this.#parts;
+    const { store, config, intake, executor, contacts, strangers, courier, bindings, channels, log } = this.#parts;
     config.refresh();
     const account = listAccounts(config.current).find(
       ({ channel, id: name }) => channel === address.channel && name === address.account,
     );
     if (!account || !isForUs(account, message)) return;
 
-    const identity = `${address.channel}:${message.sender.id}`;
-    const userId = userWithIdentity(config.current, identity);
+    const { identity, userId } = identify(config.current, address, message);
     const sender = userId === undefined ? undefined : principalOf(config.current, userId);
     if (!sender) {
       log.info({ identity }, userId ? "Ignored a blocked user" : "Refused a sender who is not listed");
@@ -92,10 +105,10 @@ export class ChatAdmission {
     if (message.files?.length) throw new UserError("invalid", "Files cannot be read here. Send text.");
     if (!message.text.trim()) return;
 
-    const origin = originOf(address, message);
+    const origin = { ...originOf(address, message), instructions: channels.find(address)?.traits.promptNote };
     const turn = store.transaction(() => {
       if (!message.group) contacts.remember(identity, address);
-      const session = this.#sessionAt(address, origin, sender, account);
+      const session = bindings.sessionAt(account, address, message, sender);
       return intake.submit({ session, sender, text: message.text, origin, key: `inbox:${id}` });
     });
     const { messageId } = message;
@@ -103,18 +116,5 @@ export class ChatAdmission {
       courier.signal(address, (channel) => channel.markSeen?.(address, messageId));
     // The next message must see what this command changes, such as the session that /new attaches.
     if (!executor.waitsInQueue(turn)) await intake.outcome(turn.id);
-  }
-
-  #sessionAt(address: Address, origin: Origin, sender: Principal, account: Account): Session {
-    const { config, sessions } = this.#parts;
-    const scopes = scopesAt(origin, sender);
-    const current = sessions.at(address);
-    // An identity that has moved to another user does not take the conversation along.
-    if (current && scopes.includes(current.scope)) return current;
-    const preferred = account.agent ?? config.current.defaultAgent;
-    const agent = origin.group ? preferred : agentFor(sender, preferred);
-    const session = sessions.create(scopes[0] as string, { agent });
-    sessions.attach(address, session.id);
-    return session;
   }
 }

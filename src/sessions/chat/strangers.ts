@@ -1,7 +1,7 @@
 import type { Pairing, PairingRequest } from "../../access/pairing.ts";
 import type { Account } from "../../config/accounts.ts";
 import { type Address, formatAddress, parseAddress } from "../../core/address.ts";
-import type { InboundMessage } from "../../core/channel.ts";
+import type { ChannelDirectory, InboundMessage } from "../../core/channel.ts";
 import type { Logger } from "../../core/log.ts";
 import { inlineCode } from "../../core/markdown.ts";
 import type { Role } from "../../core/principal.ts";
@@ -15,6 +15,7 @@ interface StrangerParts {
   pairing: Pairing;
   contacts: Contacts;
   outbox: Outbox;
+  channels: ChannelDirectory;
   log: Logger;
 }
 
@@ -27,8 +28,11 @@ export class Strangers {
   }
 
   meet({ policy }: Account, address: Address, message: InboundMessage): void {
-    const { store, pairing, contacts, log } = this.#parts;
+    const { store, pairing, contacts, channels, log } = this.#parts;
     if (message.group || message.sender.isBot || message.pressed) return;
+    // An account that is not running cannot say whether it must stay silent, so it does.
+    const channel = channels.find(address);
+    const mayAnswer = channel && !channel.traits.silentToStrangers;
     const identity = `${address.channel}:${message.sender.id}`;
     const stranger = {
       identity,
@@ -41,7 +45,7 @@ export class Strangers {
       log.info({ identity, user: owner }, "Paired the first owner");
       contacts.remember(identity, address);
       this.#tell(address, "Paired: you are the owner. Send a message to start, or /help for the commands.");
-    } else if (policy.dm === "pair") {
+    } else if (policy.dm === "pair" && mayAnswer) {
       store.transaction(() => {
         const request = pairing.request(stranger);
         if (request) this.#announce(request, address);

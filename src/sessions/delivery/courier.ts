@@ -34,6 +34,10 @@ function afterAttempt(delivery: Delivery, result: SendResult, partCount: number,
     case "throttled":
       return { ...delivery, notBeforeMs: nowMs + result.retryAfterMs };
     case "refused":
+      // The parts that follow may still be accepted.
+      if (delivery.partsSent + 1 < partCount) {
+        return { ...delivery, partsSent: delivery.partsSent + 1, attempts: 0, error: null };
+      }
       return { ...delivery, state: "failed", error: result.reason };
     case "unknown": {
       const attempts = delivery.attempts + 1;
@@ -167,10 +171,20 @@ export class Courier {
       if (turn && result.status === "sent" && outbox.liveMessage(turn.id) === result.messageId) {
         outbox.setLiveMessage(turn.id, undefined);
       }
+      if (result.status === "refused" && partCount > 1) this.#reportGap(next, delivery.partsSent + 1, result.reason);
       if (next.state === "pending") outbox.save(next);
       else this.#conclude(next);
     });
     return next;
+  }
+
+  #reportGap({ address, turn, state }: Delivery, partNumber: number, reason: string): void {
+    const { outbox, activity, log } = this.#parts;
+    outbox.add(parseAddress(address), { type: "text", markdown: `Part ${partNumber} of that could not be sent.` });
+    // A last part's refusal is recorded as the whole message's.
+    if (state !== "pending") return;
+    log.warn({ address, reason }, "Part of a message could not be delivered");
+    if (turn) activity.record(turn, { type: "undelivered", address, reason });
   }
 
   /** Within the commit of the last part, so that neither a crash nor a rate limit leaves the live message behind. */

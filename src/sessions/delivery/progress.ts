@@ -29,6 +29,8 @@ interface Watched {
   shown: string;
   shownAtMs: number;
   typedAtMs: number;
+  /** The first is a send, and the others are edits. */
+  updates: number;
 }
 
 function toolLine({ name, summary, running }: ToolUse): string {
@@ -62,7 +64,7 @@ export class Progress {
       const live = this.#parts.executor.liveIn(sessionId);
       const { address, unattended } = live?.turn.origin ?? {};
       if (live?.turn.id !== turnId || !address || unattended) return;
-      const watched = { live, address, shown: "", shownAtMs: performance.now(), typedAtMs: -Infinity };
+      const watched = { live, address, shown: "", shownAtMs: performance.now(), typedAtMs: -Infinity, updates: 0 };
       this.#watched.set(turnId, watched);
       this.#ticker ??= setInterval(() => this.#tick(), TICK_MS).unref();
       // After the runtime has its prompt, so that this call does not delay it.
@@ -95,6 +97,8 @@ export class Progress {
   #show(watched: Watched, channel: Channel, nowMs: number): void {
     const { live, address } = watched;
     const { id, sessionId, origin } = live.turn;
+    // This leaves one edit for the result.
+    if (watched.updates >= (channel.traits.maxEdits ?? Infinity)) return;
     const lane = laneOf(address);
     const intervalMs = channel.traits.editIntervalMs[origin.group ? "group" : "direct"];
     if (nowMs - (this.#editedAtMs.get(lane) ?? -Infinity) < intervalMs) return;
@@ -104,7 +108,7 @@ export class Progress {
     if (!markdown || markdown === watched.shown) return;
     const lastPiece = channel.split(markdown).at(-1);
     if (!lastPiece || !this.#parts.courier.showLive(address, id, lastPiece)) return;
-    Object.assign(watched, { shown: markdown, shownAtMs: nowMs });
+    Object.assign(watched, { shown: markdown, shownAtMs: nowMs, updates: watched.updates + 1 });
     this.#editedAtMs.set(lane, nowMs);
   }
 }

@@ -1,0 +1,62 @@
+import { agentFor } from "../../access/users.ts";
+import type { Account } from "../../config/accounts.ts";
+import { type ConfigSource, requireAgent } from "../../config/config.ts";
+import { type Address, formatAddress } from "../../core/address.ts";
+import type { InboundMessage } from "../../core/channel.ts";
+import type { Principal } from "../../core/principal.ts";
+import type { Session } from "../../core/turn.ts";
+import type { Schema, Store } from "../../store/store.ts";
+import { scopesAt } from "../scope.ts";
+import type { SessionRecords } from "../session-records.ts";
+import { modeAfterRestart } from "../settings.ts";
+
+export const bindingSchema: Schema = {
+  name: "bindings",
+  steps: ["CREATE TABLE last_routes (address TEXT PRIMARY KEY, agent TEXT NOT NULL) STRICT, WITHOUT ROWID"],
+};
+
+interface BindingParts {
+  store: Store;
+  config: ConfigSource;
+  sessions: SessionRecords;
+}
+
+/** Which session, and so which agent, a chat or thread is bound to. */
+export class Bindings {
+  readonly #parts: BindingParts;
+
+  constructor(parts: BindingParts) {
+    this.#parts = parts;
+  }
+
+  sessionAt(account: Account, address: Address, message: Pick<InboundMessage, "group" | "agent">, sender: Principal) {
+    const { config, sessions } = this.#parts;
+    const route = message.agent;
+    const preferred = route ? requireAgent(config.current, route).id : (account.agent ?? config.current.defaultAgent);
+    const agent = message.group ? preferred : agentFor(sender, preferred);
+    const isRerouted = this.#noteRoute(address, route ? agent : "");
+
+    const scopes = scopesAt({ address, group: message.group }, sender);
+    const current = sessions.at(address);
+    // An identity that has moved to another user does not take the conversation along.
+    if (current && scopes.includes(current.scope)) return isRerouted ? this.#switch(current, agent) : current;
+    const session = sessions.create(scopes[0] as string, { agent });
+    sessions.attach(address, session.id);
+    return session;
+  }
+
+  /** Only a route that has changed moves a session, so a choice made with /agent holds until then. */
+  #noteRoute(address: Address, agent: string): boolean {
+    const { store } = this.#parts;
+    const key = formatAddress(address);
+    const last = store.get<{ agent: string }>("SELECT agent FROM last_routes WHERE address = ?", key)?.agent ?? "";
+    if (last !== agent) store.run("INSERT OR REPLACE INTO last_routes VALUES (?, ?)", key, agent);
+    return last !== agent;
+  }
+
+  #switch(session: Session, agent: string): Session {
+    if (session.agent === agent) return session;
+    const mode = modeAfterRestart(session.mode, requireAgent(this.#parts.config.current, agent).mode);
+    return this.#parts.sessions.update(session.id, { agent, runtime: null, model: null, mode });
+  }
+}
