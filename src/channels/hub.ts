@@ -57,6 +57,11 @@ export class ChannelHub implements ChannelDirectory {
     });
   }
 
+  /** Resolves when no account is being started or stopped. */
+  settled(): Promise<void> {
+    return this.#changing;
+  }
+
   stop(): Promise<void> {
     return this.#change(() => this.#stopWhere(() => true));
   }

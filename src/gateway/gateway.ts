@@ -31,6 +31,7 @@ export class Gateway {
   readonly services: Services;
   readonly #features: Feature[];
   readonly #app: ReturnType<typeof createApp>;
+  readonly #webhookApp: ReturnType<typeof createApp>;
   readonly #brief: boolean;
   #pruner: NodeJS.Timeout | undefined;
   #stopping: Promise<void> | undefined;
@@ -58,7 +59,10 @@ export class Gateway {
       if (health) services.healthSections.push(health);
     }
     const routes = withOpenApi(this.#features.flatMap((feature) => feature.routes ?? []));
-    this.#app = createApp({ ...services, isToolToken: (token) => services.pool.knows(token) }, routes);
+    const parts = { ...services, isToolToken: (token: string) => services.pool.knows(token) };
+    const webhookRoutes = routes.filter((route) => route.isWebhook);
+    this.#app = createApp(parts, routes);
+    this.#webhookApp = createApp(parts, webhookRoutes, { anyHost: true });
   }
 
   get url(): string {
@@ -92,9 +96,11 @@ export class Gateway {
   }
 
   async #listen(): Promise<void> {
-    const { home, config, listeners, log } = this.services;
+    const { home, config, listeners, webhookListeners, log } = this.services;
+    const { webhookBind } = config.current.node;
     await listeners.sync(this.#app, this.#brief ? [] : config.current.node.bind);
-    for (const problem of listeners.problems) log.error(problem);
+    await webhookListeners.sync(this.#webhookApp, webhookBind && !this.#brief ? [webhookBind] : []);
+    for (const problem of [...listeners.problems, ...webhookListeners.problems]) log.error(problem);
     if (!this.#brief) writeRunning(home, this.url);
   }
 
@@ -128,7 +134,7 @@ export class Gateway {
     if (!this.#brief) await this.#tellFeatures((feature) => feature.stop?.());
     await executor.stop(TURN_GRACE_MS);
     await Promise.all([courier.stop(DELIVERY_GRACE_MS), pool.stop()]);
-    await Promise.all([channels.stop(), supervisor.stopAll(), listeners.stop()]);
+    await Promise.all([channels.stop(), supervisor.stopAll(), listeners.stop(), this.services.webhookListeners.stop()]);
     store.close();
     if (!this.#brief) rmSync(home.running, { force: true });
   }

@@ -68,6 +68,7 @@ export function createServices({ home, config, store, log, ownerToken }: Foundat
     home,
     supervisor,
     listeners,
+    webhookListeners: new Listeners("node.webhookBind"),
     channels,
     commands,
     tokens,

@@ -19,7 +19,7 @@ interface AppParts {
 }
 
 async function serve({ config, guard, isToolToken }: AppParts, route: Route, context: Context): Promise<Response> {
-  const principal = guard.admit(context, route.access, isToolToken(bearerOf(context) ?? ""));
+  const principal = guard.admit(context, route.access, route.isWebhook || isToolToken(bearerOf(context) ?? ""));
   if (principal) context.set("isStillAdmitted", () => guard.stillAdmits(context, principal));
   const bytes = route.body && (await readBody(context, route.maxBodyBytes ?? MAX_BODY_BYTES));
   const reply = await route.handle({
@@ -34,14 +34,15 @@ async function serve({ config, guard, isToolToken }: AppParts, route: Route, con
   return context.body(json, route.status ?? 200, { "content-type": "application/json" });
 }
 
-export function createApp(parts: AppParts, routes: Route[]): Hono {
+/** `anyHost` is only for routes that trust nothing but their own proof. */
+export function createApp(parts: AppParts, routes: Route[], { anyHost = false } = {}): Hono {
   const { config, guard, log } = parts;
   const app = new Hono();
   app.use((context, next) => {
     config.refresh();
     context.header("x-content-type-options", "nosniff");
     context.header("cache-control", "no-store");
-    guard.checkHostAndOrigin(context);
+    if (!anyHost) guard.checkHostAndOrigin(context);
     return next();
   });
   for (const route of routes) app.on(route.method, route.path, (context) => serve(parts, route, context));

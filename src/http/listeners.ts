@@ -10,12 +10,12 @@ import { messageOf, systemCode } from "../core/errors.ts";
 /** Where commands and CLIs reach the gateway when none of its own addresses works. */
 const SPARE_BIND = "127.0.0.1:0";
 
-function explain(bind: string, error: unknown): string {
+function explain(key: string, bind: string, error: unknown): string {
   const code = systemCode(error);
-  if (code === "EADDRINUSE") return `${bind} is taken by another program: stop that one, or change node.bind.`;
-  if (code === "EADDRNOTAVAIL") return `${bind} is not an address of this machine: change node.bind.`;
-  if (code === "EACCES") return `${bind} needs privileges: put a port above 1023 in node.bind.`;
-  return `Cannot listen on ${bind} (${messageOf(error)}): change node.bind.`;
+  if (code === "EADDRINUSE") return `${bind} is taken by another program: stop that one, or change ${key}.`;
+  if (code === "EADDRNOTAVAIL") return `${bind} is not an address of this machine: change ${key}.`;
+  if (code === "EACCES") return `${bind} needs privileges: put a port above 1023 in ${key}.`;
+  return `Cannot listen on ${bind} (${messageOf(error)}): change ${key}.`;
 }
 
 function urlOf(server: Server): string {
@@ -32,6 +32,12 @@ export class Listeners {
   /** No longer listening, but with requests under way. */
   readonly #retired = new Set<Server>();
   #changing: Promise<void> = Promise.resolve();
+
+  readonly #key: string;
+
+  constructor(key: "node.bind" | "node.webhookBind" = "node.bind") {
+    this.#key = key;
+  }
 
   get urls(): string[] {
     const spareLast = [...this.#servers].sort(([a], [b]) => Number(a === SPARE_BIND) - Number(b === SPARE_BIND));
@@ -58,7 +64,7 @@ export class Listeners {
 
   async #sync(app: Hono, binds: string[]): Promise<void> {
     for (const [bind, server] of this.#servers) {
-      if (binds.includes(bind) || bind === SPARE_BIND) continue;
+      if (binds.includes(bind) || (bind === SPARE_BIND && this.#key === "node.bind")) continue;
       // Requests under way finish on their own connections.
       this.#retired.add(server);
       server.close(() => this.#retired.delete(server));
@@ -66,10 +72,10 @@ export class Listeners {
     }
     const problems: string[] = [];
     for (const bind of binds) {
-      await this.#listen(app, bind).catch((error) => problems.push(explain(bind, error)));
+      await this.#listen(app, bind).catch((error) => problems.push(explain(this.#key, bind, error)));
     }
     this.problems = problems;
-    if (this.#servers.size === 0) await this.#listen(app, SPARE_BIND);
+    if (this.#servers.size === 0 && this.#key === "node.bind") await this.#listen(app, SPARE_BIND);
   }
 
   async #listen(app: Hono, bind: string): Promise<void> {

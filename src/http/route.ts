@@ -20,6 +20,8 @@ interface RouteSpec<Who extends Access, Body extends z.ZodType, Query extends z.
   summary: string;
   /** Required, so that no route is open by oversight. */
   access: Who;
+  /** Also served at `node.webhookBind`. The handler applies the rate limit, once it knows the proof to be wrong. */
+  isWebhook?: boolean;
   /** A JSON body. Without this, the handler may read the raw one. */
   body?: Body;
   query?: Query;

@@ -33,6 +33,7 @@ export const nodeSchema = z.strictObject({
     .prefault("127.0.0.1:18800")
     .transform((binds) => [binds].flat())
     .describe("Where HTTP listens: one `host:port` or a list."),
+  webhookBind: bind.optional().describe("A further `host:port` that serves only webhooks, under any host name."),
   publicUrl: webUrl.optional().describe("The address under which a proxy or tunnel serves this gateway."),
   hosts: z.array(z.string()).default([]).describe("Further host names that may reach it, such as its Tailscale name."),
   timezone: timezone.optional().describe("Default: the machine's."),

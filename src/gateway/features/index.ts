@@ -4,11 +4,13 @@ import { accessFeature } from "./access.ts";
 import { chatFeature } from "./chat.ts";
 import { conversationsFeature } from "./conversations.ts";
 import { warmthFeature } from "./warmth.ts";
+import { webhooksFeature } from "./webhooks.ts";
 
 /** In the order in which they start, and in which their turn extensions run. */
 export const features: ((services: Services) => Feature)[] = [
   conversationsFeature,
   accessFeature,
   chatFeature,
+  webhooksFeature,
   warmthFeature,
 ];

@@ -15,6 +15,7 @@ type Parts = Pick<Pipeline, "config" | "executor" | "runtimes" | "pairing"> & {
   channels: ChannelHub;
   commands: CommandTable;
   listeners: Listeners;
+  webhookListeners: Listeners;
   healthSections: HealthSection[];
 };
 
@@ -76,6 +77,7 @@ export function statusRoutes(parts: Parts): Route[] {
     const problems = [
       config.problem,
       ...listeners.problems,
+      ...parts.webhookListeners.problems,
       ...[...unusable, ...accounts].map(({ problem }) => problem),
     ];
     return {
