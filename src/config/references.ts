@@ -12,6 +12,8 @@ function* referencesIn(settings: Settings): Generator<Reference> {
   for (const id of Object.keys(settings.runtimes)) yield ["runtime", id, ["runtimes", id]];
   for (const [id, agent] of Object.entries(settings.agents)) {
     yield ["runtime", agent.runtime, ["agents", id, "runtime"]];
+    for (const [index, runtime] of agent.fallback.entries())
+      yield ["runtime", runtime, ["agents", id, "fallback", index]];
     yield ["provider", agent.provider, ["agents", id, "provider"]];
   }
   for (const [id, user] of Object.entries(settings.users)) {

@@ -60,6 +60,8 @@ export interface Question {
 export interface HistoryEntry {
   role: "user" | "assistant";
   text: string;
+  /** The files that the agent changed on the way. */
+  files?: string[];
 }
 
 export interface RunRequest {
@@ -153,6 +155,8 @@ export interface RuntimeTraits {
   actsUnasked: boolean;
   /** Instruction files in the workspace that it reads by itself. */
   readsFiles: string[];
+  /** It has a question tool of its own that reaches `RunRequest.ask`, so the gateway's is not offered. */
+  asksQuestions?: boolean;
 }
 
 export interface Runtime {

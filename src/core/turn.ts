@@ -53,6 +53,19 @@ export interface Origin {
   oneShot?: boolean;
   /** The answer is a summary that replaces the earlier context. */
   compacts?: boolean;
+  /** Another turn waits for this one's answer. */
+  delegation?: {
+    /** The agents that handed it on, in order. */
+    chain: string[];
+    parent: { turnId: string; sessionId: string };
+    /** The turn that began the chain. Approvals and questions are put there. */
+    root: { turnId: string; sessionId: string; address?: Address };
+  };
+}
+
+/** The chat whose people a turn works for. A delegate's answer does not go there, but its requests do. */
+export function chatOf({ address, delegation }: Pick<Origin, "address" | "delegation">): Address | undefined {
+  return address ?? delegation?.root.address;
 }
 
 export const TURN_STATES = ["queued", "running", "done", "failed", "cancelled", "interrupted"] as const;

@@ -41,7 +41,7 @@ export function createServices({ home, config, store, log, ownerToken }: Foundat
   const toolsFor = (token: string): GatewayTools => ({
     url: toolsUrl(),
     token,
-    list: () => toolbox.list(),
+    list: () => toolbox.list(token),
     call: (name, input) => toolbox.call(token, name, input),
   });
   const extensions: TurnExtension[] = [];

@@ -5,6 +5,7 @@ const BUDGET_TOKENS = 16_000;
 /** The part of the budget that goes to recent messages, which are kept whole. */
 const WHOLE_SHARE = 0.7;
 const SHORTENED_CHARS = 300;
+const MAX_FILE_LIST_CHARS = 2000;
 const INTRODUCTION =
   "This conversation has earlier messages that you have not seen. They are background: what they asked for has been dealt with, so act only on the new message that follows them.";
 
@@ -24,7 +25,9 @@ export function briefing(missed: HistoryEntry[], budgetTokens = BUDGET_TOKENS): 
   if (first === undefined) return "";
 
   const opening = shorten(first, SHORTENED_CHARS);
-  const frameTokens = estimateTokens(INTRODUCTION + opening) + 30;
+  const files = [...new Set(missed.flatMap((entry) => entry.files ?? []))];
+  const changed = files.length > 0 ? [`Files changed: ${clipStart(files.join(", "), MAX_FILE_LIST_CHARS)}`] : [];
+  const frameTokens = estimateTokens(INTRODUCTION + opening + changed.join()) + 30;
   const wholeTokens = (budgetTokens - frameTokens) * WHOLE_SHARE;
   const kept: string[] = [];
   let spentTokens = 0;
@@ -42,7 +45,7 @@ export function briefing(missed: HistoryEntry[], budgetTokens = BUDGET_TOKENS): 
   const leftOut = lines.length - kept.length - 1;
   if (leftOut > 0) kept.push(`[${plural(leftOut, "message")} left out]`);
   if (leftOut >= 0) kept.push(opening);
-  return `${INTRODUCTION}\n${asData("earlier messages", kept.reverse().join("\n\n"))}`;
+  return `${INTRODUCTION}\n${asData("earlier messages", [...kept.reverse(), ...changed].join("\n\n"))}`;
 }
 
 /** A turn's text, as the separate blocks to send: the briefing, the context, and last the prompt. */

@@ -1,7 +1,7 @@
 import type { ConfigSource } from "../config/config.ts";
 import { newSecret } from "../core/ids.ts";
 import type { Logger } from "../core/log.ts";
-import type { Connection, GatewayTools, Launch, ModelInfo, Runtime } from "../core/runtime.ts";
+import type { Connection, GatewayTools, Launch, ModelInfo, Runtime, RuntimeTraits } from "../core/runtime.ts";
 import { listProcesses, treeOf } from "./process/table.ts";
 
 const SWEEP_MS = 5000;
@@ -105,6 +105,10 @@ export class WarmPool {
   /** Undefined for a spare's credential, which is inert until a session claims it. */
   sessionOf(token: string): string | undefined {
     return this.#byToken.get(token)?.sessionId;
+  }
+
+  traitsOf(token: string): RuntimeTraits | undefined {
+    return this.#byToken.get(token)?.recipe.runtime.traits;
   }
 
   knows(token: string): boolean {

@@ -25,6 +25,8 @@ export interface Outcome {
 export interface TurnExtension {
   /** Before the turn is stored. Throw a `UserError` to refuse it. */
   admit?(turn: Turn): void;
+  /** When its time in the queue is over. Throw a `UserError` to fail it. */
+  beforeRun?(live: LiveTurn): Promise<void> | void;
   /** After the policy has said yes and before the tool runs. It can still refuse. */
   beforeTool?(live: LiveTurn, call: ToolCall): Promise<Verdict | undefined>;
   /** When the runtime is done. It may amend the outcome. */

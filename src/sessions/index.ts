@@ -17,8 +17,10 @@ import { Bindings } from "./chat/bindings.ts";
 import { Contacts } from "./chat/contacts.ts";
 import { Inbox } from "./chat/inbox.ts";
 import { Strangers } from "./chat/strangers.ts";
+import { Delegation } from "./delegation.ts";
 import { Courier } from "./delivery/courier.ts";
 import { Outbox } from "./delivery/outbox.ts";
+import { Proactive } from "./delivery/proactive.ts";
 import { Progress } from "./delivery/progress.ts";
 import type { TurnExtension } from "./extension.ts";
 import { Intake } from "./intake.ts";
@@ -69,11 +71,27 @@ export function createPipeline(surroundings: Surroundings) {
   const executor = new Executor({ ...base, runner, recorder });
   const progress = new Progress({ ...base, executor, courier });
   const intake = new Intake({ ...base, executor, approvals });
+  const proactive = new Proactive(base);
+  const delegation = new Delegation({ ...base, intake, executor });
   const strangers = new Strangers(base);
   const bindings = new Bindings(base);
   const admission = new ChatAdmission({ ...base, bindings, intake, executor, strangers, courier });
   const inbox = new Inbox(store, log, (item) => admission.handle(item));
-  return { ...base, courier, approvals, gate, executor, progress, intake, strangers, bindings, admission, inbox };
+  return {
+    ...base,
+    courier,
+    approvals,
+    gate,
+    executor,
+    progress,
+    intake,
+    proactive,
+    delegation,
+    strangers,
+    bindings,
+    admission,
+    inbox,
+  };
 }
 
 /** Commands, tools and routes take a `Pick` of this. */

@@ -2,7 +2,7 @@
 import { LOCAL_OWNER } from "../access/users.ts";
 import { type Address, formatAddress } from "../core/address.ts";
 import type { Principal } from "../core/principal.ts";
-import type { Origin } from "../core/turn.ts";
+import { chatOf, type Origin } from "../core/turn.ts";
 
 export function privateScope(userId: string): string {
   return `user:${userId}`;
@@ -18,8 +18,9 @@ export function isGroupScope(scope: string): boolean {
 }
 
 /** What may be shown where this input came from. In a group that is only the group's own, whoever asks. */
-export function scopesAt(origin: Pick<Origin, "group" | "address">, sender: Principal): string[] {
-  if (origin.group && origin.address) return [groupScope(origin.address)];
+export function scopesAt(origin: Pick<Origin, "group" | "address" | "delegation">, sender: Principal): string[] {
+  const chat = chatOf(origin);
+  if (origin.group && chat) return [groupScope(chat)];
   const own = privateScope(sender.id);
   return sender.role === "owner" ? [own, privateScope(LOCAL_OWNER.id)] : [own];
 }

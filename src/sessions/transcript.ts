@@ -1,5 +1,7 @@
 import { digest } from "../core/ids.ts";
 import type { HistoryEntry } from "../core/runtime.ts";
+import { asData } from "../core/text.ts";
+import type { Turn } from "../core/turn.ts";
 import { matchAllWords } from "../store/full-text.ts";
 import type { Schema, Store } from "../store/store.ts";
 
@@ -14,6 +16,7 @@ export const transcriptSchema: Schema = {
       author TEXT NOT NULL,
       text TEXT NOT NULL,
       tools TEXT NOT NULL,
+      files TEXT NOT NULL,
       scopeWord TEXT NOT NULL,
       atMs INTEGER NOT NULL
     ) STRICT;
@@ -40,18 +43,20 @@ export interface Message {
   id: number;
   sessionId: string;
   turnId: string | null;
-  /** A notice is the gateway's word on a turn that did not finish. */
+  /** A notice is the gateway's word on a turn that did not finish or, without a turn, on what was sent to the chat. */
   role: "user" | "assistant" | "notice";
   /** The sender's name, or the agent's key. */
   author: string;
   text: string;
   /** What the agent did on the way, one call a line. */
   tools: string;
+  /** The files that it changed, one a line. */
+  files: string;
   atMs: number;
 }
 
 export type NewMessage = Pick<Message, "role" | "author" | "text"> &
-  Partial<Pick<Message, "turnId" | "tools" | "atMs">>;
+  Partial<Pick<Message, "turnId" | "tools" | "files" | "atMs">>;
 
 export type SearchHit = Pick<Message, "id" | "sessionId" | "role" | "atMs"> & { snippet: string };
 
@@ -60,10 +65,15 @@ function scopeWord(scope: string): string {
   return `${digest(scope).slice(0, 20)}0`;
 }
 
-function toHistory({ role, author, text, tools }: Message, named: boolean): HistoryEntry {
+function toHistory({ role, author, text, tools, files, turnId }: Message, named: boolean): HistoryEntry {
+  if (role === "notice" && turnId === null) return { role: "user", text: asData("another conversation", text) };
   if (role === "user") return { role, text: named ? `${author}: ${text}` : text };
   const said = role === "notice" ? `[${text}]` : text;
-  return { role: "assistant", text: tools ? `[Tools used:\n${tools}]\n${said}` : said };
+  return {
+    role: "assistant",
+    text: tools ? `[Tools used:\n${tools}]\n${said}` : said,
+    ...(files && { files: files.split("\n") }),
+  };
 }
 
 /** The record of what was said. It is never trimmed. */
@@ -75,10 +85,10 @@ export class Transcript {
   }
 
   add(session: { id: string; scope: string }, message: NewMessage): number {
-    const row = { turnId: null, tools: "", atMs: Date.now(), ...message };
+    const row = { turnId: null, tools: "", files: "", atMs: Date.now(), ...message };
     return this.#store.run(
-      `INSERT INTO messages (sessionId, turnId, role, author, text, tools, scopeWord, atMs)
-       VALUES (@sessionId, @turnId, @role, @author, @text, @tools, @scopeWord, @atMs)`,
+      `INSERT INTO messages (sessionId, turnId, role, author, text, tools, files, scopeWord, atMs)
+       VALUES (@sessionId, @turnId, @role, @author, @text, @tools, @files, @scopeWord, @atMs)`,
       { ...row, sessionId: session.id, scopeWord: scopeWord(session.scope) },
     ).id;
   }
@@ -88,6 +98,11 @@ export class Transcript {
     const { limit, after = 0, before = Number.MAX_SAFE_INTEGER } = range;
     const sql = "SELECT * FROM messages WHERE sessionId = ? AND id > ? AND id < ? ORDER BY id DESC LIMIT ?";
     return this.#store.all<Message>(sql, sessionId, after, before, limit).reverse();
+  }
+
+  /** What has joined the conversation since this turn's input. */
+  since({ sessionId, messageId }: Pick<Turn, "sessionId" | "messageId">): Message[] {
+    return messageId === null ? [] : this.page(sessionId, { after: messageId, limit: MAX_HISTORY_MESSAGES });
   }
 
   last(sessionId: string): Message | undefined {
@@ -101,14 +116,15 @@ export class Transcript {
   }
 
   /** The newest messages that hold all the words. Without `scopes`, anyone's. */
-  search(words: string, scopes: string[] | undefined, limit: number): SearchHit[] {
+  search(words: string, scopes: string[] | undefined, limit: number, snippetWords = 16): SearchHit[] {
     const terms = matchAllWords(words);
     if (!terms) return [];
     const within = scopes ? ` AND scopeWord : (${scopes.map(scopeWord).join(" OR ")})` : "";
     return this.#store.all(
-      `SELECT id, sessionId, role, atMs, snippet(message_words, 0, '', '', '…', 16) AS snippet
+      `SELECT id, sessionId, role, atMs, snippet(message_words, 0, '', '', '…', ?) AS snippet
        FROM message_words JOIN messages ON id = message_words.rowid
        WHERE message_words MATCH ? ORDER BY message_words.rowid DESC LIMIT ?`,
+      snippetWords,
       `text : (${terms})${within}`,
       limit,
     );

@@ -18,7 +18,7 @@ export async function serveMcp(
 ): Promise<Response> {
   const info = { name: GATEWAY_SERVER_NAME, version: VERSION };
   const server = new Server(info, { capabilities: { tools: {} }, jsonSchemaValidator });
-  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: toolbox.list() }));
+  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: toolbox.list(token) }));
   server.setRequestHandler(CallToolRequestSchema, async ({ params }) => {
     const { text, failed } = await toolbox.call(token, params.name, params.arguments);
     return { content: [{ type: "text", text }], isError: failed };

@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { z } from "zod";
 import { requireAgent } from "../config/config.ts";
 import { UserError } from "../core/errors.ts";
+import { chatOf } from "../core/turn.ts";
 import type { Pipeline } from "../sessions/index.ts";
 import { resolveSendable } from "../workspaces/sendable.ts";
 import { defineTool } from "./toolbox.ts";
@@ -17,7 +18,7 @@ export function sendFileTool({ store, config, homeFolder, attachments, outbox, a
     input: z.object({ path: z.string().min(1), caption: z.string().max(1000).optional() }),
     writes: false,
     async run(input, { turn }) {
-      const { address } = turn.origin;
+      const address = chatOf(turn.origin);
       const { workspace } = requireAgent(config.current, turn.agent);
       const source = resolveSendable(input.path, { workspace, home: homeFolder });
       const maxBytes = Math.min(MAX_FILE_BYTES, (address && channels.find(address)?.traits.maxFileBytes) ?? Infinity);

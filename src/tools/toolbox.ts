@@ -1,4 +1,6 @@
 import { z } from "zod";
+import { listsTool } from "../access/policy/allowed-tools.ts";
+import { requireAgent } from "../config/config.ts";
 import { publicMessage, UserError } from "../core/errors.ts";
 import { newId } from "../core/ids.ts";
 import type { GatewayTools, ToolResult } from "../core/runtime.ts";
@@ -6,6 +8,8 @@ import type { Tool } from "../core/tool.ts";
 import type { Pipeline } from "../sessions/index.ts";
 import type { LiveTurn } from "../sessions/run/live-turn.ts";
 import { modeOf } from "../sessions/target.ts";
+
+export const QUESTION_TOOL = "ask_user";
 
 export type GatewayTool = Tool<LiveTurn>;
 
@@ -36,9 +40,11 @@ export class Toolbox {
     this.#descriptions = undefined;
   }
 
-  list(): ReturnType<GatewayTools["list"]> {
+  /** What the holder of this credential is offered. */
+  list(token: string): ReturnType<GatewayTools["list"]> {
     this.#descriptions ??= [...this.#tools.values()].map(describe);
-    return this.#descriptions;
+    const asksItself = this.#parts.pool.traitsOf(token)?.asksQuestions;
+    return this.#descriptions.filter(({ name }) => !asksItself || name !== QUESTION_TOOL);
   }
 
   async call(token: string, name: string, input: unknown): Promise<ToolResult> {
@@ -63,6 +69,10 @@ export class Toolbox {
     const { sessionId, sender, origin } = live.turn;
     if (tool.writes && modeOf(config.current, sessions.require(sessionId), sender, origin.mode) === "restricted") {
       throw new UserError("forbidden", "This turn is restricted to reading.");
+    }
+    const { allowedTools } = requireAgent(config.current, live.turn.agent);
+    if (tool.writes && allowedTools && !listsTool(allowedTools, name)) {
+      throw new UserError("forbidden", `${name} is not among this agent's allowedTools.`);
     }
     // Gated here as well as in the runtime, since anything that holds the credential can call.
     const verdict = await gate.check(live, { id: newId("call"), name, kind: "gateway" });

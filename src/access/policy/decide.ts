@@ -1,5 +1,6 @@
 import { UserError } from "../../core/errors.ts";
 import type { ToolCall } from "../../core/tool-call.ts";
+import { isAllowedTool } from "./allowed-tools.ts";
 import { decideCommand } from "./command.ts";
 import { expandTilde } from "./paths.ts";
 import { hostRule, suggestToolRule, toolRule } from "./rules.ts";
@@ -14,6 +15,9 @@ function ask(reason: string, rule?: string): Decision {
 
 /** The one decision about every tool call of every runtime. It never throws: what it cannot understand asks. */
 export function decide(call: ToolCall, context: PolicyContext): Decision {
+  if (context.allowedTools && !isAllowedTool(context.allowedTools, call)) {
+    return { outcome: "deny", reason: `${call.name} is not among this agent's allowedTools.` };
+  }
   if (context.mode === "yolo") return ALLOW;
   if (context.mode === "ask") return decideOrAsk(call, context);
 

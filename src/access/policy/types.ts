@@ -11,6 +11,8 @@ export interface PolicyContext {
   trusted: boolean;
   /** The agent's `allow` list and the sender's saved rules. */
   rules: string[];
+  /** The only tools that the agent may use, in any mode. Absent for all. */
+  allowedTools?: string[];
   /** Files and folders outside the workspace that this turn may read, such as its own attachments. */
   readable: string[];
 }

@@ -1,5 +1,9 @@
 import { z } from "zod";
+import { ADDRESS_PATTERN } from "../../core/address.ts";
 import { count, enabled, environment, mode, seconds } from "./common.ts";
+import { budgetSchema } from "./usage.ts";
+
+const chatAddress = z.string().regex(ADDRESS_PATTERN, 'write the platform and the chat\'s id, such as "telegram:1001"');
 
 const mcpServerSchema = z.union(
   [
@@ -26,6 +30,17 @@ export const agentSchema = z.strictObject({
   provider: z.string().optional().describe("A key of `providers`. Needed for `api`; puts a CLI on that API key."),
   mode: mode.default("ask").describe("What it may do unasked."),
   allow: z.array(z.string().min(1)).default([]).describe("Rules for what runs without asking, such as `npm test`."),
+  allowedTools: z
+    .array(z.string().regex(/^[\w.-]+\*?$/, 'name a whole tool, such as "Bash"; rules for commands go in "allow"'))
+    .optional()
+    .describe("The only tools that it may use, such as `Read`, `Write`, `Bash`, `WebFetch`. Default: all."),
+  fallback: z
+    .array(z.string().toLowerCase())
+    .default([])
+    .describe("Runtimes that take over when its own cannot answer."),
+  deliver: chatAddress.optional().describe("Where its unattended results go, such as `telegram:1001`."),
+  sendTo: z.array(chatAddress).default([]).describe("Further chats that it may write to unasked."),
+  budget: budgetSchema.default({}).describe("Caps on what it spends."),
   env: environment.describe("Extra environment for its processes."),
   mcpServers: z.record(z.string(), mcpServerSchema).default({}).describe("Its own MCP servers."),
   maxSteps: count(100, "The most model calls in one turn."),

@@ -4,6 +4,7 @@ import { channelsSchema } from "./channels.ts";
 import { name } from "./common.ts";
 import { limitsSchema, nodeSchema } from "./node.ts";
 import { providerSchema, runtimeSchema } from "./runtimes.ts";
+import { usageSchema } from "./usage.ts";
 import { userSchema } from "./users.ts";
 
 export const configSchema = z.strictObject({
@@ -18,6 +19,7 @@ export const configSchema = z.strictObject({
   scheduler: z
     .strictObject({ enabled: z.boolean().default(true).describe("Whether scheduled jobs run.") })
     .prefault({}),
+  usage: usageSchema.prefault({}),
   limits: limitsSchema.prefault({}),
 });
 

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { ROLES } from "../../core/principal.ts";
 import { mode, oneOf } from "./common.ts";
+import { budgetSchema } from "./usage.ts";
 
 const identity = z
   .string()
@@ -20,5 +21,6 @@ export const userSchema = z.strictObject({
     .optional(),
   trusted: z.boolean().default(false).describe("A member who approves their own commands, and so owns the machine."),
   maxMode: mode.optional().describe("The most that a member's turns may do. Default: `ask`."),
+  budget: budgetSchema.default({}).describe("Caps on what their turns spend."),
   blocked: z.boolean().default(false).describe("Ignore them everywhere, and offer no pairing."),
 });

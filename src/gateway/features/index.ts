@@ -1,6 +1,7 @@
 import type { Feature } from "../feature.ts";
 import type { Services } from "../services.ts";
 import { accessFeature } from "./access.ts";
+import { agentToolsFeature } from "./agent-tools.ts";
 import { chatFeature } from "./chat.ts";
 import { conversationsFeature } from "./conversations.ts";
 import { warmthFeature } from "./warmth.ts";
@@ -13,4 +14,5 @@ export const features: ((services: Services) => Feature)[] = [
   chatFeature,
   webhooksFeature,
   warmthFeature,
+  agentToolsFeature,
 ];

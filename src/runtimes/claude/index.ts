@@ -9,7 +9,7 @@ import { spawnClaude, writeMcpConfig } from "./launch.ts";
 /** Claude Code, kept running and driven over its stream-json protocol. */
 export function createRuntime({ supervisor, scratchFolder, log }: RuntimeServices): Runtime {
   return {
-    traits: { prewarm: true, gatesReads: true, actsUnasked: false, readsFiles: ["CLAUDE.md"] },
+    traits: { prewarm: true, gatesReads: true, actsUnasked: false, readsFiles: ["CLAUDE.md"], asksQuestions: true },
 
     async open(launch, tools, resumeToken) {
       const mcpConfigPath = join(scratchFolder, `${newId("mcp")}.json`);

@@ -15,6 +15,9 @@ const PROTOCOL_ARGS = [
   "--allowedTools=Grep,Glob",
 ];
 
+/** A delegate, or the answer to an approval, can take hours. */
+const GATEWAY_TOOL_TIMEOUT_MS = 86_400_000;
+
 /** Each of these would send requests somewhere other than the agent's provider, or with other credentials. */
 const OTHER_ACCOUNTS = /^(ANTHROPIC_(AUTH_TOKEN|BASE_URL)|CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)))$/;
 
@@ -59,7 +62,7 @@ export function writeMcpConfig(path: string, launch: Launch, tools: GatewayTools
     { type: "url" in server ? "http" : "stdio", ...server },
   ]);
   const headers = { Authorization: `Bearer ${tools.token}` };
-  const gateway = { type: "http", url: tools.url, headers, alwaysLoad: true };
+  const gateway = { type: "http", url: tools.url, headers, alwaysLoad: true, timeout: GATEWAY_TOOL_TIMEOUT_MS };
   const mcpServers = { ...Object.fromEntries(own), [GATEWAY_SERVER_NAME]: gateway };
   writeFileSync(path, JSON.stringify({ mcpServers }), { mode: 0o600 });
 }

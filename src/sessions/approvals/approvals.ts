@@ -10,7 +10,7 @@ import type { Principal } from "../../core/principal.ts";
 import type { Question } from "../../core/runtime.ts";
 import { clip } from "../../core/text.ts";
 import { describeCall, type ToolCall } from "../../core/tool-call.ts";
-import type { Turn } from "../../core/turn.ts";
+import { chatOf, type Turn } from "../../core/turn.ts";
 import type { Store } from "../../store/store.ts";
 import type { Activity } from "../activity.ts";
 import type { Contacts } from "../chat/contacts.ts";
@@ -125,13 +125,14 @@ export class Approvals {
   }
 
   #basics(turn: Turn, senderDecides: boolean) {
-    const { address, group } = turn.origin;
+    const { group, delegation } = turn.origin;
+    const address = chatOf(turn.origin);
     const here = address && (senderDecides || group) ? [address] : [];
     const owners = senderDecides ? [] : this.#parts.contacts.ofOwners();
     return {
       id: newCode(8).toLowerCase(),
-      turnId: turn.id,
-      sessionId: turn.sessionId,
+      turnId: delegation?.root.turnId ?? turn.id,
+      sessionId: delegation?.root.sessionId ?? turn.sessionId,
       scope: turn.scope,
       agent: turn.agent,
       user: turn.sender.id,
@@ -148,7 +149,7 @@ export class Approvals {
     const timer = setTimeout(expire, request.expiresAtMs - Date.now());
     live.signal.addEventListener("abort", expire);
     try {
-      this.#show(request, live.turn.origin.address);
+      this.#show(request, chatOf(live.turn.origin));
       return await live.waitFor(answered);
     } finally {
       this.#waiters.delete(request.id);

@@ -147,7 +147,7 @@ export class Executor {
     let result: Partial<Outcome> & Pick<Outcome, "state">;
     try {
       this.#refreshSender(turn);
-      result = turn.kind === "command" ? await this.#runCommand(live) : await this.#parts.runner.run(live);
+      result = turn.kind === "command" ? await this.#runCommand(live) : await this.#runPrompt(live);
     } catch (error) {
       if (!(error instanceof UserError)) this.#parts.log.error({ err: error, turn: turn.id }, "A turn failed");
       result = { state: "failed", error: publicMessage(error) };
@@ -160,6 +160,11 @@ export class Executor {
     }
     if (turn.kind === "prompt") await this.#amend(live, outcome);
     return outcome;
+  }
+
+  async #runPrompt(live: LiveTurn): Promise<Omit<Outcome, "text">> {
+    for (const extension of this.#parts.extensions) await extension.beforeRun?.(live);
+    return this.#parts.runner.run(live);
   }
 
   async #amend(live: LiveTurn, outcome: Outcome): Promise<void> {

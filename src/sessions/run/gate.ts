@@ -75,6 +75,7 @@ export class Gate {
       workspace: agent.workspace,
       home: homeFolder,
       trusted: sender.trusted,
+      allowedTools: agent.allowedTools,
       rules: [...agent.allow, ...(turn.origin.allow ?? []), ...savedRules.rulesFor(sender.id, agent.id)],
       readable: [],
     });

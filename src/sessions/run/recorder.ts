@@ -11,6 +11,7 @@ import type { Transcript } from "../transcript.ts";
 import type { TurnRecords } from "../turn-records.ts";
 
 const MAX_TOOL_LINES = 30;
+const NO_WORK = { tools: "", files: "" };
 const PARTLY_DONE = "The work may be partly done, so it was not repeated. Send /continue to go on.";
 
 interface RecorderParts {
@@ -103,31 +104,36 @@ export class TurnRecorder {
   #addToTranscript(turn: Turn, inputId: number, { runtimeSession }: Outcome): void {
     const { sessions, transcript } = this.#parts;
     const session = sessions.require(turn.sessionId);
-    const message = { author: turn.agent, turnId: turn.id, tools: this.#toolLines(turn) };
+    const message = { author: turn.agent, turnId: turn.id, ...this.#workOf(turn) };
+    // What was sent to the chat from elsewhere meanwhile is still news to the runtime.
+    const unseen = transcript.since(turn).find(({ turnId }) => turnId !== turn.id);
     let lastId = inputId;
     if (turn.response || !turn.error) {
       lastId = transcript.add(session, { ...message, role: "assistant", text: turn.response ?? "" });
-      message.tools = "";
+      Object.assign(message, NO_WORK);
     }
     if (turn.error) lastId = transcript.add(session, { ...message, role: "notice", text: turn.error });
 
     if (turn.origin.compacts && turn.state === "done" && turn.response)
       sessions.restartContext(session.id, inputId - 1);
-    else if (runtimeSession) sessions.saveRuntimeSession(session.id, { ...runtimeSession, seenThrough: lastId });
+    else if (runtimeSession)
+      sessions.saveRuntimeSession(session.id, { ...runtimeSession, seenThrough: unseen ? unseen.id - 1 : lastId });
   }
 
   /** Read back from the activity, which is all that is left of a turn after a crash. */
-  #toolLines(turn: Turn): string {
-    if (!turn.acted) return "";
+  #workOf(turn: Turn): typeof NO_WORK {
+    if (!turn.acted) return NO_WORK;
     const events = this.#parts.activity.ofTurn(turn.id).map(({ event }) => event);
     const failed = new Set(events.flatMap((event) => (event.type === "tool_result" && event.failed ? event.call : [])));
-    return events
-      .filter((event) => event.type === "tool")
+    const calls = events.filter((event) => event.type === "tool");
+    const written = calls.filter(({ call, kind }) => kind === "write" && !failed.has(call));
+    const tools = calls
       .map(
         ({ call, tool, summary }) =>
           `${clip(oneLine(`${tool} ${summary}`), 200)}${failed.has(call) ? " (failed)" : ""}`,
       )
       .slice(-MAX_TOOL_LINES)
       .join("\n");
+    return { tools, files: [...new Set(written.map(({ summary }) => summary))].join("\n") };
   }
 }
