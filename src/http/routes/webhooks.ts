@@ -1,21 +1,26 @@
+import type { Context } from "hono";
+import { catalog } from "../../channels/catalog.ts";
+import type { WebhookDispatcher } from "../../channels/webhooks/dispatcher.ts";
+import { eventOf, requireProof, sourceOf } from "../../channels/webhooks/event.ts";
 import { z } from "zod";
 import type { ChannelHub } from "../../channels/hub.ts";
 import { listAccounts } from "../../config/accounts.ts";
 import { type ConfigSource, requireAgent } from "../../config/config.ts";
 import { UserError } from "../../core/errors.ts";
 import { readBody } from "../body.ts";
-import type { Guard } from "../guard.ts";
+import { bearerOf, type Guard } from "../guard.ts";
 import { type Route, route } from "../route.ts";
 
 interface Parts {
   config: ConfigSource;
   guard: Guard;
   channels: ChannelHub;
+  dispatcher: WebhookDispatcher;
 }
 
 const isWrongProof = (error: unknown) => error instanceof UserError && error.code === "unauthorized";
 
-export function webhookRoutes({ config, guard, channels }: Parts): Route[] {
+export function webhookRoutes({ config, guard, channels, dispatcher }: Parts): Route[] {
   /** Each of a platform's accounts is offered the request, and knows its own by the proof. */
   async function offerToChannel(source: string, request: { headers: Headers; body: Buffer; agent: string }) {
     // Few platforms try again, so a request that arrives while accounts are starting waits for them.
@@ -30,6 +35,27 @@ export function webhookRoutes({ config, guard, channels }: Parts): Route[] {
     if (failure || errors.length === offers.length) throw failure ?? errors[0];
   }
 
+  async function accept(agentName: string, sourceName: string, context: Context) {
+    const { headers } = context.req.raw;
+    const body = await readBody(context);
+    const source = sourceOf(config.current, sourceName);
+    if (Object.hasOwn(catalog, sourceName) && !Object.hasOwn(config.current.webhooks, source.id)) {
+      await offerToChannel(sourceName, { headers, body, agent: requireAgent(config.current, agentName).id });
+      return "accepted" as const;
+    }
+
+    const bearer = bearerOf(context);
+    const isOwner = bearer !== undefined && guard.identify(context)?.role === "owner";
+    const request = { headers, body, token: bearer ?? context.req.query("token"), isOwner };
+    requireProof(source, request);
+    const agent = requireAgent(config.current, agentName).id;
+    if (!source.agents.includes(agent)) {
+      throw new UserError("forbidden", `This webhook may not reach "${agent}". Add it to webhooks.${source.id}.agents.`);
+    }
+    const event = eventOf(source, request);
+    return event ? dispatcher.accept(source, agent, event) : ("ignored" as const);
+  }
+
   return ["/webhook/:agent", "/webhook/:agent/:source"].map((path) =>
     route({
       method: "POST",
@@ -38,13 +64,10 @@ export function webhookRoutes({ config, guard, channels }: Parts): Route[] {
       access: "public",
       isWebhook: true,
       status: 202,
-      reply: z.object({ status: z.string() }),
+      reply: z.object({ status: z.enum(["accepted", "duplicate", "counted", "ignored"]) }),
       async handle({ param, context }) {
         try {
-          const agent = requireAgent(config.current, param("agent")).id;
-          const request = { headers: context.req.raw.headers, body: await readBody(context), agent };
-          await offerToChannel(param("source").toLowerCase(), request);
-          return { status: "accepted" };
+          return { status: await accept(param("agent"), param("source").toLowerCase() || "generic", context) };
         } catch (error) {
           // Only refusals count against the address, so that neither a burst nor a stranger costs a real event.
           guard.admit(context, "public");
