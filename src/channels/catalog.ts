@@ -4,4 +4,5 @@ import type { ChannelModule } from "./adapter.ts";
 /** An adapter is loaded only when one of its accounts is configured. */
 export const catalog: Record<Account["channel"], () => Promise<ChannelModule<never>>> = {
   telegram: () => import("./telegram/index.ts"),
+  gitlab: () => import("./gitlab/index.ts"),
 };

@@ -23,6 +23,17 @@ function* referencesIn(settings: Settings): Generator<Reference> {
       yield ["agent", agent, ["users", id, "agents", index]];
     }
   }
+  for (const [id, { agents = [], enabled }] of Object.entries(settings.webhooks)) {
+    for (const [index, agent] of enabled ? agents.entries() : [])
+      yield ["agent", agent, ["webhooks", id, "agents", index]];
+  }
+  const { routes = [], agentMappings = [] } = settings.channels.gitlab?.enabled ? settings.channels.gitlab : {};
+  for (const [index, { agent }] of routes.entries()) {
+    yield ["agent", agent, ["channels", "gitlab", "routes", index, "agent"]];
+  }
+  for (const [index, { agentId }] of agentMappings.entries()) {
+    yield ["agent", agentId, ["channels", "gitlab", "agentMappings", index, "agentId"]];
+  }
   for (const { agent, path } of listAccounts(settings)) yield ["agent", agent, [...path, "agent"]];
 }
 

@@ -1,6 +1,7 @@
 /** One chat, or one thread of it, as its platform names it. */
 export interface Place {
   chat: string;
+  /** One that begins with `~` only says where replies go: it shares the conversation of its chat. */
   thread?: string;
 }
 
@@ -15,6 +16,11 @@ export const ADDRESS_PATTERN = /^([a-z]+)(?:@([\w-]+))?:([^#\s]+)(?:#(\S+))?$/;
 
 export function formatAddress({ channel, account, chat, thread }: Address): string {
   return `${channel}@${account}:${chat}${thread ? `#${thread}` : ""}`;
+}
+
+/** The same for all addresses that share one conversation. */
+export function conversationKey(address: Address): string {
+  return formatAddress(address.thread?.startsWith("~") ? { ...address, thread: undefined } : address);
 }
 
 /** The account is empty where the text leaves it out. */

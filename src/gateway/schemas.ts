@@ -1,6 +1,7 @@
 import { pairingSchema } from "../access/pairing.ts";
 import { savedRuleSchema } from "../access/saved-rules.ts";
 import { tokenSchema } from "../access/tokens.ts";
+import { webhookEventSchema } from "../channels/webhooks/dispatcher.ts";
 import { processSchema } from "../runtimes/process/supervisor.ts";
 import { activitySchema } from "../sessions/activity.ts";
 import { approvalSchema } from "../sessions/approvals/records.ts";
@@ -30,4 +31,5 @@ export const schemas: Schema[] = [
   contactSchema,
   bindingSchema,
   outboxSchema,
+  webhookEventSchema,
 ];

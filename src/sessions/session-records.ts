@@ -1,4 +1,4 @@
-import { type Address, formatAddress, parseAddress } from "../core/address.ts";
+import { type Address, conversationKey, formatAddress, parseAddress } from "../core/address.ts";
 import { UserError } from "../core/errors.ts";
 import { newId } from "../core/ids.ts";
 import { clip, oneLine } from "../core/text.ts";
@@ -104,11 +104,11 @@ export class SessionRecords {
 
   at(address: Address): Session | undefined {
     const sql = "SELECT sessions.* FROM session_addresses JOIN sessions ON id = sessionId WHERE address = ?";
-    return this.#store.get(sql, formatAddress(address));
+    return this.#store.get(sql, conversationKey(address));
   }
 
   attach(address: Address, sessionId: string): void {
-    this.#store.run("INSERT OR REPLACE INTO session_addresses VALUES (?, ?)", formatAddress(address), sessionId);
+    this.#store.run("INSERT OR REPLACE INTO session_addresses VALUES (?, ?)", conversationKey(address), sessionId);
   }
 
   /** Follows a group that its platform has given a new id. */

@@ -44,7 +44,8 @@ export class Toolbox {
   list(token: string): ReturnType<GatewayTools["list"]> {
     this.#descriptions ??= [...this.#tools.values()].map(describe);
     const asksItself = this.#parts.pool.traitsOf(token)?.asksQuestions;
-    return this.#descriptions.filter(({ name }) => !asksItself || name !== QUESTION_TOOL);
+    const offered = this.#descriptions.filter(({ name }) => this.#tools.get(name)?.isOffered?.() ?? true);
+    return offered.filter(({ name }) => !asksItself || name !== QUESTION_TOOL);
   }
 
   async call(token: string, name: string, input: unknown): Promise<ToolResult> {

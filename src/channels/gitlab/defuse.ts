@@ -3,7 +3,8 @@ import type { Token } from "marked";
 import { known, lex, lexBlocks } from "../markdown/lex.ts";
 
 /** In order: an escape that is there already, a quick action, a mention, an entity, HTML, an image, a quote fence. */
-const ACTIVE = /\\[\\<&!]|^\/|(?<![a-z\d])@(?=\S)|&(?=#|commat)|<(?!\s|https?:\/\/[\w./-]+>)|!(?=\[)|(?<=^ *)>(?=>>)/gim;
+const ACTIVE =
+  /\\[\\<&!]|^\/|(?<![a-z\d])@(?=\S)|&(?=#|commat)|<(?!\s|https?:\/\/[\w./-]+>)|!(?=\[)|(?<=^ *)>(?=>>)/gim;
 const TAGGED = /\uE000(\d+)\uE001/g;
 /** Where GitLab may find maths, a table or a link's definition, and so pair the backticks differently. */
 const DOUBTFUL = /\$[\s\S]*\$|\]:|-[\s:]*\||\|[\s:]*-|\]\(\S*`|\]\(\S*\s+["'(]|(:\/\/|www\.)[^\s`]*`\S/;
@@ -28,7 +29,11 @@ function* codeIn(tokens: Token[] | undefined, isSure: boolean): Generator<{ text
     if (token.type === "code" || token.type === "codespan") yield { text: token.text, isSure };
     else if (token.type === "list") yield* codeIn(token.items, isSure);
     else if (token.type === "list_item" || token.type === "blockquote") yield* codeIn(token.tokens, isSure);
-    else if (token.type === "table") yield* codeIn([token.header, ...token.rows].flat().flatMap((cell) => cell.tokens), isSure);
+    else if (token.type === "table")
+      yield* codeIn(
+        [token.header, ...token.rows].flat().flatMap((cell) => cell.tokens),
+        isSure,
+      );
     else if ("tokens" in token) yield* codeIn(token.tokens, isSure && !DOUBTFUL.test(token.raw));
   }
 }

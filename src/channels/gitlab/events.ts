@@ -1,7 +1,10 @@
 // The parts of GitLab's webhook bodies that we read.
 import { z } from "zod";
 
-const text = z.string().nullish().transform((value) => value ?? "");
+const text = z
+  .string()
+  .nullish()
+  .transform((value) => value ?? "");
 const people = z.array(z.object({ id: z.number() })).default([]);
 const change = z.object({ previous: people, current: people }).optional();
 const item = z.object({ iid: z.number(), title: text, description: text });

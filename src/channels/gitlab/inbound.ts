@@ -31,7 +31,10 @@ function callIn(text: string, { settings, me }: Reader): { addressed: boolean; a
 }
 
 function withoutLeadingMention(text: string, { settings, me }: Reader): string {
-  const names = [...settings.agentMappings.flatMap(({ gitlabUsernames }) => gitlabUsernames), me?.username ?? []].flat();
+  const names = [
+    ...settings.agentMappings.flatMap(({ gitlabUsernames }) => gitlabUsernames),
+    me?.username ?? [],
+  ].flat();
   const strip = (rest: string, name: string) => rest.replace(new RegExp(`^${mentionOf(name)}[\\s,:]*`, "i"), "");
   return names.reduce(strip, text.trim()) || text;
 }
@@ -49,15 +52,21 @@ async function fromNote(event: NoteEvent, reader: Reader): Promise<Message | und
   const kind = mergeRequest ? "merge_requests" : "issues";
   const { chat, group } = item ? locate(event, kind, item.iid) : locate(event, "commits", note.commit_id);
   const isInternal = note.internal ?? event.event_type === "confidential_note";
-  const place = { chat: isInternal ? `${chat}/internal` : chat, thread: note.discussion_id ? `~${note.discussion_id}` : undefined };
+  const place = {
+    chat: isInternal ? `${chat}/internal` : chat,
+    thread: note.discussion_id ? `~${note.discussion_id}` : undefined,
+  };
 
   // Only a note in a thread has a type. Without the thread, the note is still worth answering.
   const path = note.type && itemAt(place).discussion;
-  const thread = path ? await reader.api.json<{ notes?: Note[] }>("GET", path, undefined, THREAD_TIMEOUT_MS).catch(() => undefined) : undefined;
+  const thread = path
+    ? await reader.api.json<{ notes?: Note[] }>("GET", path, undefined, THREAD_TIMEOUT_MS).catch(() => undefined)
+    : undefined;
   const earlier = thread?.notes?.filter(({ id, system }) => id < note.id && !system) ?? [];
   const previous = earlier.at(-1);
   const ownWords = [...earlier.filter(({ author }) => author.id === event.user.id).map(({ body }) => body), note.note];
-  const line = note.position && `On ${note.position.new_path}, line ${note.position.new_line ?? note.position.old_line}`;
+  const line =
+    note.position && `On ${note.position.new_path}, line ${note.position.new_line ?? note.position.old_line}`;
   const context = previous?.body ?? (item && `${item.title}\n\n${item.description}`);
   return {
     dedupeKey: `note:${note.id}`,
@@ -124,7 +133,11 @@ function read(event: GitLabEvent, reader: Reader) {
 }
 
 /** Undefined for an event that is of no concern to us. `hookAgent` is the one in the webhook's address. */
-export async function toInbound(event: GitLabEvent, hookAgent: string, reader: Reader): Promise<InboundMessage | undefined> {
+export async function toInbound(
+  event: GitLabEvent,
+  hookAgent: string,
+  reader: Reader,
+): Promise<InboundMessage | undefined> {
   const { user, project } = event;
   const message = user.id === reader.me?.id ? undefined : await read(event, reader);
   const route = reader.settings.routes.find((one) => matchesWildcard(one.project, project.path_with_namespace));

@@ -24,7 +24,11 @@ function parse(body: Buffer) {
   }
 }
 
-export function createChannel(settings: GitLabSettings, host: ChannelHost, checkIntervalMs = CHECK_INTERVAL_MS): Channel {
+export function createChannel(
+  settings: GitLabSettings,
+  host: ChannelHost,
+  checkIntervalMs = CHECK_INTERVAL_MS,
+): Channel {
   const api = new GitLabApi(settings);
   let me: Note["author"] | undefined = JSON.parse(host.recall("me") ?? "null") ?? undefined;
   let access: ChannelHealth = { state: "connecting" };

@@ -1,9 +1,9 @@
+import { stripVTControlCharacters } from "node:util";
 import type { GitLabSettings } from "../../config/schema/gitlab.ts";
 import type { Place } from "../../core/address.ts";
 import { UserError } from "../../core/errors.ts";
 import { isSecretPath } from "../../core/secret-files.ts";
 import { asData } from "../../core/text.ts";
-import { stripVTControlCharacters } from "node:util";
 import { GitLabApi, itemAt, type Note } from "./api.ts";
 
 const PAGE_CHARS = 30_000;
@@ -49,11 +49,15 @@ export class ProjectReader {
   async file(name: string, page: number): Promise<string> {
     const { kind, id, path, project } = this.#item;
     const parts = name.split("/").filter((part) => part && part !== ".");
-    if (parts.length === 0 || parts.includes("..")) throw new UserError("invalid", "Give a path inside the repository.");
+    if (parts.length === 0 || parts.includes(".."))
+      throw new UserError("invalid", "Give a path inside the repository.");
     if (isSecretPath(parts.join("/"))) throw new UserError("forbidden", "This file may hold secrets.");
     let ref = kind === "commits" ? id : "HEAD";
     if (kind === "merge_requests") ref = (await this.#api.json<{ sha: string }>("GET", path)).sha;
-    const text = await this.#text(`${project}/repository/files/${encodeURIComponent(parts.join("/"))}/raw?ref=${ref}`, false);
+    const text = await this.#text(
+      `${project}/repository/files/${encodeURIComponent(parts.join("/"))}/raw?ref=${ref}`,
+      false,
+    );
     if (text.includes("\0")) throw new UserError("invalid", "This is not a text file.");
     return pageOf("a file in the repository", text, page);
   }

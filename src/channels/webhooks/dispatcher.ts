@@ -160,7 +160,10 @@ export class WebhookDispatcher {
   #endCooldowns(): void {
     const { store, config } = this.#parts;
     const nowMs = Date.now();
-    for (const row of store.all<Row & { repeats: number }>("SELECT * FROM webhook_cooldowns WHERE untilMs <= ?", nowMs)) {
+    for (const row of store.all<Row & { repeats: number }>(
+      "SELECT * FROM webhook_cooldowns WHERE untilMs <= ?",
+      nowMs,
+    )) {
       const { cooldownMs } = sourceOf(config.current, row.source);
       store.transaction(() => {
         if (row.repeats === 0) return store.run("DELETE FROM webhook_cooldowns WHERE sessionId = ?", row.sessionId);

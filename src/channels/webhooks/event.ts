@@ -45,7 +45,10 @@ export function requireProof({ enabled, type, secret, token }: Source, request: 
   const isSigned = secret && formats[type].isSigned(secret, request.headers, request.body);
   const hasToken = token ? isSameSecret(request.token, token) : false;
   if (!isSigned && !hasToken && (secret || !request.isOwner)) {
-    throw new UserError("unauthorized", "The signature or token is missing, wrong or too old. See `webhooks` in the config.");
+    throw new UserError(
+      "unauthorized",
+      "The signature or token is missing, wrong or too old. See `webhooks` in the config.",
+    );
   }
   if (!enabled) throw new UserError("forbidden", "This webhook is switched off in the config.");
 }
@@ -73,7 +76,10 @@ export function eventOf(source: Source, { headers, body }: WebhookRequest): Webh
   const heading = clip(oneLine([name, title].filter(Boolean).join(": ").slice(0, 1000)), 160) || "an event";
   const data = asData(`${source.id} webhook`, `${heading}\n${summarise(details)}`);
   return {
-    key: createHash("sha256").update(`${source.id} `).update(givenId || body).digest("base64url"),
+    key: createHash("sha256")
+      .update(`${source.id} `)
+      .update(givenId || body)
+      .digest("base64url"),
     rememberMs: givenId || source.secret ? REPLAY_MEMORY_MS : RETRY_MEMORY_MS,
     subject: clip(subject, 300),
     title: heading,

@@ -3,7 +3,9 @@ import { ADDRESS_PATTERN } from "../../core/address.ts";
 import { count, enabled, environment, mode, seconds } from "./common.ts";
 import { budgetSchema } from "./usage.ts";
 
-const chatAddress = z.string().regex(ADDRESS_PATTERN, 'write the platform and the chat\'s id, such as "telegram:1001"');
+export const chatAddress = z
+  .string()
+  .regex(ADDRESS_PATTERN, 'write the platform and the chat\'s id, such as "telegram:1001"');
 
 const mcpServerSchema = z.union(
   [

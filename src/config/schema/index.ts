@@ -6,6 +6,7 @@ import { limitsSchema, nodeSchema } from "./node.ts";
 import { providerSchema, runtimeSchema } from "./runtimes.ts";
 import { usageSchema } from "./usage.ts";
 import { userSchema } from "./users.ts";
+import { webhooksSchema } from "./webhooks.ts";
 
 export const configSchema = z.strictObject({
   $schema: z.string().optional().describe("The JSON Schema, for editors."),
@@ -16,6 +17,7 @@ export const configSchema = z.strictObject({
   agents: z.record(name, agentSchema).prefault({ main: {} }),
   users: z.record(name, userSchema).default({}),
   channels: channelsSchema.prefault({}),
+  webhooks: webhooksSchema,
   scheduler: z
     .strictObject({ enabled: z.boolean().default(true).describe("Whether scheduled jobs run.") })
     .prefault({}),

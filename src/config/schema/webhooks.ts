@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { chatAddress, enabled, mode, name, oneOf, secret } from "./common.ts";
+import { chatAddress } from "./agents.ts";
+import { enabled, mode, name, oneOf, secret } from "./common.ts";
 
 export const WEBHOOK_TYPES = ["github", "stripe", "sentry", "generic"] as const;
 
@@ -10,7 +11,10 @@ export const webhookSchema = z.strictObject({
   token: secret("For a sender that cannot sign. With neither, an owner's API token is needed.").optional(),
   deliver: chatAddress.optional().describe("Where results go. Default: the agent's `deliver`."),
   prompt: z.string().min(1).optional().describe("What the agent is to do with an event."),
-  events: z.array(z.string().min(1)).optional().describe("The events that start a turn; `*` is a wildcard. Default: all."),
+  events: z
+    .array(z.string().min(1))
+    .optional()
+    .describe("The events that start a turn; `*` is a wildcard. Default: all."),
   cooldown: z
     .number()
     .min(0)

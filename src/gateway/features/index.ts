@@ -4,6 +4,7 @@ import { accessFeature } from "./access.ts";
 import { agentToolsFeature } from "./agent-tools.ts";
 import { chatFeature } from "./chat.ts";
 import { conversationsFeature } from "./conversations.ts";
+import { gitlabFeature } from "./gitlab.ts";
 import { warmthFeature } from "./warmth.ts";
 import { webhooksFeature } from "./webhooks.ts";
 
@@ -13,6 +14,7 @@ export const features: ((services: Services) => Feature)[] = [
   accessFeature,
   chatFeature,
   webhooksFeature,
+  gitlabFeature,
   warmthFeature,
   agentToolsFeature,
 ];

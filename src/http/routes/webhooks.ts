@@ -1,9 +1,9 @@
 import type { Context } from "hono";
+import { z } from "zod";
 import { catalog } from "../../channels/catalog.ts";
+import type { ChannelHub } from "../../channels/hub.ts";
 import type { WebhookDispatcher } from "../../channels/webhooks/dispatcher.ts";
 import { eventOf, requireProof, sourceOf } from "../../channels/webhooks/event.ts";
-import { z } from "zod";
-import type { ChannelHub } from "../../channels/hub.ts";
 import { listAccounts } from "../../config/accounts.ts";
 import { type ConfigSource, requireAgent } from "../../config/config.ts";
 import { UserError } from "../../core/errors.ts";
@@ -50,7 +50,10 @@ export function webhookRoutes({ config, guard, channels, dispatcher }: Parts): R
     requireProof(source, request);
     const agent = requireAgent(config.current, agentName).id;
     if (!source.agents.includes(agent)) {
-      throw new UserError("forbidden", `This webhook may not reach "${agent}". Add it to webhooks.${source.id}.agents.`);
+      throw new UserError(
+        "forbidden",
+        `This webhook may not reach "${agent}". Add it to webhooks.${source.id}.agents.`,
+      );
     }
     const event = eventOf(source, request);
     return event ? dispatcher.accept(source, agent, event) : ("ignored" as const);
