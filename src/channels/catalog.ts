@@ -5,4 +5,6 @@ import type { ChannelModule } from "./adapter.ts";
 export const catalog: Record<Account["channel"], () => Promise<ChannelModule<never>>> = {
   telegram: () => import("./telegram/index.ts"),
   gitlab: () => import("./gitlab/index.ts"),
+  webex: () => import("./webex/index.ts"),
+  whatsapp: () => import("./whatsapp/index.ts"),
 };

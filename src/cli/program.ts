@@ -1,5 +1,5 @@
 // Every command and flag. A command's code is loaded only when it runs.
-import { Command, Option } from "commander";
+import { Argument, Command, Option } from "commander";
 import { MODES, ROLES } from "../core/principal.ts";
 import { VERSION } from "../core/version.ts";
 
@@ -112,6 +112,16 @@ function addUsers(program: Command): void {
     .action(run(access, "token"));
 }
 
+function addChannels(program: Command): void {
+  const channel = program.command("channel").description("connect chat apps");
+  channel
+    .command("add")
+    .description("set up a channel, and start the gateway if none runs")
+    .addArgument(new Argument("<platform>").choices(["whatsapp"]))
+    .option("--dedicated", "WhatsApp: the number is the bot's own, not your personal one")
+    .action(run(() => import("./commands/channel.ts"), "add"));
+}
+
 function addConfig(program: Command): void {
   const load = () => import("./commands/config.ts");
   const config = program.command("config").description("check and show the settings");
@@ -123,6 +133,6 @@ export function createProgram(): Command {
   const program = new Command("trunkline")
     .description("Your coding agents, behind chat apps, a browser, a terminal and HTTP.")
     .version(VERSION);
-  for (const add of [addConversation, addDaemon, addUsers, addConfig]) add(program);
+  for (const add of [addConversation, addDaemon, addUsers, addChannels, addConfig]) add(program);
   return program;
 }

@@ -34,6 +34,9 @@ function* referencesIn(settings: Settings): Generator<Reference> {
   for (const [index, { agentId }] of agentMappings.entries()) {
     yield ["agent", agentId, ["channels", "gitlab", "agentMappings", index, "agentId"]];
   }
+  for (const [index, { agent }] of (settings.channels.whatsapp?.routes ?? []).entries()) {
+    yield ["agent", agent, ["channels", "whatsapp", "routes", index, "agent"]];
+  }
   for (const { agent, path } of listAccounts(settings)) yield ["agent", agent, [...path, "agent"]];
 }
 

@@ -127,10 +127,17 @@ export interface ChannelHost {
   /**
    * Stores the messages and the adapter's state (its cursor) in one commit; repeats are dropped. Acknowledge
    * to the platform only after this returns. It throws when the disk refuses, and then nothing was stored.
+   * A null value deletes its key.
    */
-  receive(messages: InboundMessage[], state?: Record<string, string>): void;
+  receive(messages: InboundMessage[], state?: Record<string, string | null>): void;
   /** A value that `receive` stored for this account. */
   recall(key: string): string | undefined;
+  /** Deletes every value of this account. */
+  forget(): void;
+  /** Where the platform can post this account's webhooks. Undefined without `node.publicUrl`. */
+  webhookUrl(): string | undefined;
+  /** The gateway's home, for a library that is installed on demand. */
+  homeFolder: string;
   /** The platform gave a chat a new id; its conversations follow it. */
   chatMoved(fromChat: string, toChat: string): void;
   /** For the platform's command menu. */

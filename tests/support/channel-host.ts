@@ -10,20 +10,33 @@ export class RecordingHost implements ChannelHost {
   readonly logLines: string[] = [];
   readonly log = pino({ level: "trace" }, { write: (line) => this.logLines.push(line) });
   menu = [{ name: "status", summary: "What is running" }];
+  homeFolder = "";
+  publicWebhookUrl: string | undefined;
   diskFull = false;
   refusedWrites = 0;
 
-  receive(messages: InboundMessage[], state: Record<string, string> = {}): void {
+  receive(messages: InboundMessage[], state: Record<string, string | null> = {}): void {
     if (this.diskFull) {
       this.refusedWrites++;
       throw new Error("database or disk is full");
     }
     this.messages.push(...JSON.parse(JSON.stringify(messages)));
-    for (const [key, value] of Object.entries(state)) this.state.set(key, value);
+    for (const [key, value] of Object.entries(state)) {
+      if (value === null) this.state.delete(key);
+      else this.state.set(key, value);
+    }
   }
 
   recall(key: string): string | undefined {
     return this.state.get(key);
+  }
+
+  forget(): void {
+    this.state.clear();
+  }
+
+  webhookUrl(): string | undefined {
+    return this.publicWebhookUrl;
   }
 
   chatMoved(fromChat: string, toChat: string): void {

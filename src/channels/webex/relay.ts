@@ -11,7 +11,8 @@ type Accept = (body: Buffer, signature: string) => Promise<void>;
 
 const RETRY_MS = 2000;
 const CONNECT_TIMEOUT_MS = 10_000;
-const NO_BROKER = "The RabbitMQ relay cannot be read, so messages are late: check the broker and `channels.webex.relay`.";
+const NO_BROKER =
+  "The RabbitMQ relay cannot be read, so messages are late: check the broker and `channels.webex.relay`.";
 
 function signatureOf({ properties }: ConsumeMessage): string {
   const header = Object.entries(properties.headers ?? {}).find(([name]) => name.toLowerCase() === "x-spark-signature");

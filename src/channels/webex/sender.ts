@@ -12,7 +12,12 @@ import { decodeId } from "./inbound.ts";
 export const MAX_FILE_BYTES = 100 * 1024 * 1024;
 /** Fits one message even if every character has to be escaped. */
 const MAX_CAPTION = 1000;
-const IMAGE_TYPES: Record<string, string> = { png: "image/png", jpg: "image/jpeg", jpeg: "image/jpeg", gif: "image/gif" };
+const IMAGE_TYPES: Record<string, string> = {
+  png: "image/png",
+  jpg: "image/jpeg",
+  jpeg: "image/jpeg",
+  gif: "image/gif",
+};
 
 /** One attempt at each call: waiting and trying again are the outbox's job. */
 export class Sender {

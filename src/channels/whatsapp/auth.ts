@@ -74,6 +74,7 @@ export function openAuth({ BufferJSON, initAuthCreds, proto }: Baileys, vault: V
   const state: AuthenticationState = { creds, keys: { get, set } };
   return {
     state,
-    saveCreds: (update: Partial<AuthenticationCreds>) => vault.write([], { creds: encode(Object.assign(creds, update)) }),
+    saveCreds: (update: Partial<AuthenticationCreds>) =>
+      vault.write([], { creds: encode(Object.assign(creds, update)) }),
   };
 }

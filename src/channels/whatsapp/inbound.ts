@@ -86,7 +86,8 @@ export async function toInbound(message: WAMessage, listener: Listener): Promise
   const senderIds = await idsOfSender(message, listener);
   const [id, ...aliases] = senderIds;
   if (!id) return undefined;
-  if (isLinkedId(id)) listener.host.log.info({ identity: `whatsapp:${id}` }, "No phone number is known for a linked id");
+  if (isLinkedId(id))
+    listener.host.log.info({ identity: `whatsapp:${id}` }, "No phone number is known for a linked id");
   const found = await chatOf(message, senderIds, listener);
   if (!found) return undefined;
 

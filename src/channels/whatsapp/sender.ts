@@ -64,7 +64,12 @@ export class Sender {
   async typing(place: Place): Promise<SendResult> {
     const jid = jidOf(place.chat);
     const shown = jid && this.#connection.socket?.sendPresenceUpdate("composing", jid);
-    return shown ? shown.then(() => ({ status: "sent", messageId: "" }), () => classify(undefined)) : classify(undefined);
+    return shown
+      ? shown.then(
+          () => ({ status: "sent", messageId: "" }),
+          () => classify(undefined),
+        )
+      : classify(undefined);
   }
 
   async sendFile(place: Place, { path, name, caption: markdown, idempotencyKey }: OutgoingFile): Promise<SendResult> {

@@ -4,6 +4,7 @@ import type { Config } from "../../config/config.ts";
 import { type ConfigChange, editConfig } from "../../config/edit.ts";
 import { createHome, locateHome } from "../../config/home.ts";
 import { loadConfig } from "../../config/load.ts";
+import { asIdentity } from "../../config/schema/users.ts";
 import { UserError } from "../../core/errors.ts";
 import { writeFirstConfig } from "../../gateway/first-config.ts";
 import { print, printList, programName } from "../output.ts";
@@ -20,7 +21,6 @@ interface AddOptions {
 }
 
 const readConfig = () => loadConfig(locateHome()).config;
-const asIdentity = (text: string) => text.replace(/^\w+(?=:)/, (platform) => platform.toLowerCase());
 
 function save(changes: ConfigChange[]): void {
   const home = locateHome();

@@ -3,10 +3,15 @@ import { ROLES } from "../../core/principal.ts";
 import { mode, oneOf } from "./common.ts";
 import { budgetSchema } from "./usage.ts";
 
+/** One spelling for each identity: the platform in lower case, and a phone number without its plus. */
+export function asIdentity(text: string): string {
+  return text.replace(/^\w+(?=:)/, (platform) => platform.toLowerCase()).replace(/^whatsapp:\+/, "whatsapp:");
+}
+
 const identity = z
   .string()
   .regex(/^[A-Za-z]+:[^\s@]\S*$/, 'write the platform and its id for the person, such as "telegram:1001"')
-  .overwrite((text) => text.replace(/^\w+/, (platform) => platform.toLowerCase()));
+  .overwrite(asIdentity);
 
 export const userSchema = z.strictObject({
   role: oneOf(ROLES).default("member").describe("Owners may do everything, guests only read."),

@@ -4,6 +4,8 @@ import type { Feature } from "../feature.ts";
 import type { Services } from "../services.ts";
 
 export function chatFeature({
+  home,
+  config,
   channels,
   inbox,
   admission,
@@ -18,6 +20,13 @@ export function chatFeature({
     return {
       receive: (messages, state) => inbox.receive(account, messages, state),
       recall: (key) => inbox.recall(account, key),
+      forget: () => inbox.forget(account),
+      webhookUrl() {
+        const { node, defaultAgent } = config.current;
+        // The route wants an agent in its path, but the account's own setting decides who answers.
+        return node.publicUrl && `${node.publicUrl.replace(/\/+$/, "")}/webhook/${defaultAgent}/${channel}`;
+      },
+      homeFolder: home.folder,
       chatMoved: (chat, toChat) => admission.chatMoved({ ...account, chat }, toChat),
       commands: () => commands.list(),
       log: log.child(account),

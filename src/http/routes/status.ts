@@ -47,6 +47,10 @@ const health = z.looseObject({
         agent: z.string(),
         state: z.enum(["connecting", "ok", "degraded", "failed"]),
         handle: z.string().optional(),
+        qr: z
+          .string()
+          .optional()
+          .describe("For owners: text to show as a QR code, while the account waits for a link."),
         problem: z.string().optional(),
       }),
     )
@@ -85,7 +89,7 @@ export function statusRoutes(parts: Parts): Route[] {
       node: config.current.node.id,
       uptime: Math.round(process.uptime()),
       agents: agentsOf(viewer),
-      channels: isOwner ? accounts : accounts.map((account) => ({ ...account, problem: undefined })),
+      channels: isOwner ? accounts : accounts.map((account) => ({ ...account, problem: undefined, qr: undefined })),
       turns: { running: executor.running.length, queued: executor.queue.depth },
       problems: isOwner ? problems.filter((problem) => problem !== undefined) : undefined,
       owner_code: isOwner ? pairing.ownerCode : undefined,

@@ -29,6 +29,7 @@ export const inboxSchema: Schema = {
 };
 
 const RETRY_MS = 1000;
+const DELETE_STATE = "DELETE FROM channel_state WHERE channel = ? AND account = ?";
 
 type AccountRef = Pick<Address, "channel" | "account">;
 
@@ -56,7 +57,11 @@ export class Inbox {
   }
 
   /** One commit: the cursor never passes a message that is not stored. */
-  receive({ channel, account }: AccountRef, messages: InboundMessage[], state: Record<string, string> = {}): void {
+  receive(
+    { channel, account }: AccountRef,
+    messages: InboundMessage[],
+    state: Record<string, string | null> = {},
+  ): void {
     const insert = "INSERT OR IGNORE INTO inbox (channel, account, dedupeKey, message, atMs) VALUES (?, ?, ?, ?, ?)";
     this.#store.transaction(() => {
       for (const message of messages) {
@@ -66,7 +71,8 @@ export class Inbox {
         if (changes > 0) this.#store.afterCommit(() => this.#enqueue(item));
       }
       for (const [key, value] of Object.entries(state)) {
-        this.#store.run("INSERT OR REPLACE INTO channel_state VALUES (?, ?, ?, ?)", channel, account, key, value);
+        if (value === null) this.#store.run(`${DELETE_STATE} AND key = ?`, channel, account, key);
+        else this.#store.run("INSERT OR REPLACE INTO channel_state VALUES (?, ?, ?, ?)", channel, account, key, value);
       }
     });
   }
@@ -74,6 +80,10 @@ export class Inbox {
   recall({ channel, account }: AccountRef, key: string): string | undefined {
     const sql = "SELECT value FROM channel_state WHERE channel = ? AND account = ? AND key = ?";
     return this.#store.get<{ value: string }>(sql, channel, account, key)?.value;
+  }
+
+  forget({ channel, account }: AccountRef): void {
+    this.#store.run(DELETE_STATE, channel, account);
   }
 
   /** Begins with what the last process stored and did not get to. */
