@@ -1,45 +1,55 @@
-import { principalOf, userWithIdentity } from "../../access/users.ts";
+import { principalOf, requireAgentAccess, userWithIdentity } from "../../access/users.ts";
 import { type Account, listAccounts } from "../../config/accounts.ts";
 import type { Config } from "../../config/config.ts";
 import type { LiveConfig } from "../../config/live-config.ts";
 import type { Address } from "../../core/address.ts";
 import type { ChannelDirectory, InboundMessage } from "../../core/channel.ts";
 import { publicMessage, systemCode, UserError } from "../../core/errors.ts";
-import type { Logger } from "../../core/log.ts";
 import { escapeMarkdown } from "../../core/markdown.ts";
-import type { Origin } from "../../core/turn.ts";
+import type { Origin, Turn } from "../../core/turn.ts";
 import type { Store } from "../../store/store.ts";
 import type { Courier } from "../delivery/courier.ts";
 import type { Outbox } from "../delivery/outbox.ts";
+import { withFiles } from "../files/input.ts";
 import type { Intake } from "../intake.ts";
 import type { Executor } from "../run/executor.ts";
 import { groupScope } from "../scope.ts";
 import type { SessionRecords } from "../session-records.ts";
 import type { Transcript } from "../transcript.ts";
+import type { TurnRecords } from "../turn-records.ts";
 import type { Bindings } from "./bindings.ts";
+import type { BotLimit } from "./bot-limit.ts";
 import type { Contacts } from "./contacts.ts";
+import { type DownloadParts, downloadAll } from "./downloads.ts";
+import type { GroupLog } from "./group-log.ts";
 import type { InboxItem } from "./inbox.ts";
+import type { Mentions, Seat } from "./mentions.ts";
 import type { Strangers } from "./strangers.ts";
 
-interface AdmissionParts {
+interface AdmissionParts extends DownloadParts {
   store: Store;
   config: LiveConfig;
   sessions: SessionRecords;
   transcript: Transcript;
+  turnRecords: TurnRecords;
   intake: Intake;
   executor: Executor;
   bindings: Bindings;
+  mentions: Mentions;
+  groupLog: GroupLog;
+  botLimit: BotLimit;
   channels: ChannelDirectory;
   contacts: Contacts;
   strangers: Strangers;
   outbox: Outbox;
   courier: Courier;
-  log: Logger;
 }
 
-function isForUs({ policy }: Account, message: InboundMessage): boolean {
-  if (!message.group) return policy.dm !== "off";
-  return policy.group === "all" || (policy.group === "mention-required" && message.addressed);
+/** A message that may run: who answers it, and its line in the group's log. */
+interface Admitted {
+  seat: Seat;
+  lineId: number | undefined;
+  isMention: boolean;
 }
 
 /** Any of a sender's ids may be the listed one. If one of them is blocked, the sender is. */
@@ -53,10 +63,6 @@ function identify(config: Config, { channel }: Address, { sender }: InboundMessa
   return blocked ?? listed[0] ?? { identity: `${channel}:${sender.id}`, userId: undefined };
 }
 
-function originOf(address: Address, { messageId, sender, group, quoted, pressed }: InboundMessage): Origin {
-  return { source: address.channel, address, messageId, senderName: sender.name, group, quoted, pressed };
-}
-
 /** For a chat message: who sent it, whether they may, and which session it belongs to. */
 export class ChatAdmission {
   readonly #parts: AdmissionParts;
@@ -66,14 +72,17 @@ export class ChatAdmission {
   }
 
   async handle(item: InboxItem): Promise<void> {
+    const { executor, intake, log } = this.#parts;
     try {
-      await this.#admit(item);
+      const admitted = this.#admit(item);
+      const turn = admitted && (await this.#submit(item, admitted));
+      // The next message must see what this command changes, such as the session that /new attaches.
+      if (turn && !executor.waitsInQueue(turn)) await intake.outcome(turn.id);
     } catch (error) {
       // The inbox keeps the message and tries again once the store works.
       if (systemCode(error)?.startsWith("SQLITE_")) throw error;
-      if (!(error instanceof UserError)) this.#parts.log.error({ err: error }, "A message could not be admitted");
-      const markdown = escapeMarkdown(this.#parts.config.redactor.hide(publicMessage(error)));
-      this.#parts.outbox.add(item.address, { type: "text", markdown, replyTo: item.message.messageId });
+      if (!(error instanceof UserError)) log.error({ err: error }, "A message could not be admitted");
+      this.#tell(item, escapeMarkdown(this.#parts.config.redactor.hide(publicMessage(error))));
     }
   }
 
@@ -87,34 +96,82 @@ export class ChatAdmission {
     });
   }
 
-  async #admit({ id, address, message }: InboxItem): Promise<void> {
-    const { store, config, intake, executor, contacts, strangers, courier, bindings, channels, log } = this.#parts;
+  #admit({ address, message }: InboxItem): Admitted | undefined {
+    const { store, config, contacts, strangers, bindings, mentions, groupLog, botLimit, channels, log } = this.#parts;
     config.refresh();
     const account = listAccounts(config.current).find(
-      ({ channel, id: name }) => channel === address.channel && name === address.account,
+      ({ channel, id }) => channel === address.channel && id === address.account,
     );
-    if (!account || !isForUs(account, message)) return;
+    if (!account || account.policy[message.group ? "group" : "dm"] === "off") return;
+    if (mentions.isOwnBot(message.sender, address)) return;
 
     const { identity, userId } = identify(config.current, address, message);
     const sender = userId === undefined ? undefined : principalOf(config.current, userId);
+    const isHeard = sender || (!userId && channels.find(address)?.traits.silentToStrangers !== true);
+    const isTalk = !message.pressed && !/^\/\w+(@\w+)?(\s|$)/.test(message.text);
+    const lineId = message.group && isHeard && isTalk ? groupLog.hear(address, message) : undefined;
+    const mentioned = mentions.byPerson(message.text);
+    if (!mentioned && !this.#isForUs(account, address, message)) return;
     if (!sender) {
       log.info({ identity }, userId ? "Ignored a blocked user" : "Refused a sender who is not listed");
       if (!userId) strangers.meet(account, address, message);
       return;
     }
-    if (message.files?.length) throw new UserError("invalid", "Files cannot be read here. Send text.");
-    if (!message.text.trim()) return;
+    if (!message.text.trim() && !message.files?.length) return;
+    if (!botLimit.admits(address, message.sender.isBot ?? false)) return;
+    if (mentioned) requireAgentAccess(sender, mentioned);
 
-    const origin = { ...originOf(address, message), instructions: channels.find(address)?.traits.promptNote };
-    const turn = store.transaction(() => {
+    // These reach the disk with the turn's own commit.
+    return store.relaxed(() => {
       if (!message.group) contacts.remember(identity, address);
-      const session = bindings.sessionAt(account, address, message, sender);
-      return intake.submit({ session, sender, text: message.text, origin, key: `inbox:${id}` });
+      const here = { address, sender, session: bindings.sessionAt(account, address, message, sender) };
+      const seat = mentioned ? mentions.seat(mentioned, here, message.group) : here;
+      return { seat, lineId, isMention: mentioned !== undefined };
     });
-    const { messageId } = message;
-    if (turn.kind === "prompt" && messageId)
+  }
+
+  #isForUs({ policy }: Account, address: Address, { group, addressed, text }: InboundMessage): boolean {
+    if (!group || addressed) return true;
+    return policy.group === "all" && !this.#parts.mentions.callsAnotherBot(text, address);
+  }
+
+  async #submit(item: InboxItem, { seat, lineId, isMention }: Admitted): Promise<Turn | undefined> {
+    const { store, config, intake, turnRecords, groupLog, channels, courier } = this.#parts;
+    const { address, message } = item;
+    // Each of our bots in a group hears a mention, and only one turn may come of it.
+    const key = isMention && lineId ? `group:${lineId}:${seat.session.agent}` : `inbox:${item.id}`;
+    if (turnRecords.withKey(key)) return;
+    const { messageId, files: remotes = [] } = message;
+    const { files, notices, missing } = await downloadAll(this.#parts, channels.find(address), seat.session.id, remotes);
+
+    const turn = store.transaction(() => {
+      item.settle();
+      if (turnRecords.withKey(key)) return;
+      if (notices.length > 0) this.#tell(item, config.redactor.hide(notices.join("\n\n")));
+      if (!message.text.trim() && files.length === 0) return;
+      const groupHistory = lineId ? groupLog.takeUnseen(seat.address, seat.session, lineId) : undefined;
+      const input = withFiles(message.text, { ...this.#originOf(item, seat), groupHistory, missingFiles: missing }, files);
+      const plain = input.plain || isMention || message.sender.isBot;
+      return intake.submit({ ...seat, ...input, plain, key });
+    });
+    if (turn?.kind === "prompt" && messageId) {
       courier.signal(address, (channel) => channel.markSeen?.(address, messageId));
-    // The next message must see what this command changes, such as the session that /new attaches.
-    if (!executor.waitsInQueue(turn)) await intake.outcome(turn.id);
+    }
+    return turn;
+  }
+
+  #originOf({ address: heardAt, message }: InboxItem, seat: Seat): Origin {
+    const { sender, group, quoted, pressed } = message;
+    const { address, isVisiting } = seat;
+    // Another bot may know the message by another id.
+    const messageId = address.account === heardAt.account ? message.messageId : undefined;
+    const instructions = this.#parts.mentions.instructionsFor(seat);
+    const source = address.channel;
+    return { source, address, messageId, senderName: sender.name, group, quoted, pressed, instructions, isVisiting };
+  }
+
+  /** A bot would answer a notice, and so keep an exchange going. */
+  #tell({ address, message }: InboxItem, markdown: string): void {
+    if (!message.sender.isBot) this.#parts.outbox.add(address, { type: "text", markdown, replyTo: message.messageId });
   }
 }

@@ -1,7 +1,7 @@
 import { agentFor } from "../../access/users.ts";
 import type { Account } from "../../config/accounts.ts";
-import { type ConfigSource, requireAgent } from "../../config/config.ts";
-import { type Address, formatAddress } from "../../core/address.ts";
+import { type Config, type ConfigSource, requireAgent } from "../../config/config.ts";
+import { type Address, formatAddress, parseAddress } from "../../core/address.ts";
 import type { InboundMessage } from "../../core/channel.ts";
 import type { Principal } from "../../core/principal.ts";
 import type { Session } from "../../core/turn.ts";
@@ -21,6 +21,14 @@ interface BindingParts {
   sessions: SessionRecords;
 }
 
+/** The agent whose `chats` names this thread, or else its chat. */
+function boundAgent({ agents }: Config, { channel, account, chat, thread }: Address): string | undefined {
+  const bindings = [...agents.values()]
+    .flatMap(({ id, chats }) => chats.map((text) => ({ id, ...parseAddress(text) })))
+    .filter((bound) => bound.channel === channel && bound.chat === chat && [account, ""].includes(bound.account));
+  return (bindings.find((bound) => bound.thread === thread) ?? bindings.find((bound) => !bound.thread))?.id;
+}
+
 /** Which session, and so which agent, a chat or thread is bound to. */
 export class Bindings {
   readonly #parts: BindingParts;
@@ -31,7 +39,7 @@ export class Bindings {
 
   sessionAt(account: Account, address: Address, message: Pick<InboundMessage, "group" | "agent">, sender: Principal) {
     const { config, sessions } = this.#parts;
-    const route = message.agent;
+    const route = boundAgent(config.current, address) ?? message.agent;
     const preferred = route ? requireAgent(config.current, route).id : (account.agent ?? config.current.defaultAgent);
     const agent = message.group ? preferred : agentFor(sender, preferred);
     const isRerouted = this.#noteRoute(address, route ? agent : "");

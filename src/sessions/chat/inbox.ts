@@ -3,6 +3,7 @@ import { type Address, formatAddress } from "../../core/address.ts";
 import type { InboundMessage } from "../../core/channel.ts";
 import type { Logger } from "../../core/log.ts";
 import type { Schema, Store } from "../../store/store.ts";
+import { awaitsMore, joinPieces, piecesOf } from "./pieces.ts";
 
 export const inboxSchema: Schema = {
   name: "inbox",
@@ -30,6 +31,9 @@ export const inboxSchema: Schema = {
 
 const RETRY_MS = 1000;
 const DELETE_STATE = "DELETE FROM channel_state WHERE channel = ? AND account = ?";
+/** How long an album or a long paste waits for a further piece. */
+const NEXT_PIECE_MS = 1200;
+const GATHER_POLL_MS = 50;
 
 type AccountRef = Pick<Address, "channel" | "account">;
 
@@ -37,7 +41,11 @@ export interface InboxItem {
   id: number;
   address: Address;
   message: InboundMessage;
+  /** Call it in the commit that makes the turn, so that a crash leaves all of its pieces waiting or none. */
+  settle(): void;
 }
+
+type Stored = Omit<InboxItem, "settle"> & { queuedAtMs: number };
 
 /** Throws only when the store fails. It may be given an item again after a crash, so it must be safe to repeat. */
 type Handler = (item: InboxItem) => Promise<void>;
@@ -47,7 +55,7 @@ export class Inbox {
   readonly #store: Store;
   readonly #log: Logger;
   readonly #handle: Handler;
-  readonly #lanes = new Map<string, InboxItem[]>();
+  readonly #lanes = new Map<string, Stored[]>();
   #open = false;
 
   constructor(store: Store, log: Logger, handle: Handler) {
@@ -108,28 +116,49 @@ export class Inbox {
     this.#store.run("DELETE FROM inbox WHERE message IS NULL AND atMs < ?", beforeMs);
   }
 
-  #enqueue(item: InboxItem): void {
+  #enqueue(received: Omit<InboxItem, "settle">): void {
     if (!this.#open) return;
+    const item = { ...received, queuedAtMs: performance.now() };
     const key = formatAddress(item.address);
     const lane = this.#lanes.get(key);
     if (lane) lane.push(item);
     else void this.#drain(key, [item]);
   }
 
-  async #drain(key: string, lane: InboxItem[]): Promise<void> {
+  async #drain(key: string, lane: Stored[]): Promise<void> {
     this.#lanes.set(key, lane);
-    for (let item = lane[0]; item && this.#open; item = lane[0]) {
-      const { id } = item;
+    for (let first = lane[0]; first && this.#open; first = lane[0]) {
+      const pieces = awaitsMore(first.message) ? await this.#gather(first, lane) : [first];
+      const rest = pieces.slice(1).map(({ message }) => message);
+      const settle = () => {
+        // The key stays, to catch a redelivery. The text goes: it may be a stranger's.
+        for (const { id } of pieces) this.#store.run("UPDATE inbox SET message = NULL WHERE id = ?", id);
+      };
+      await this.#handOver({ ...first, message: joinPieces(first.message, rest), settle });
+      for (const piece of pieces) lane.splice(lane.indexOf(piece), 1);
+    }
+    this.#lanes.delete(key);
+  }
+
+  /** The pieces stay in the table meanwhile, so after a crash they are gathered again. */
+  async #gather(first: Stored, lane: Stored[]): Promise<Stored[]> {
+    while (true) {
+      const { pieces, isComplete } = piecesOf(first, lane.slice(1));
+      const waitMs = (pieces.at(-1) ?? first).queuedAtMs + NEXT_PIECE_MS - performance.now();
+      if (isComplete || waitMs <= 0) return pieces;
+      await sleep(Math.min(waitMs, GATHER_POLL_MS), undefined, { ref: false });
+    }
+  }
+
+  async #handOver(item: InboxItem): Promise<void> {
+    while (this.#open) {
       try {
         await this.#handle(item);
-        // The key stays, to catch a redelivery. The text goes: it may be a stranger's.
-        this.#store.relaxed(() => this.#store.run("UPDATE inbox SET message = NULL WHERE id = ?", id));
-        lane.shift();
+        return this.#store.relaxed(item.settle);
       } catch (error) {
         if (this.#open) this.#log.error({ err: error }, "A message could not be admitted; trying again");
         await sleep(RETRY_MS, undefined, { ref: false });
       }
     }
-    this.#lanes.delete(key);
   }
 }

@@ -1,0 +1,14 @@
+import { fileRoutes } from "../../http/routes/files.ts";
+import { linkedFilesExtension } from "../../sessions/files/sharing.ts";
+import { imageSearchTool } from "../../tools/image-search.ts";
+import type { Feature } from "../feature.ts";
+import type { Services } from "../services.ts";
+
+export function filesFeature(services: Services): Feature {
+  return {
+    tools: [imageSearchTool(services)],
+    routes: fileRoutes(services),
+    extension: linkedFilesExtension(services),
+    prune: (beforeMs) => services.attachments.prune(beforeMs),
+  };
+}

@@ -1,0 +1,62 @@
+import type { Channel, RemoteFile } from "../../core/channel.ts";
+import { publicMessage, systemCode, UserError } from "../../core/errors.ts";
+import type { Logger } from "../../core/log.ts";
+import { escapeMarkdown, inlineCode } from "../../core/markdown.ts";
+import { clip, oneLine } from "../../core/text.ts";
+import { type Attachment, type Attachments, requireSize } from "../../workspaces/attachments.ts";
+import { MAX_FILES_PER_TURN } from "../files/input.ts";
+import type { Transcriber } from "../files/transcriber.ts";
+
+export interface DownloadParts {
+  attachments: Attachments;
+  transcriber: Transcriber;
+  log: Logger;
+}
+
+interface Downloads {
+  files: Attachment[];
+  /** For the chat, in Markdown: each transcript, and each failure. */
+  notices: string[];
+  /** The names of the files that could not be had. */
+  missing: string[];
+}
+
+/** Whisper endpoints tell a format by the name's ending, and platforms give voice notes no name. */
+function nameOf({ name, kind, mediaType }: RemoteFile): string {
+  const subtype = /\/(?:x-)?(\w+)/.exec(mediaType ?? "")?.[1] ?? (kind === "voice" ? "ogg" : "bin");
+  return name ?? `${kind}.${mediaType === "audio/mpeg" ? "mp3" : subtype}`;
+}
+
+async function download(parts: DownloadParts, channel: Channel | undefined, sessionId: string, remote: RemoteFile) {
+  const { attachments, transcriber } = parts;
+  if (!channel?.download) throw new UserError("unavailable", "This channel cannot fetch files.");
+  requireSize(remote.sizeBytes ?? 0);
+  if (remote.kind === "voice") transcriber.requireSetUp();
+  const file = await attachments.save(sessionId, nameOf(remote), await channel.download(remote));
+  return remote.kind === "voice" ? transcriber.transcribe(file) : file;
+}
+
+/** Fetches a message's files in order. One that fails does not hold back the others. */
+export async function downloadAll(
+  parts: DownloadParts,
+  channel: Channel | undefined,
+  sessionId: string,
+  remotes: RemoteFile[],
+): Promise<Downloads> {
+  const result: Downloads = { files: [], notices: [], missing: [] };
+  for (const remote of remotes.slice(0, MAX_FILES_PER_TURN)) {
+    try {
+      const file = await download(parts, channel, sessionId, remote);
+      result.files.push(file);
+      if (file.transcript) result.notices.push(`🎤 ${escapeMarkdown(oneLine(file.transcript))}`);
+    } catch (error) {
+      if (systemCode(error)?.startsWith("SQLITE_")) throw error;
+      if (!(error instanceof UserError)) parts.log.warn({ err: error }, "A file could not be fetched");
+      const name = clip(oneLine(nameOf(remote)), 120);
+      result.missing.push(name);
+      result.notices.push(`${inlineCode(name)} could not be read. ${escapeMarkdown(publicMessage(error))}`);
+    }
+  }
+  if (remotes.length > MAX_FILES_PER_TURN) result.notices.push(`Only the first ${MAX_FILES_PER_TURN} files were read.`);
+  return result;
+}

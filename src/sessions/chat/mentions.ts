@@ -1,0 +1,108 @@
+import { mayUseAgent } from "../../access/users.ts";
+import { type Account, listAccounts } from "../../config/accounts.ts";
+import { type ConfigSource, requireAgent } from "../../config/config.ts";
+import type { Address } from "../../core/address.ts";
+import type { ChannelDirectory, InboundMessage } from "../../core/channel.ts";
+import { withoutCode } from "../../core/markdown.ts";
+import { lowerMode, type Principal } from "../../core/principal.ts";
+import type { Origin, Session } from "../../core/turn.ts";
+import type { Bindings } from "./bindings.ts";
+
+/** Not the tail of an email address, a path or a package's name. */
+const MENTION = /(?<![\p{L}\p{N}_@/.-])@[\p{L}\p{N}_]+(?:[.-][\p{L}\p{N}_]+)*(?![\p{L}\p{N}_/])/gu;
+
+type Handles = [handle: string, agent: string][];
+
+const bare = (handle: string) => handle.replace(/^@/, "").toLowerCase();
+
+function agentsNamed(text: string, handles: Handles): string[] {
+  if (handles.length === 0 || !text.includes("@")) return [];
+  const agents = new Map(handles.map(([handle, agent]) => [bare(handle), agent]));
+  const mentions = withoutCode(text).replaceAll("\\_", "_").match(MENTION) ?? [];
+  return [...new Set(mentions.flatMap((mention) => agents.get(bare(mention)) ?? []))];
+}
+
+/** Who answers, through which bot, and with what rights. */
+export interface Seat {
+  address: Address;
+  session: Session;
+  sender: Principal;
+  /** The agent is speaking through another's bot. */
+  isVisiting?: boolean;
+}
+
+interface MentionParts {
+  config: ConfigSource;
+  channels: ChannelDirectory;
+  bindings: Bindings;
+}
+
+/** Which agents a text calls, and where each of them answers. */
+export class Mentions {
+  readonly #parts: MentionParts;
+
+  constructor(parts: MentionParts) {
+    this.#parts = parts;
+  }
+
+  /** The platform itself tells a bot of a person's mention of its handle, so only configured names count here. */
+  byPerson(text: string): string | undefined {
+    return text.startsWith("/") ? undefined : agentsNamed(text, this.#configured())[0];
+  }
+
+  byAgent(text: string, address: Address): string[] {
+    return agentsNamed(text, [...this.#botHandles(address), ...this.#configured()]);
+  }
+
+  callsAnotherBot(text: string, address: Address): boolean {
+    return agentsNamed(text, this.#botHandles(address, address.account)).length > 0;
+  }
+
+  /** Some platforms tell our bots of each other's messages, which the gateway has already routed. */
+  isOwnBot({ isBot, id, name }: InboundMessage["sender"], address: Address): boolean {
+    return Boolean(isBot) && this.#botHandles(address).some(([handle]) => [id, bare(name)].includes(bare(handle)));
+  }
+
+  /** What an agent should know of this chat: how to write here, and whom it can call. */
+  instructionsFor({ address, session, sender }: Seat): string | undefined {
+    const others = [...this.#configured(), ...this.#botHandles(address)]
+      .filter(([, agent]) => agent !== session.agent && mayUseAgent(sender, agent))
+      .map(([handle, agent]) => `@${bare(handle)} (${agent})`);
+    const peers = others.length > 0 && `To have another agent answer next, mention it: ${others.join(", ")}.`;
+    return [this.#parts.channels.find(address)?.traits.promptNote, peers].filter(Boolean).join("\n") || undefined;
+  }
+
+  /** In a group an agent answers as its own bot, if it has one. Otherwise it borrows this chat's for one turn. */
+  seat(agentId: string, here: Seat, group: Origin["group"]): Seat {
+    if (here.session.agent === agentId) return here;
+    const { config, bindings } = this.#parts;
+    const own = this.#accounts(here.address).find(({ agent, policy }) => agent === agentId && policy.group !== "off");
+    const moves = group && own && own.id !== here.address.account;
+    const address = moves ? { ...here.address, account: own.id } : here.address;
+    const session = moves ? bindings.sessionAt(own, address, { group }, here.sender) : here.session;
+    if (session.agent === agentId) return { address, session, sender: here.sender };
+    // A mode that was raised for the session's own agent does not pass to a visitor.
+    const maxMode = lowerMode(here.sender.maxMode, requireAgent(config.current, agentId).mode);
+    const borrowed = { ...session, agent: agentId, runtime: null, model: null };
+    return { address, session: borrowed, sender: { ...here.sender, maxMode }, isVisiting: true };
+  }
+
+  #accounts({ channel }: Address): (Account & { agent: string })[] {
+    const config = this.#parts.config.current;
+    return listAccounts(config)
+      .filter((account) => account.channel === channel)
+      .map((account) => ({ ...account, agent: account.agent ?? config.defaultAgent }));
+  }
+
+  #configured(): Handles {
+    const agents = [...this.#parts.config.current.agents.values()];
+    return agents.flatMap(({ id, mentions }): Handles => mentions.map((handle) => [handle, id]));
+  }
+
+  #botHandles(address: Address, except?: string): Handles {
+    return this.#accounts(address).flatMap(({ channel, id, agent }): Handles => {
+      const handle = this.#parts.channels.find({ channel, account: id })?.health().handle;
+      return handle && id !== except ? [[handle, agent]] : [];
+    });
+  }
+}

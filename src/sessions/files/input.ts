@@ -1,0 +1,41 @@
+// How stored files become part of a turn, from a chat or from HTTP alike.
+import { readFile } from "node:fs/promises";
+import { UserError } from "../../core/errors.ts";
+import type { RunRequest } from "../../core/runtime.ts";
+import { plural } from "../../core/text.ts";
+import type { Origin, TurnFile } from "../../core/turn.ts";
+import type { Attachment } from "../../workspaces/attachments.ts";
+
+export const MAX_FILES_PER_TURN = 20;
+/** The strictest provider's limits: 5 MB once in base64, 8,000 pixels a side, and 20 MB a request. */
+const MAX_IMAGE_BYTES = 3_750_000;
+const MAX_IMAGE_SIDE_PX = 8000;
+const MAX_IMAGES_BYTES = 12_000_000;
+
+/** A message with files is `plain`: neither a caption nor a transcript is ever a command or an approval. */
+export function withFiles(text: string, origin: Origin, files: Attachment[]) {
+  if (files.length === 0) return { text, origin, plain: false };
+  if (files.length > MAX_FILES_PER_TURN) {
+    throw new UserError("too_large", `A message can have at most ${MAX_FILES_PER_TURN} files.`);
+  }
+  const spoken = files.flatMap(({ transcript }) => (transcript ? `[Voice note] ${transcript}` : []));
+  const words = [text, ...spoken].filter((part) => part.trim()).join("\n\n");
+  return {
+    text: words || `[Sent ${plural(files.length, "file")}]`,
+    origin: { ...origin, files: files.map(({ sessionId: _session, transcript: _transcript, ...file }) => file) },
+    plain: true,
+  };
+}
+
+/** The pictures that a model will accept. The agent can still open the others as files. */
+export async function imagesOf(files: TurnFile[] = []): Promise<RunRequest["images"]> {
+  const images: RunRequest["images"] = [];
+  let roomBytes = MAX_IMAGES_BYTES;
+  for (const { imageType, longestSidePx, sizeBytes, path } of files) {
+    const fits = sizeBytes <= Math.min(MAX_IMAGE_BYTES, roomBytes) && (longestSidePx ?? 0) <= MAX_IMAGE_SIDE_PX;
+    if (!imageType || !fits) continue;
+    roomBytes -= sizeBytes;
+    images.push({ mediaType: imageType, base64: await readFile(path, "base64") });
+  }
+  return images;
+}
