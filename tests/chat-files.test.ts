@@ -107,7 +107,10 @@ it("takes uploads, voice notes and OpenAI image parts over HTTP", async () => {
   const asMember = { token: await gateway.tokenFor("member") };
   expect((await gateway.request("GET", picture.url, undefined, asMember)).status).toBe(404);
 
-  const show = (url) => ({ model: "main", messages: [{ role: "user", content: [{ type: "image_url", image_url: { url } }] }] });
+  const show = (url) => ({
+    model: "main",
+    messages: [{ role: "user", content: [{ type: "image_url", image_url: { url } }] }],
+  });
   expect((await post("/v1/chat/completions", show(`data:image/png;base64,${PNG_BASE64}`))).status).toBe(200);
   expect((await post("/v1/chat/completions", show(gateway.url))).status).toBe(400);
   expect(gateway.claudeLog("prompt").map((prompt) => imagesIn(prompt).length)).toEqual([1, 1]);

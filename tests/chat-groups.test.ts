@@ -12,7 +12,11 @@ async function startTwoBots() {
   const accounts = { a: { token: bots[0].token }, b: { token: bots[1].token, agent: "reviewer" } };
   const gateway = await startGateway({
     users: USERS,
-    agents: { coder: {}, reviewer: { mentions: ["@reviewer"] }, writer: { mentions: ["writer"], chats: ["telegram:-5#7"] } },
+    agents: {
+      coder: {},
+      reviewer: { mentions: ["@reviewer"] },
+      writer: { mentions: ["writer"], chats: ["telegram:-5#7"] },
+    },
     channels: { telegram: { apiUrl: telegram.url, accounts } },
   });
   await expect.poll(() => bots.every((bot) => bot.callsTo("getUpdates").length > 0)).toBe(true);

@@ -1,8 +1,7 @@
 import type { Agent, ConfigSource } from "../config/config.ts";
-import { asData, clip, oneLine } from "../core/text.ts";
+import { clip, oneLine } from "../core/text.ts";
 import type { Turn } from "../core/turn.ts";
-
-const MAX_QUOTE_CHARS = 2000;
+import { turnPieces } from "./turn-pieces.ts";
 
 function describeTime(now: Date, timeZone: string | undefined): string {
   if (!timeZone) return now.toString();
@@ -42,10 +41,7 @@ export class PromptBuilder {
       `[From ${quoteName(origin.senderName ?? sender.id)} (${sender.role}) via ${origin.source}, in ${where}. ${time}]`,
     ];
     if (origin.instructions) parts.push(origin.instructions);
-    if (origin.quoted) {
-      const { author, text } = origin.quoted;
-      parts.push(asData(`the message replied to, by ${clip(author, 80)}`, clip(text, MAX_QUOTE_CHARS)));
-    }
+    parts.push(...turnPieces(origin).map(({ text }) => text));
     return parts.join("\n");
   }
 }

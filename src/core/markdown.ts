@@ -22,3 +22,8 @@ export function codeBlock(text: string, language = ""): string {
 export function escapeMarkdown(text: string): string {
   return text.replace(/[\\`*_[\]<>~|#&]/g, "\\$&");
 }
+
+/** The prose alone: a link or a mention inside code is only an example. */
+export function withoutCode(markdown: string): string {
+  return markdown.replace(/(`{3,}|~{3,}).*?(?:\1|$)|``[^\n]*?``|`[^`\n]*`/gs, " ");
+}

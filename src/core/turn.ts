@@ -27,6 +27,22 @@ export interface Session extends SessionSettings {
   updatedAtMs: number;
 }
 
+/** A stored file that comes with a turn. */
+export interface TurnFile {
+  id: string;
+  name: string;
+  path: string;
+  sizeBytes: number;
+  /** Set for a raster image, by its content. */
+  imageType: string | null;
+  longestSidePx: number | null;
+}
+
+export interface GroupLine {
+  author: string;
+  text: string;
+}
+
 /** Where a turn came from and how it is to be run. Fixed when the turn is made, and stored with it. */
 export interface Origin {
   /** A channel's name, or `http`. */
@@ -39,6 +55,15 @@ export interface Origin {
   group?: InboundMessage["group"];
   quoted?: InboundMessage["quoted"];
   pressed?: boolean;
+  files?: TurnFile[];
+  /** The names of files that were sent and could not be fetched. */
+  missingFiles?: string[];
+  /** What the group said that this agent had not seen. */
+  groupHistory?: GroupLine[];
+  /** Another agent's mention began it. `visited` names the agents that the exchange has already called. */
+  relay?: { visited: string[]; depth: number };
+  /** The agent answers through a bot that is not its own. */
+  isVisiting?: boolean;
   /** Goes to the runtime beside the text, and not into the transcript. */
   instructions?: string;
   /** Nobody is watching: what would ask is refused at once, and people's turns go first. */

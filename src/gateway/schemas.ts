@@ -6,7 +6,9 @@ import { processSchema } from "../runtimes/process/supervisor.ts";
 import { activitySchema } from "../sessions/activity.ts";
 import { approvalSchema } from "../sessions/approvals/records.ts";
 import { bindingSchema } from "../sessions/chat/bindings.ts";
+import { botLimitSchema } from "../sessions/chat/bot-limit.ts";
 import { contactSchema } from "../sessions/chat/contacts.ts";
+import { groupLogSchema } from "../sessions/chat/group-log.ts";
 import { inboxSchema } from "../sessions/chat/inbox.ts";
 import { outboxSchema } from "../sessions/delivery/outbox.ts";
 import { sessionSchema } from "../sessions/session-records.ts";
@@ -30,6 +32,8 @@ export const schemas: Schema[] = [
   inboxSchema,
   contactSchema,
   bindingSchema,
+  groupLogSchema,
+  botLimitSchema,
   outboxSchema,
   webhookEventSchema,
 ];

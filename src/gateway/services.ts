@@ -47,6 +47,7 @@ export function createServices({ home, config, store, log, ownerToken }: Foundat
   const extensions: TurnExtension[] = [];
   const pipeline = createPipeline({
     store,
+    supervisor,
     config,
     log,
     homeFolder: home.folder,

@@ -6,6 +6,7 @@ import type { ChannelDirectory } from "../core/channel.ts";
 import type { CommandLookup } from "../core/command.ts";
 import type { Logger } from "../core/log.ts";
 import type { WarmPool } from "../runtimes/pool.ts";
+import type { Supervisor } from "../runtimes/process/supervisor.ts";
 import type { RuntimeRegistry } from "../runtimes/registry.ts";
 import type { Store } from "../store/store.ts";
 import type { Attachments } from "../workspaces/attachments.ts";
@@ -14,8 +15,11 @@ import { Approvals } from "./approvals/approvals.ts";
 import { ApprovalRecords } from "./approvals/records.ts";
 import { ChatAdmission } from "./chat/admission.ts";
 import { Bindings } from "./chat/bindings.ts";
+import { BotLimit } from "./chat/bot-limit.ts";
 import { Contacts } from "./chat/contacts.ts";
+import { GroupLog } from "./chat/group-log.ts";
 import { Inbox } from "./chat/inbox.ts";
+import { Mentions } from "./chat/mentions.ts";
 import { Strangers } from "./chat/strangers.ts";
 import { Delegation } from "./delegation.ts";
 import { Courier } from "./delivery/courier.ts";
@@ -23,6 +27,7 @@ import { Outbox } from "./delivery/outbox.ts";
 import { Proactive } from "./delivery/proactive.ts";
 import { Progress } from "./delivery/progress.ts";
 import type { TurnExtension } from "./extension.ts";
+import { Transcriber } from "./files/transcriber.ts";
 import { Intake } from "./intake.ts";
 import { Executor } from "./run/executor.ts";
 import { Gate } from "./run/gate.ts";
@@ -40,6 +45,7 @@ interface Surroundings {
   homeFolder: string;
   runtimes: RuntimeRegistry;
   pool: WarmPool;
+  supervisor: Supervisor;
   prompts: PromptBuilder;
   attachments: Attachments;
   savedRules: SavedRules;
@@ -61,6 +67,9 @@ export function createPipeline(surroundings: Surroundings) {
     approvalRecords: new ApprovalRecords(store),
     activity: new Activity(store),
     outbox: new Outbox(store),
+    groupLog: new GroupLog(store),
+    botLimit: new BotLimit(store),
+    transcriber: new Transcriber(surroundings),
     contacts: new Contacts(store, config),
   };
   const courier = new Courier(base);
@@ -75,7 +84,8 @@ export function createPipeline(surroundings: Surroundings) {
   const delegation = new Delegation({ ...base, intake, executor });
   const strangers = new Strangers(base);
   const bindings = new Bindings(base);
-  const admission = new ChatAdmission({ ...base, bindings, intake, executor, strangers, courier });
+  const mentions = new Mentions({ ...base, bindings });
+  const admission = new ChatAdmission({ ...base, mentions, bindings, intake, executor, strangers, courier });
   const inbox = new Inbox(store, log, (item) => admission.handle(item));
   return {
     ...base,
@@ -89,6 +99,7 @@ export function createPipeline(surroundings: Surroundings) {
     delegation,
     strangers,
     bindings,
+    mentions,
     admission,
     inbox,
   };

@@ -17,6 +17,7 @@ export const transcriptSchema: Schema = {
       text TEXT NOT NULL,
       tools TEXT NOT NULL,
       files TEXT NOT NULL,
+      attachments TEXT NOT NULL DEFAULT '[]',
       scopeWord TEXT NOT NULL,
       atMs INTEGER NOT NULL
     ) STRICT;
@@ -50,15 +51,35 @@ export interface Message {
   text: string;
   /** What the agent did on the way, one call a line. */
   tools: string;
+  /** The files sent with it, as `attachmentList` writes them. */
+  attachments: string;
   /** The files that it changed, one a line. */
   files: string;
   atMs: number;
 }
 
 export type NewMessage = Pick<Message, "role" | "author" | "text"> &
-  Partial<Pick<Message, "turnId" | "tools" | "files" | "atMs">>;
+  Partial<Pick<Message, "turnId" | "attachments" | "tools" | "files" | "atMs">>;
 
 export type SearchHit = Pick<Message, "id" | "sessionId" | "role" | "atMs"> & { snippet: string };
+
+type ListedFile = { id: string; name: string; path?: string };
+
+export function attachmentList(files: ListedFile[] = []): string {
+  return JSON.stringify(files.map(({ id, name, path }) => ({ id, name, path })));
+}
+
+export function attachmentsOf(message: Message): ListedFile[] {
+  return JSON.parse(message.attachments);
+}
+
+/** A runtime that is briefed later learns where the files are, and in a group which words were another agent's. */
+function annotate(message: Message, { named, reader }: { named: boolean; reader?: string }): Message {
+  const paths = attachmentsOf(message).flatMap(({ path }) => (path ? `[File: ${path}]` : []));
+  const isPeer = named && reader && message.role === "assistant" && message.author !== reader;
+  const speaker = isPeer ? [`[The agent ${message.author} said:]`] : [];
+  return { ...message, text: [...speaker, message.text, ...paths].join("\n") };
+}
 
 /** The scope as one indexed word: filtering inside the index is hundreds of times faster than a join. */
 function scopeWord(scope: string): string {
@@ -85,10 +106,10 @@ export class Transcript {
   }
 
   add(session: { id: string; scope: string }, message: NewMessage): number {
-    const row = { turnId: null, tools: "", files: "", atMs: Date.now(), ...message };
+    const row = { turnId: null, attachments: "[]", tools: "", files: "", atMs: Date.now(), ...message };
     return this.#store.run(
-      `INSERT INTO messages (sessionId, turnId, role, author, text, tools, files, scopeWord, atMs)
-       VALUES (@sessionId, @turnId, @role, @author, @text, @tools, @files, @scopeWord, @atMs)`,
+      `INSERT INTO messages (sessionId, turnId, role, author, text, tools, files, attachments, scopeWord, atMs)
+       VALUES (@sessionId, @turnId, @role, @author, @text, @tools, @files, @attachments, @scopeWord, @atMs)`,
       { ...row, sessionId: session.id, scopeWord: scopeWord(session.scope) },
     ).id;
   }
@@ -110,9 +131,12 @@ export class Transcript {
   }
 
   /** What a runtime missed between two messages. `named` says who spoke, for groups. */
-  history(sessionId: string, range: { after: number; before: number; named: boolean }): HistoryEntry[] {
+  history(
+    sessionId: string,
+    range: { after: number; before: number; named: boolean; reader?: string },
+  ): HistoryEntry[] {
     const messages = this.page(sessionId, { ...range, limit: MAX_HISTORY_MESSAGES });
-    return messages.map((message) => toHistory(message, range.named));
+    return messages.map((message) => toHistory(annotate(message, range), range.named));
   }
 
   /** The newest messages that hold all the words. Without `scopes`, anyone's. */

@@ -116,10 +116,14 @@ export class Attachments {
     return row && { ...row, path: this.#pathOf(row) };
   }
 
-  prune(beforeMs: number): void {
-    const old = this.#store.all<Omit<Attachment, "path">>("SELECT * FROM attachments WHERE createdAtMs < ?", beforeMs);
-    for (const row of old) rmSync(this.#pathOf(row), { force: true });
-    this.#store.run("DELETE FROM attachments WHERE createdAtMs < ?", beforeMs);
+  /** A conversation keeps all its files for as long as it is itself kept. */
+  prune(beforeMs: number, isKept: (sessionId: string) => boolean): void {
+    const sql = "SELECT sessionId FROM attachments GROUP BY sessionId HAVING max(createdAtMs) < ?";
+    for (const { sessionId } of this.#store.all<{ sessionId: string }>(sql, beforeMs)) {
+      if (isKept(sessionId)) continue;
+      rmSync(this.folderOf(sessionId), { recursive: true, force: true });
+      this.#store.run("DELETE FROM attachments WHERE sessionId = ?", sessionId);
+    }
   }
 
   #pathOf({ id, sessionId, name }: Pick<Attachment, "id" | "sessionId" | "name">): string {

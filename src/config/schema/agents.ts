@@ -26,6 +26,14 @@ export const agentSchema = z.strictObject({
   enabled,
   name: z.string().optional().describe("The name that it goes by. Default: its key."),
   description: z.string().default("").describe("What it is for; shown in lists and told to the agent."),
+  mentions: z
+    .array(z.string().regex(/^@?[\p{L}\p{N}_]+(?:[.-][\p{L}\p{N}_]+)*$/u, "write one word, such as @coder"))
+    .default([])
+    .describe("Handles, such as `@coder`, by which people and other agents call it in a chat."),
+  chats: z
+    .array(z.string().regex(ADDRESS_PATTERN, "write an address, such as telegram:-100200#7"))
+    .default([])
+    .describe("The chats, topics and threads that it answers in, such as `telegram:-100200#7`."),
   workspace: z.string().min(1).optional().describe("Its folder. Default: `workspaces/<key>` in the home."),
   runtime: z.string().toLowerCase().default("claude").describe("What does the thinking."),
   model: z.string().optional().describe("Default: the runtime's own."),

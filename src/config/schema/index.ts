@@ -6,6 +6,7 @@ import { limitsSchema, nodeSchema } from "./node.ts";
 import { providerSchema, runtimeSchema } from "./runtimes.ts";
 import { usageSchema } from "./usage.ts";
 import { userSchema } from "./users.ts";
+import { voiceSchema } from "./voice.ts";
 import { webhooksSchema } from "./webhooks.ts";
 
 export const configSchema = z.strictObject({
@@ -17,6 +18,7 @@ export const configSchema = z.strictObject({
   agents: z.record(name, agentSchema).prefault({ main: {} }),
   users: z.record(name, userSchema).default({}),
   channels: channelsSchema.prefault({}),
+  voice: voiceSchema.prefault({}),
   webhooks: webhooksSchema,
   scheduler: z
     .strictObject({ enabled: z.boolean().default(true).describe("Whether scheduled jobs run.") })

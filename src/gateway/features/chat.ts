@@ -1,20 +1,13 @@
 import type { Account } from "../../config/accounts.ts";
 import type { ChannelHost } from "../../core/channel.ts";
+import { relayExtension } from "../../sessions/chat/relay.ts";
 import type { Feature } from "../feature.ts";
 import type { Services } from "../services.ts";
 
-export function chatFeature({
-  home,
-  config,
-  channels,
-  inbox,
-  admission,
-  outbox,
-  courier,
-  progress,
-  commands,
-  log,
-}: Services): Feature {
+export function chatFeature(services: Services): Feature {
+  const { home, config, channels, inbox, admission, outbox, courier, progress, commands, log, groupLog } = services;
+  let isStopped = false;
+
   function hostFor({ channel, id }: Account): ChannelHost {
     const account = { channel, account: id };
     return {
@@ -39,16 +32,22 @@ export function chatFeature({
   }
 
   return {
-    start() {
+    extension: relayExtension(services),
+    async start() {
       progress.start();
-      inbox.start();
-      return connect();
+      await connect();
+      // Only now, since a message that waited may need its account: for a file, or for its traits.
+      if (!isStopped) inbox.start();
     },
     reload: connect,
     // The accounts stay up a little longer, to send the last replies. What arrives meanwhile waits in the inbox.
-    stop: () => inbox.stop(),
+    stop() {
+      isStopped = true;
+      inbox.stop();
+    },
     prune(beforeMs) {
       inbox.prune(beforeMs);
+      groupLog.prune(beforeMs);
       outbox.prune(beforeMs);
     },
   };

@@ -9,6 +9,9 @@ export function filesFeature(services: Services): Feature {
     tools: [imageSearchTool(services)],
     routes: fileRoutes(services),
     extension: linkedFilesExtension(services),
-    prune: (beforeMs) => services.attachments.prune(beforeMs),
+    prune(beforeMs) {
+      const { attachments, sessions } = services;
+      attachments.prune(beforeMs, (id) => sessions.get(id) !== undefined);
+    },
   };
 }

@@ -4,6 +4,7 @@ import { accessFeature } from "./access.ts";
 import { agentToolsFeature } from "./agent-tools.ts";
 import { chatFeature } from "./chat.ts";
 import { conversationsFeature } from "./conversations.ts";
+import { filesFeature } from "./files.ts";
 import { gitlabFeature } from "./gitlab.ts";
 import { warmthFeature } from "./warmth.ts";
 import { webhooksFeature } from "./webhooks.ts";
@@ -12,6 +13,7 @@ import { webhooksFeature } from "./webhooks.ts";
 export const features: ((services: Services) => Feature)[] = [
   conversationsFeature,
   accessFeature,
+  filesFeature,
   chatFeature,
   webhooksFeature,
   gitlabFeature,

@@ -3,7 +3,9 @@ import type { Session } from "../../core/turn.ts";
 import { visibleSession } from "../../sessions/direct.ts";
 import type { Pipeline } from "../../sessions/index.ts";
 import { privateScope } from "../../sessions/scope.ts";
+import { attachmentsOf } from "../../sessions/transcript.ts";
 import { isoTime, type Route, route } from "../route.ts";
+import { fileSchema, viewFile } from "./files.ts";
 
 /** A search looks at this many of the newest matching messages. */
 const SEARCH_DEPTH = 1000;
@@ -32,6 +34,7 @@ const messageList = z.object({
       content: z.string(),
       author: z.string(),
       tools: z.array(z.string()),
+      attachments: z.array(fileSchema),
       turn_id: z.string().optional(),
       created_at: z.string(),
     }),
@@ -39,7 +42,7 @@ const messageList = z.object({
   next_before: z.number().optional().describe("Pass it as `before` for the page before this one."),
 });
 
-export function historyRoutes(parts: Pick<Pipeline, "sessions" | "transcript">): Route[] {
+export function historyRoutes(parts: Pick<Pipeline, "sessions" | "transcript" | "attachments">): Route[] {
   const { sessions, transcript } = parts;
 
   function search(words: string, scopes: string[] | undefined, page: { limit: number; offset: number }) {
@@ -84,7 +87,8 @@ export function historyRoutes(parts: Pick<Pipeline, "sessions" | "transcript">):
       handle({ principal, param, query: { limit, before } }) {
         const session = visibleSession(parts, principal, param("id"));
         const found = transcript.page(session.id, { limit: limit + 1, before });
-        const messages = found.slice(-limit).map(({ id, role, text, author, tools, turnId, atMs }) => {
+        const messages = found.slice(-limit).map((message) => {
+          const { id, role, text, author, tools, turnId, atMs } = message;
           const calls = tools ? tools.split("\n") : [];
           return {
             id,
@@ -92,6 +96,7 @@ export function historyRoutes(parts: Pick<Pipeline, "sessions" | "transcript">):
             content: text,
             author,
             tools: calls,
+            attachments: attachmentsOf(message).map((file) => viewFile(parts.attachments.get(file.id) ?? file)),
             turn_id: turnId ?? undefined,
             created_at: isoTime(atMs),
           };

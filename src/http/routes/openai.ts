@@ -1,21 +1,25 @@
 import type { Context } from "hono";
 import { z } from "zod";
-import { mayUseAgent } from "../../access/users.ts";
+import { mayUseAgent, requireAgentAccess } from "../../access/users.ts";
 import { requireAgent } from "../../config/config.ts";
 import { UserError } from "../../core/errors.ts";
-import { digest } from "../../core/ids.ts";
+import { digest, newId } from "../../core/ids.ts";
 import type { Principal } from "../../core/principal.ts";
 import type { Turn } from "../../core/turn.ts";
 import { openSession } from "../../sessions/direct.ts";
+import { MAX_FILES_PER_TURN, withFiles } from "../../sessions/files/input.ts";
 import type { Pipeline } from "../../sessions/index.ts";
 import { errorReply } from "../errors.ts";
 import { EventStream } from "../event-stream.ts";
 import { type Route, route } from "../route.ts";
 
-const textPart = z.object({ type: z.literal("text", "only text parts are supported"), text: z.string() });
+const textPart = z.object({ type: z.literal("text"), text: z.string() });
+const imagePart = z.object({ type: z.literal("image_url"), image_url: z.object({ url: z.string() }) });
 const chatMessage = z.object({
   role: z.enum(["system", "developer", "user", "assistant", "tool"]),
-  content: z.union([z.string(), z.array(textPart)], "give text, or a list of text parts").nullish(),
+  content: z
+    .union([z.string(), z.array(z.union([textPart, imagePart]))], "give text, or a list of text and image_url parts")
+    .nullish(),
 });
 const completionBody = z.object({
   model: z.string().describe("An agent."),
@@ -27,7 +31,20 @@ const completionBody = z.object({
 type CompletionBody = z.output<typeof completionBody>;
 
 function textOf({ content }: z.output<typeof chatMessage>): string {
-  return typeof content === "string" ? content : (content ?? []).map(({ text }) => text).join("\n");
+  return typeof content === "string"
+    ? content
+    : (content ?? []).flatMap((part) => (part.type === "text" ? part.text : [])).join("\n");
+}
+
+/** Only data URLs: the gateway fetches no address that a caller names. */
+function picturesIn(messages: CompletionBody["messages"]) {
+  const parts = messages.flatMap(({ content }) => (Array.isArray(content) ? content : []));
+  const urls = parts.flatMap((part) => (part.type === "image_url" ? part.image_url.url : []));
+  return urls.map((url) => {
+    const [head, type] = /^data:image\/(png|jpe?g|gif|webp);base64,/i.exec(url) ?? [];
+    if (!head) throw new UserError("invalid", "image_url: give a base64 data URL of a PNG, JPEG, GIF or WebP image.");
+    return { name: `image.${type}`, bytes: Buffer.from(url.slice(head.length), "base64") };
+  });
 }
 
 function headOf(turn: Turn, object: string) {
@@ -48,7 +65,7 @@ function usageOf({ usage }: Turn) {
   };
 }
 
-function submit(parts: Pipeline, sender: Principal, { model, messages, user }: CompletionBody): Turn {
+async function submit(parts: Pipeline, sender: Principal, { model, messages, user }: CompletionBody): Promise<Turn> {
   const { store, config, transcript, intake } = parts;
   const agent = requireAgent(config.current, model).id;
   const last = messages.at(-1);
@@ -57,7 +74,15 @@ function submit(parts: Pipeline, sender: Principal, { model, messages, user }: C
     .filter(({ role }) => role === "system" || role === "developer")
     .map(textOf)
     .join("\n\n");
-  const sessionId = user ? `openai_${digest(JSON.stringify([sender.id, agent, user])).slice(0, 24)}` : undefined;
+  const sessionId = user ? `openai_${digest(JSON.stringify([sender.id, agent, user])).slice(0, 24)}` : newId("s");
+
+  requireAgentAccess(sender, agent);
+  // A new session has not seen the earlier messages' pictures either.
+  const pictures = picturesIn(transcript.last(sessionId) ? [last] : messages);
+  if (pictures.length > MAX_FILES_PER_TURN) {
+    throw new UserError("too_large", `messages: at most ${MAX_FILES_PER_TURN} images can be sent.`);
+  }
+  const files = await Promise.all(pictures.map(({ name, bytes }) => parts.attachments.save(sessionId, name, [bytes])));
 
   return store.transaction(() => {
     const session = openSession(parts, sender, sessionId, { agent });
@@ -68,7 +93,7 @@ function submit(parts: Pipeline, sender: Principal, { model, messages, user }: C
       transcript.add(session, { role, author: role === "user" ? sender.id : agent, text: textOf(message) });
     }
     const origin = { source: "http", instructions: instructions || undefined, oneShot: !user };
-    return intake.submit({ session, sender, text: textOf(last), origin, plain: true });
+    return intake.submit({ session, sender, ...withFiles(textOf(last), origin, files), plain: true });
   });
 }
 
@@ -109,9 +134,10 @@ export function openAiRoutes(parts: Pipeline): Route[] {
       summary: "OpenAI's chat format, with an agent as the model",
       access: "user",
       body: completionBody,
+      maxBodyBytes: 20 * 2 ** 20,
       reply: z.looseObject({ id: z.string(), choices: z.array(z.looseObject({})) }),
       async handle({ principal, body, context }) {
-        const submitted = submit(parts, principal, body);
+        const submitted = await submit(parts, principal, body);
         if (body.stream) return stream(parts, context, submitted, body.stream_options?.include_usage ?? false);
         const turn = await parts.intake.outcome(submitted.id);
         if (turn.state !== "done") {

@@ -4,11 +4,13 @@ import { UserError } from "../../core/errors.ts";
 import { MODES, type Principal } from "../../core/principal.ts";
 import type { Session } from "../../core/turn.ts";
 import { openSession, visibleSession } from "../../sessions/direct.ts";
+import { MAX_FILES_PER_TURN, withFiles } from "../../sessions/files/input.ts";
 import type { Pipeline } from "../../sessions/index.ts";
 import { modeOf, targetOf } from "../../sessions/target.ts";
 import { errorReply } from "../errors.ts";
 import { type Route, route } from "../route.ts";
 import { streamTurn, turnSchema, viewTurn } from "../turn-view.ts";
+import { uploadsIn } from "./files.ts";
 
 export const sessionId = z
   .string()
@@ -21,7 +23,14 @@ const createBody = z.object({
   model: z.string().optional(),
   mode: z.enum(MODES).optional(),
 });
-const queryBody = z.object({ query: z.string() });
+const queryBody = z.object({
+  query: z.string(),
+  attachments: z
+    .array(z.string())
+    .max(MAX_FILES_PER_TURN)
+    .optional()
+    .describe("Ids of files uploaded to this session."),
+});
 const sessionReply = z.object({
   session_id: z.string(),
   title: z.string(),
@@ -56,12 +65,13 @@ export function sessionRoutes(parts: Pipeline): Route[] {
     const session = visibleSession(parts, sender, context.req.param("id") ?? "");
     const given = context.req.header("idempotency-key");
     const key = given ? JSON.stringify([sender.id, session.id, given]) : undefined;
-    const turn = intake.submit({ session, sender, text: body.query, origin: { source: "http" }, key });
+    const input = withFiles(body.query, { source: "http" }, uploadsIn(parts, session.id, body.attachments));
+    const turn = intake.submit({ session, sender, ...input, key });
     // Commands and typed answers are stored in other words, so only plain messages can be compared.
     const isComparable = key && turn.kind === "prompt" && !body.query.trimStart().startsWith("/");
     if (
       isComparable &&
-      config.redactor.hide(turn.text.toWellFormed()) !== config.redactor.hide(body.query.toWellFormed())
+      config.redactor.hide(turn.text.toWellFormed()) !== config.redactor.hide(input.text.toWellFormed())
     ) {
       throw new UserError("conflict", "This Idempotency-Key was used for another message. Send a new key.");
     }

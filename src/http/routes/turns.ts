@@ -1,5 +1,3 @@
-import { createReadStream, existsSync } from "node:fs";
-import { Readable } from "node:stream";
 import { z } from "zod";
 import { UserError } from "../../core/errors.ts";
 import type { Principal } from "../../core/principal.ts";
@@ -20,7 +18,7 @@ export const taskReply = z.object({
 });
 
 export function turnRoutes(parts: Pipeline): Route[] {
-  const { store, turnRecords, executor, intake, attachments } = parts;
+  const { store, turnRecords, executor, intake } = parts;
 
   function visibleTurn(principal: Principal, id: string): Turn {
     const turn = turnRecords.get(id);
@@ -78,25 +76,6 @@ export function turnRoutes(parts: Pipeline): Route[] {
       async handle({ principal, param }) {
         await executor.cancel(visibleTurn(principal, param("id")), principal);
         return viewTurn(visibleTurn(principal, param("id")));
-      },
-    }),
-    route({
-      method: "GET",
-      path: "/api/v1/files/:id",
-      summary: "Download a file of a conversation",
-      access: "user",
-      reply: "application/octet-stream",
-      handle({ principal, param, context }) {
-        const file = attachments.get(param("id"));
-        const scope = file && parts.sessions.get(file.sessionId)?.scope;
-        if (!file || !scope || !maySee(principal, scope) || !existsSync(file.path)) {
-          throw new UserError("not_found", "There is no such file.");
-        }
-        // Never shown in place: an agent's HTML would run with the viewer's login.
-        return context.body(Readable.toWeb(createReadStream(file.path)) as ReadableStream, 200, {
-          "content-type": "application/octet-stream",
-          "content-disposition": `attachment; filename*=UTF-8''${encodeURIComponent(file.name).replaceAll("'", "%27")}`,
-        });
       },
     }),
   ];

@@ -142,7 +142,12 @@ export class ChatAdmission {
     const key = isMention && lineId ? `group:${lineId}:${seat.session.agent}` : `inbox:${item.id}`;
     if (turnRecords.withKey(key)) return;
     const { messageId, files: remotes = [] } = message;
-    const { files, notices, missing } = await downloadAll(this.#parts, channels.find(address), seat.session.id, remotes);
+    const { files, notices, missing } = await downloadAll(
+      this.#parts,
+      channels.find(address),
+      seat.session.id,
+      remotes,
+    );
 
     const turn = store.transaction(() => {
       item.settle();
@@ -150,7 +155,11 @@ export class ChatAdmission {
       if (notices.length > 0) this.#tell(item, config.redactor.hide(notices.join("\n\n")));
       if (!message.text.trim() && files.length === 0) return;
       const groupHistory = lineId ? groupLog.takeUnseen(seat.address, seat.session, lineId) : undefined;
-      const input = withFiles(message.text, { ...this.#originOf(item, seat), groupHistory, missingFiles: missing }, files);
+      const input = withFiles(
+        message.text,
+        { ...this.#originOf(item, seat), groupHistory, missingFiles: missing },
+        files,
+      );
       const plain = input.plain || isMention || message.sender.isBot;
       return intake.submit({ ...seat, ...input, plain, key });
     });

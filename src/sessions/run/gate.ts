@@ -6,6 +6,7 @@ import { type ConfigSource, requireAgent } from "../../config/config.ts";
 import type { Logger } from "../../core/log.ts";
 import { describeCall, type ToolCall, type Verdict } from "../../core/tool-call.ts";
 import type { Turn } from "../../core/turn.ts";
+import type { Attachments } from "../../workspaces/attachments.ts";
 import type { Approvals } from "../approvals/approvals.ts";
 import { whyUnshowable } from "../approvals/card.ts";
 import type { TurnExtension } from "../extension.ts";
@@ -17,6 +18,7 @@ import type { LiveTurn } from "./live-turn.ts";
 interface GateParts {
   config: ConfigSource;
   homeFolder: string;
+  attachments: Attachments;
   sessions: SessionRecords;
   turnRecords: TurnRecords;
   approvals: Approvals;
@@ -77,7 +79,7 @@ export class Gate {
       trusted: sender.trusted,
       allowedTools: agent.allowedTools,
       rules: [...agent.allow, ...(turn.origin.allow ?? []), ...savedRules.rulesFor(sender.id, agent.id)],
-      readable: [],
+      readable: [this.#parts.attachments.folderOf(turn.sessionId)],
     });
   }
 

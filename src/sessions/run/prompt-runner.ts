@@ -10,6 +10,7 @@ import type { Recipe, WarmPool } from "../../runtimes/pool.ts";
 import type { RuntimeRegistry } from "../../runtimes/registry.ts";
 import type { Approvals } from "../approvals/approvals.ts";
 import type { Outcome } from "../extension.ts";
+import { imagesOf } from "../files/input.ts";
 import { isGroupScope } from "../scope.ts";
 import type { SessionRecords } from "../session-records.ts";
 import type { Transcript } from "../transcript.ts";
@@ -138,12 +139,12 @@ export class PromptRunner {
     try {
       if (signal.aborted) return { type: "cancelled" };
       const after = fresh || !saved ? session.contextAfter : saved.seenThrough;
-      const range = { after, before: turn.messageId ?? 0, named: isGroupScope(session.scope) };
+      const range = { after, before: turn.messageId ?? 0, named: isGroupScope(session.scope), reader: turn.agent };
       const request: RunRequest = {
         prompt: turn.text,
         context: prompts.perTurn(turn),
         missed: transcript.history(session.id, range),
-        images: [],
+        images: await imagesOf(turn.origin.files),
         signal,
         gate: (call) => gate.check(live, call),
         ask: (question) => approvals.askQuestion(live, question),

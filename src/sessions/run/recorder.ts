@@ -7,11 +7,11 @@ import type { Activity } from "../activity.ts";
 import type { Outbox } from "../delivery/outbox.ts";
 import type { Outcome, TurnExtension } from "../extension.ts";
 import type { SessionRecords } from "../session-records.ts";
-import type { Transcript } from "../transcript.ts";
+import { attachmentList, type Transcript } from "../transcript.ts";
 import type { TurnRecords } from "../turn-records.ts";
 
 const MAX_TOOL_LINES = 30;
-const NO_WORK = { tools: "", files: "" };
+const NO_WORK = { tools: "", files: "", attachments: "[]" };
 const PARTLY_DONE = "The work may be partly done, so it was not repeated. Send /continue to go on.";
 
 interface RecorderParts {
@@ -62,7 +62,13 @@ export class TurnRecorder {
       if (turn.kind === "prompt" && turn.messageId === null) {
         const author = turn.origin.senderName ?? turn.sender.id;
         const session = sessions.require(turn.sessionId);
-        begun.messageId = transcript.add(session, { role: "user", author, text: turn.text, turnId: turn.id });
+        begun.messageId = transcript.add(session, {
+          role: "user",
+          author,
+          text: turn.text,
+          turnId: turn.id,
+          attachments: attachmentList(turn.origin.files),
+        });
         sessions.touch(session.id, turn.text);
       }
       turnRecords.save(begun);
@@ -134,6 +140,7 @@ export class TurnRecorder {
       )
       .slice(-MAX_TOOL_LINES)
       .join("\n");
-    return { tools, files: [...new Set(written.map(({ summary }) => summary))].join("\n") };
+    const attachments = attachmentList(events.filter((event) => event.type === "file"));
+    return { tools, attachments, files: [...new Set(written.map(({ summary }) => summary))].join("\n") };
   }
 }
