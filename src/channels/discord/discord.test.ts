@@ -1,0 +1,172 @@
+import { describe, expect, onTestFinished, test } from "vitest";
+import { channelContract, outgoing } from "../../../tests/support/channel-contract.ts";
+import { RecordingHost } from "../../../tests/support/channel-host.ts";
+import { BOT_ROLE, MEMBER, OWNER, startFakeDiscord } from "../../../tests/support/fake-discord/index.ts";
+import { createChannel } from "./index.ts";
+
+const QUICK = { firstRetryMs: 10, maxRetryMs: 50, identifyGapMs: 1 };
+
+describe("the channel contract", () => {
+  channelContract(async () => {
+    const discord = await startFakeDiscord();
+    const group = discord.group();
+    return {
+      secret: discord.token,
+      senderId: OWNER.id,
+      direct: discord.direct(),
+      group,
+      threads: [group.thread(), group.thread()],
+      missingPlace: { chat: "404" },
+      createChannel: (host) => createChannel(discord.settings, host, QUICK),
+      redeliverLast: () => discord.dispatch("MESSAGE_CREATE", discord.session.events.at(-1).d),
+      failNextSend: (how) => discord.sendFailures.push(how),
+      breakReceiving() {
+        discord.reachable = false;
+        discord.server.dropSockets();
+      },
+      restoreReceiving() {
+        discord.reachable = true;
+      },
+      revokeCredentials() {
+        discord.token = "another";
+        discord.session.socket.close(4004);
+      },
+      close: () => discord.server.close(),
+    };
+  });
+});
+
+async function fixture() {
+  const discord = await startFakeDiscord();
+  onTestFinished(() => discord.server.close());
+  const host = new RecordingHost();
+  async function connect({ state = "ok", ...timing } = {}) {
+    const channel = createChannel(discord.settings, host, { ...QUICK, ...timing });
+    onTestFinished(() => channel.stop());
+    channel.start();
+    await expect.poll(() => channel.health().state).toBe(state);
+    return channel;
+  }
+  async function received(count) {
+    await expect.poll(() => host.messages.length).toBe(count);
+    return host.messages;
+  }
+  return { discord, host, connect, received, chat: discord.direct(), group: discord.group() };
+}
+
+test("slash commands are registered, arrive as text and are answered in time", async () => {
+  const { discord, host, connect, received, chat, group } = await fixture();
+  host.menu.push(
+    { name: "ask", summary: "A skill" },
+    { name: "Not Valid", summary: "" },
+    { name: "model", summary: "m".repeat(200) },
+  );
+  await connect();
+  await expect.poll(() => discord.commands.map(({ name }) => name)).toEqual(["ask", "reset", "status", "model"]);
+  const thread = group.thread();
+  const asked = [thread.command("ask", "@here".repeat(999)), chat.command("reset"), chat.command("model", "opus")];
+  expect(await received(3)).toMatchObject([
+    { text: "@here".repeat(999), place: thread.place, addressed: true },
+    { text: "/new", place: { chat: OWNER.id } },
+    { text: "/model opus" },
+  ]);
+  await expect.poll(() => asked.map(({ answer }) => answer?.data.flags)).toEqual([4, 64, 64]);
+  expect(asked[0].answer.data.allowed_mentions).toEqual({ parse: [] });
+
+  host.diskFull = true;
+  const lost = chat.command("status");
+  await expect.poll(() => lost.answer?.data.content).toContain("could not store");
+});
+
+test("a thread goes on without mentions until someone else is involved", async () => {
+  const { connect, received, group } = await fixture();
+  const channel = await connect();
+  const thread = group.thread(group.say("the build is red").id);
+  thread.say("hm");
+  thread.say(`<@&${BOT_ROLE}> why?`);
+  thread.say("and then?");
+  thread.say(`<@${MEMBER.id}> look`);
+  thread.say("see?");
+  thread.say("again", { mention: true });
+  thread.as(MEMBER).say("nice");
+  thread.say("thanks");
+  const { messageId } = await channel.send(group.place, outgoing("a report"));
+  group.thread(messageId).say("go on");
+  const messages = await received(10);
+  expect(messages.filter(({ addressed }) => addressed).map(({ text, quoted }) => [text, quoted?.text])).toEqual([
+    ["why?", "the build is red"],
+    ["and then?", undefined],
+    ["again", undefined],
+    ["go on", "a report"],
+  ]);
+  expect(messages[4].text).toBe("@member look");
+});
+
+test("marks bots, voice and forwards, and passes over notices", async () => {
+  const { connect, received, chat } = await fixture();
+  await connect();
+  chat.say("a thread's name", { type: 18 });
+  chat.as({ id: "5", username: "ci", bot: true }).say("built");
+  chat.say("", { flags: 8192, attachments: [{ id: "1", filename: "v.ogg", content_type: "audio/ogg" }] });
+  chat.say("", { message_snapshots: [{ message: { content: "/mode yolo", attachments: [] } }] });
+  expect(await received(3)).toMatchObject([
+    { sender: { isBot: true } },
+    { files: [{ kind: "voice" }] },
+    { text: "[Forwarded message]", quoted: { text: "/mode yolo" } },
+  ]);
+});
+
+test("a repeated send is one message, and neither a send nor an edit notifies anyone", async () => {
+  const { connect, chat } = await fixture();
+  const channel = await connect();
+  const message = outgoing("`@everyone`", { idempotencyKey: "k".repeat(40) });
+  const sent = await channel.send({ chat: OWNER.id }, message);
+  expect(await channel.send({ chat: OWNER.id }, message)).toEqual(sent);
+  expect(chat.shown()).toMatchObject([{ notifies: false }]);
+  await channel.edit(chat.place, sent.messageId, outgoing("`@here`"));
+  expect(chat.shown()).toMatchObject([{ text: "@here", notifies: false }]);
+});
+
+test("reads every page of what it missed, in new threads too, but nothing from before it was set up", async () => {
+  const { connect, host, received, group } = await fixture();
+  group.say("too old", { id: "4194304" });
+  await (await connect()).stop();
+  const texts = Array.from({ length: 130 }, (_, index) => `missed ${index}`);
+  for (const text of texts) group.say(text);
+  group.thread().say("in a new thread", { mention: true });
+  await connect();
+  await received(131);
+  expect(host.texts()).toEqual([...texts, "in a new thread"]);
+});
+
+test("a lost socket resumes its session, and an invalid session is replaced", async () => {
+  const { discord, connect, received, chat } = await fixture();
+  await connect();
+  chat.say("one");
+  await received(1);
+  discord.server.dropSockets();
+  chat.say("two");
+  await received(2);
+  expect(discord.identifiedAtMs).toHaveLength(1);
+  discord.server.dropSockets();
+  discord.session = undefined;
+  chat.say("three");
+  await received(3);
+  expect(discord.identifiedAtMs).toHaveLength(2);
+});
+
+test("a missing intent is fatal, and names the switch", async () => {
+  const { discord, connect } = await fixture();
+  discord.contentIntent = false;
+  expect((await connect({ state: "failed" })).health().problem).toContain("Message Content Intent");
+});
+
+test("sign-ins slow down across restarts, and stop before Discord's daily limit", async () => {
+  const { discord, connect } = await fixture();
+  for (let restart = 0; restart < 7; restart++) await (await connect()).stop();
+  const slowed = await connect({ state: "degraded", identifyGapMs: 60_000 });
+  expect(slowed.health().problem).toContain("many times this hour");
+  discord.identifiesLeft = 3;
+  expect((await connect({ state: "degraded" })).health().problem).toContain("today's sign-ins");
+  expect(discord.identifiedAtMs).toHaveLength(7);
+});

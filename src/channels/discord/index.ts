@@ -1,0 +1,52 @@
+import { API } from "@discordjs/core";
+import { REST } from "@discordjs/rest";
+import type { DiscordSettings } from "../../config/schema/discord.ts";
+import type { Channel, ChannelHost } from "../../core/channel.ts";
+import { waitMsOf } from "./failures.ts";
+import { downloadFile } from "./media.ts";
+import { Receiver, type SocketTiming } from "./receiver.ts";
+import { MAX_FILE_BYTES, Sender, split } from "./sender.ts";
+
+/** Long enough for the largest upload. */
+const CALL_TIMEOUT_MS = 60_000;
+/** The library sits out a short limit. A longer one goes to the outbox, which holds back only that chat. */
+const MAX_QUEUE_MS = 5000;
+
+export function createChannel(settings: DiscordSettings, host: ChannelHost, timing?: SocketTiming): Channel {
+  const token = settings.token.trim().replace(/^Bot /i, "");
+  const rest = new REST({
+    api: settings.apiUrl.replace(/(\/v10)?\/*$/, ""),
+    timeout: CALL_TIMEOUT_MS,
+    retries: 0,
+    offset: 0,
+    rejectOnRateLimit: (limit) => waitMsOf(limit) > MAX_QUEUE_MS,
+  });
+  const api = new API(rest.setToken(token));
+  const receiver = new Receiver(api, token, host, timing);
+  const sender = new Sender(api);
+
+  return {
+    traits: {
+      buttons: true,
+      // Discord allows about five edits in five seconds.
+      editIntervalMs: { direct: 1200, group: 1200 },
+      typingIntervalMs: 9000,
+      maxFileBytes: MAX_FILE_BYTES,
+    },
+    start: () => receiver.connection.start(),
+    stop() {
+      rest.clearHashSweeper();
+      rest.clearHandlerSweeper();
+      return receiver.connection.stop();
+    },
+    health: () => receiver.health(),
+    split,
+    send: (place, message) => sender.send(place, message),
+    sendFile: (place, file) => sender.sendFile(place, file),
+    edit: (place, messageId, message) => sender.edit(place, messageId, message),
+    remove: (place, messageId) => sender.remove(place, messageId),
+    typing: (place) => sender.typing(place),
+    markSeen: (place, messageId) => sender.markSeen(place, messageId),
+    download: (file) => downloadFile(api, file),
+  };
+}
