@@ -10,7 +10,8 @@ export default defineConfig({
   fixedExtension: false,
   dts: false,
   shims: true,
-  deps: { onlyBundle: false },
+  // Discord's library looks for zlib-sync only when asked to compress, which we never do.
+  deps: { onlyBundle: false, neverBundle: ["zlib-sync"] },
   alias: {
     // Its `main` is a UMD build that cannot be bundled.
     "jsonc-parser": "jsonc-parser/lib/esm/main.js",

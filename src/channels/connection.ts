@@ -82,10 +82,14 @@ export class Connection {
     this.#health = health;
   }
 
-  /** `host.receive`, with a failure that health can tell from the platform's. */
   store(messages: InboundMessage[], state?: Record<string, string>): void {
+    this.storing(() => this.#host.receive(messages, state));
+  }
+
+  /** Makes a failure of these writes one that health can tell from the platform's. */
+  storing(write: () => void): void {
     try {
-      this.#host.receive(messages, state);
+      write();
     } catch (error) {
       this.#host.log.error({ err: error }, `could not store ${this.#source.platform} messages`);
       throw new StoreFailure();

@@ -1,83 +1,63 @@
-import { setMaxListeners } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
 import { type Api, GrammyError } from "grammy";
 import type { Message, Update, User } from "grammy/types";
 import type { ChannelHealth, ChannelHost, InboundMessage } from "../../core/channel.ts";
 import { clip } from "../../core/text.ts";
+import { Connection, DEFAULT_RETRIES, type RetryTiming, type Trouble } from "../connection.ts";
 import { BAD_TOKEN, describeFailure, isBadToken, retryAfterMs } from "./failures.ts";
 import { toInbound } from "./inbound.ts";
 
-export interface PollTiming {
+export interface PollTiming extends RetryTiming {
   pollSeconds: number;
   /** How long an answer may be overdue before the request counts as hung. */
   graceMs: number;
-  firstRetryMs: number;
-  maxRetryMs: number;
 }
 
 /** grammy types its signals with a polyfill's class, and works with Node's own. */
 type ApiSignal = Parameters<Api["getMe"]>[0];
 
-const DEFAULT_TIMING: PollTiming = { pollSeconds: 15, graceMs: 8000, firstRetryMs: 500, maxRetryMs: 30_000 };
+const DEFAULT_TIMING: PollTiming = { pollSeconds: 15, graceMs: 8000, ...DEFAULT_RETRIES };
 const MAX_MENU_COMMANDS = 100;
-
-class StoreFailure extends Error {}
 
 /** Long-polls one bot. An update is confirmed by the next poll's offset, which moves only once it is stored. */
 export class Receiver {
   readonly #api: Api;
   readonly #host: ChannelHost;
   readonly #timing: PollTiming;
-  #health: ChannelHealth = { state: "connecting" };
-  #stopping = new AbortController();
-  #running?: Promise<void>;
+  readonly #connection: Connection;
   #me?: User;
   #menuPublished = false;
+  /** A poll that returns at once shows soonest that receiving works. */
+  #waitSeconds = 0;
 
   constructor(api: Api, host: ChannelHost, timing = DEFAULT_TIMING) {
     this.#api = api;
     this.#host = host;
     this.#timing = timing;
+    const receive = () => this.#receive();
+    this.#connection = new Connection({ platform: "Telegram", receive, diagnose }, host, timing);
   }
 
   health(): ChannelHealth {
-    return { ...this.#health, handle: this.#me && `@${this.#me.username}` };
+    return { ...this.#connection.health, handle: this.#me && `@${this.#me.username}` };
   }
 
   start(): void {
-    if (this.#running) return;
-    this.#stopping = new AbortController();
-    // Each press in a batch is answered by a call of its own.
-    setMaxListeners(0, this.#stopping.signal);
-    this.#running = this.#run(this.#stopping.signal);
+    this.#connection.start();
   }
 
-  async stop(): Promise<void> {
-    this.#stopping.abort();
-    await this.#running;
-    this.#running = undefined;
+  stop(): Promise<void> {
+    return this.#connection.stop();
   }
 
-  async #run(stopped: AbortSignal): Promise<void> {
-    const { pollSeconds, firstRetryMs, maxRetryMs } = this.#timing;
-    let failures = 0;
-    // A poll that returns at once shows soonest that receiving works.
-    let waitSeconds = 0;
-    while (!stopped.aborted) {
-      try {
-        await this.#poll(waitSeconds);
-        this.#report({ state: "ok" });
-        failures = 0;
-        waitSeconds = pollSeconds;
-      } catch (error) {
-        if (stopped.aborted) return;
-        if (isBadToken(error)) return this.#report({ state: "failed", problem: BAD_TOKEN });
-        this.#report({ state: "degraded", problem: explain(error) });
-        // Only a full-length poll shows that a rival has gone.
-        waitSeconds = isConflict(error) ? pollSeconds : 0;
-        const backoffMs = Math.min(maxRetryMs, firstRetryMs * 2 ** failures++);
-        await sleep(retryAfterMs(error) ?? backoffMs, undefined, { signal: stopped }).catch(() => {});
-      }
+  async #receive(): Promise<void> {
+    try {
+      await this.#poll(this.#waitSeconds);
+      this.#connection.working();
+      this.#waitSeconds = this.#timing.pollSeconds;
+    } catch (error) {
+      // Only a full-length poll shows that a rival has gone.
+      this.#waitSeconds = isConflict(error) ? this.#timing.pollSeconds : 0;
+      throw error;
     }
   }
 
@@ -88,12 +68,8 @@ export class Receiver {
     const updates = await this.#watched(waitSeconds, (signal) =>
       this.#api.getUpdates({ offset, timeout: waitSeconds, allowed_updates: ["message", "callback_query"] }, signal),
     );
-    try {
-      this.#store(updates, this.#me, cursorKey);
-    } catch (error) {
-      this.#host.log.error({ err: error }, "could not store Telegram messages");
-      throw new StoreFailure();
-    }
+    const me = this.#me;
+    this.#connection.storing(() => this.#store(updates, me, cursorKey));
     for (const { callback_query: press } of updates) {
       if (press) void this.#bestEffort((signal) => this.#api.answerCallbackQuery(press.id, {}, signal));
     }
@@ -157,7 +133,7 @@ export class Receiver {
 
   /** Ends a call when it is overdue, or when we stop. */
   async #watched<T>(waitSeconds: number, call: (signal: ApiSignal) => Promise<T>): Promise<T> {
-    const stopped = this.#stopping.signal;
+    const stopped = this.#connection.stopped;
     stopped.throwIfAborted();
     const request = new AbortController();
     const abort = () => request.abort();
@@ -169,12 +145,6 @@ export class Receiver {
       clearTimeout(watchdog);
       stopped.removeEventListener("abort", abort);
     }
-  }
-
-  #report(health: ChannelHealth): void {
-    if (health.problem && health.problem !== this.#health.problem) this.#host.log.warn(health.problem);
-    if (!health.problem && this.#health.problem) this.#host.log.info("Telegram is delivering messages again.");
-    this.#health = health;
   }
 }
 
@@ -188,10 +158,12 @@ function isConflict(error: unknown): error is GrammyError {
   return error instanceof GrammyError && error.error_code === 409;
 }
 
+function diagnose(error: unknown): Trouble {
+  if (isBadToken(error)) return { problem: BAD_TOKEN, fatal: true };
+  return { problem: explain(error), retryAfterMs: retryAfterMs(error) };
+}
+
 function explain(error: unknown): string {
-  if (error instanceof StoreFailure) {
-    return "Messages cannot be stored and are waiting at Telegram: check the gateway's disk space.";
-  }
   if (!isConflict(error)) {
     return `${describeFailure(error)}, so no messages arrive: check the network and \`apiUrl\` if it lasts.`;
   }
