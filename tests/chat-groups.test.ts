@@ -43,6 +43,12 @@ it("shows an agent what it has not seen, binds topics, and routes mentions betwe
   expect(reviewer.texts().filter((text) => text === "once")).toHaveLength(1);
   expect(gateway.claudeLog("prompt")).toHaveLength(6);
 
+  const before = reviewer.texts().length;
+  coder.say("@coder_bot SAY[[@reviewer and @writer]]");
+  await expect.poll(() => coder.texts().at(-1)).toMatch(/— writer$/);
+  await expect.poll(() => reviewer.texts()).toHaveLength(before + 1);
+  expect(gateway.claudeLog("prompt")).toHaveLength(9);
+
   coder.as(MEMBER).say("@coder_bot SAY[[ask @review_bot]]");
   await expect.poll(() => coder.texts().at(-1)).toContain("reviewer was not called");
   coder.say("@writer SAY[[visiting]]");

@@ -116,7 +116,7 @@ export class Attachments {
     return row && { ...row, path: this.#pathOf(row) };
   }
 
-  /** A conversation keeps all its files for as long as it is itself kept. */
+  /** Removes the files of conversations that are gone, or that never began. */
   prune(beforeMs: number, isKept: (sessionId: string) => boolean): void {
     const sql = "SELECT sessionId FROM attachments GROUP BY sessionId HAVING max(createdAtMs) < ?";
     for (const { sessionId } of this.#store.all<{ sessionId: string }>(sql, beforeMs)) {

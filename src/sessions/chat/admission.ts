@@ -110,7 +110,7 @@ export class ChatAdmission {
     const isHeard = sender || (!userId && channels.find(address)?.traits.silentToStrangers !== true);
     const isTalk = !message.pressed && !/^\/\w+(@\w+)?(\s|$)/.test(message.text);
     const lineId = message.group && isHeard && isTalk ? groupLog.hear(address, message) : undefined;
-    const mentioned = mentions.byPerson(message.text);
+    const mentioned = mentions.byPerson(message, address);
     if (!mentioned && !this.#isForUs(account, address, message)) return;
     if (!sender) {
       log.info({ identity }, userId ? "Ignored a blocked user" : "Refused a sender who is not listed");

@@ -7,6 +7,8 @@ import { type Attachment, type Attachments, requireSize } from "../../workspaces
 import { MAX_FILES_PER_TURN } from "../files/input.ts";
 import type { Transcriber } from "../files/transcriber.ts";
 
+const DOWNLOAD_TIMEOUT_MS = 5 * 60_000;
+
 export interface DownloadParts {
   attachments: Attachments;
   transcriber: Transcriber;
@@ -32,7 +34,10 @@ async function download(parts: DownloadParts, channel: Channel | undefined, sess
   if (!channel?.download) throw new UserError("unavailable", "This channel cannot fetch files.");
   requireSize(remote.sizeBytes ?? 0);
   if (remote.kind === "voice") transcriber.requireSetUp();
-  const file = await attachments.save(sessionId, nameOf(remote), await channel.download(remote));
+  // The chat's later messages wait for this, so a stalled download must end.
+  const signal = AbortSignal.timeout(DOWNLOAD_TIMEOUT_MS);
+  const content = (await channel.download(remote)).pipeThrough(new TransformStream(), { signal });
+  const file = await attachments.save(sessionId, nameOf(remote), content);
   return remote.kind === "voice" ? transcriber.transcribe(file) : file;
 }
 

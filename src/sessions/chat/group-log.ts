@@ -56,17 +56,20 @@ export class GroupLog {
   hear(address: Address, message: InboundMessage): number {
     const fingerprint = fingerprintOf(message);
     const hearer = `<${address.account}>`;
+    // A message that is handed over again after a crash finds its own line by this.
+    const receipt = hearer + digest(message.dedupeKey).slice(0, 16);
     return this.#store.relaxed(() => {
       const twin = this.#store.get<{ id: number }>(
-        `UPDATE group_log SET heardBy = heardBy || @hearer WHERE id = (
+        `UPDATE group_log SET heardBy = heardBy || @receipt WHERE id = (
            SELECT min(id) FROM group_log
-           WHERE place = @place AND fingerprint = @fingerprint AND atMs > @sinceMs AND NOT instr(heardBy, @hearer)
+           WHERE place = @place AND fingerprint = @fingerprint
+             AND (instr(heardBy, @receipt) OR (atMs > @sinceMs AND NOT instr(heardBy, @hearer)))
          ) RETURNING id`,
-        { place: placeOf(address), fingerprint, hearer, sinceMs: Date.now() - SAME_MESSAGE_MS },
+        { place: placeOf(address), fingerprint, hearer, receipt, sinceMs: Date.now() - SAME_MESSAGE_MS },
       );
       const files = (message.files ?? []).map(({ name, kind }) => `[${name ?? kind}]`);
       const line = { author: message.sender.name, text: [message.text, ...files].join(" ") };
-      return twin?.id ?? this.#add(address, line, { fingerprint, heardBy: hearer, sessionId: null });
+      return twin?.id ?? this.#add(address, line, { fingerprint, heardBy: receipt, sessionId: null });
     });
   }
 

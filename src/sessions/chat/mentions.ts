@@ -46,8 +46,11 @@ export class Mentions {
   }
 
   /** The platform itself tells a bot of a person's mention of its handle, so only configured names count here. */
-  byPerson(text: string): string | undefined {
-    return text.startsWith("/") ? undefined : agentsNamed(text, this.#configured())[0];
+  byPerson({ text, group, addressed }: InboundMessage, address: Address): string | undefined {
+    if (text.startsWith("/") || (group && !addressed && this.callsAnotherBot(text, address))) return undefined;
+    // "@coder_bot ask @reviewer" is for the coder, so after a bot's handle only the first word can pick another agent.
+    const [firstWord = ""] = text.trimStart().split(/\s/, 1);
+    return agentsNamed(group && addressed ? firstWord : text, this.#configured())[0];
   }
 
   byAgent(text: string, address: Address): string[] {
