@@ -19,6 +19,7 @@ async function run(scenario: Scenario, lab: Lab, withOpenClaw: boolean): Promise
   };
   for (const [label, measure] of Object.entries(scenario.bare ?? {})) result.bare[label] = await measure(lab);
   if (withOpenClaw && scenario.target.timesOpenClaw) result.openClaw = await scenario.measure(openClaw, lab);
+  console.error(`${tableOf([result])}\n`);
   return result;
 }
 
