@@ -2,12 +2,20 @@
 import type { Token } from "marked";
 import { known, lex, lexBlocks } from "../markdown/lex.ts";
 
-/** In order: an escape that is there already, a quick action, a mention, an entity, HTML, an image, a quote fence. */
-const ACTIVE =
-  /\\[\\<&!]|^\/|(?<![a-z\d])@(?=\S)|&(?=#|commat)|<(?!\s|https?:\/\/[\w./-]+>)|!(?=\[)|(?<=^ *)>(?=>>)/gim;
+const ACTIVE_PARTS = {
+  alreadyEscaped: /\\[\\<&!\]]/,
+  quickAction: /^\//,
+  mention: /(?<![a-z\d])@(?=\S)/,
+  entity: /&(?=#|commat)/,
+  html: /<(?=[a-z/!?])(?!https?:\/\/[\w./-]+>)/,
+  image: /!(?=\[)/,
+  linkDefinition: /\](?=:)/,
+  quoteFence: />(?=>>)(?<=^ *>)/,
+};
+const SOURCES = Object.values(ACTIVE_PARTS).map(({ source }) => source);
+const ACTIVE = new RegExp(SOURCES.join("|"), "gim");
 const TAGGED = /\uE000(\d+)\uE001/g;
-/** Where GitLab may find maths, a table or a link's definition, and so pair the backticks differently. */
-const DOUBTFUL = /\$[\s\S]*\$|\]:|-[\s:]*\||\|[\s:]*-|\]\(\S*`|\]\(\S*\s+["'(]|(:\/\/|www\.)[^\s`]*`\S/;
+const TABLE_RULE = /^[\s>|:-]*\|[\s|:-]*$/;
 const WORD_JOINER = "\u2060";
 
 /** A fence's own indentation is taken off its lines again, so this keeps `/` from the margin and the code exact. */
@@ -24,6 +32,13 @@ function indentFences(markdown: string): string {
   return indented + markdown.slice(from);
 }
 
+/** Whether GitLab may find maths, a table or a new block here, and so pair the backticks differently. */
+function isDoubtful(raw: string, inner: Token[] = []): boolean {
+  const hasStray = inner.some((token) => token.type === "text" && /[$`]/.test(token.raw));
+  const spansLines = inner.some((token) => token.raw.includes("`") && token.raw.includes("\n"));
+  return hasStray || spansLines || raw.split("\n").some((line) => line.length < 1000 && TABLE_RULE.test(line));
+}
+
 function* codeIn(tokens: Token[] | undefined, isSure: boolean): Generator<{ text: string; isSure: boolean }> {
   for (const token of known(tokens)) {
     if (token.type === "code" || token.type === "codespan") yield { text: token.text, isSure };
@@ -34,7 +49,7 @@ function* codeIn(tokens: Token[] | undefined, isSure: boolean): Generator<{ text
         [token.header, ...token.rows].flat().flatMap((cell) => cell.tokens),
         isSure,
       );
-    else if ("tokens" in token) yield* codeIn(token.tokens, isSure && !DOUBTFUL.test(token.raw));
+    else if ("tokens" in token) yield* codeIn(token.tokens, isSure && !isDoubtful(token.raw, token.tokens));
   }
 }
 
@@ -56,7 +71,9 @@ export function defuse(markdown: string): string {
   const defused = text.replace(ACTIVE, (found, offset: number) => {
     const code = inCode.get(offset);
     if (found === "/") return code ? " /" : "\\/";
-    if (found.length > 1 || code?.isSure || (code && found !== "@")) return found;
+    if (found.length > 1 || code?.isSure) return found;
+    // Unseen, whether or not GitLab takes this for code.
+    if (code) return found + WORD_JOINER;
     if (found !== "@") return `\\${found}`;
     return /https?:\/\/[\w./-]+\/$/.test(text.slice(Math.max(0, offset - 200), offset)) ? "%40" : `@${WORD_JOINER}`;
   });
