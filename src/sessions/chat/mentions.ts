@@ -49,7 +49,7 @@ export class Mentions {
   byPerson({ text, group, addressed }: InboundMessage, address: Address): string | undefined {
     if (text.startsWith("/") || (group && !addressed && this.callsAnotherBot(text, address))) return undefined;
     // "@coder_bot ask @reviewer" is for the coder, so after a bot's handle only the first word can pick another agent.
-    const [firstWord = ""] = text.trimStart().split(/\s/, 1);
+    const [firstWord = ""] = /^\s*@\S+/.exec(text) ?? [];
     return agentsNamed(group && addressed ? firstWord : text, this.#configured())[0];
   }
 
