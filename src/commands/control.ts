@@ -77,7 +77,11 @@ export function controlCommands(parts: Parts): Command[] {
       toPrompt({ session, args }) {
         const last = parts.turnRecords.lastPrompt(session.id);
         if (!last) throw new UserError("invalid", "There is nothing to continue yet.");
-        const neverBegan = !last.acted && (last.state === "failed" || last.state === "cancelled");
+        const neverBegan =
+          !last.acted && !last.origin.unasked && (last.state === "failed" || last.state === "cancelled");
+        if (last.origin.compacts && last.state !== "done") {
+          return { text: last.text, origin: { compacts: true, mode: last.origin.mode } };
+        }
         const request = neverBegan
           ? last.text
           : "Continue where you left off. Check what is already done, and do not repeat it.";

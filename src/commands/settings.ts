@@ -8,6 +8,7 @@ import { MODES } from "../core/principal.ts";
 import { formatDuration } from "../core/text.ts";
 import { VERBOSITIES } from "../core/turn.ts";
 import type { Pipeline } from "../sessions/index.ts";
+import { withModelResolved } from "../sessions/models.ts";
 import { recipeFor } from "../sessions/run/recipes.ts";
 import { changeSettings, type SettingsWish } from "../sessions/settings.ts";
 import { modeOf, targetOf } from "../sessions/target.ts";
@@ -54,9 +55,9 @@ function settingCommand(parts: Parts, setting: Setting): Command {
 
     const typed = call.args.replace(/^set\s+/i, "").replace(/^["'“‘](.*)["'”’]$/, "$1");
     const wish = { [name]: (await setting.resolve?.(typed, call)) ?? typed };
-    const resetsModel = name === "model" && typed.toLowerCase() === "default";
+    const resolved = await withModelResolved(parts, call.session, call.sender, wish);
     const current = parts.sessions.require(call.session.id);
-    const changes = resetsModel ? { model: null } : changeSettings(parts, current, call.sender, wish);
+    const changes = changeSettings(parts, current, call.sender, resolved);
     const session = parts.sessions.update(call.session.id, changes);
     return `The ${name} is now ${inlineCode(setting.current({ ...call, session }))}.`;
   }

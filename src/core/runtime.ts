@@ -95,6 +95,10 @@ export interface Connection {
   run(request: RunRequest): AsyncIterable<RunEvent>;
   /** Adds a message to the running turn, where the runtime can. False if that turn could not take it. */
   steer?(text: string): Promise<boolean>;
+  /** Where a runtime can begin a turn by itself, it tells the listener and holds that turn until `adopt`. */
+  onUnasked?(listener: () => void): void;
+  /** Like `run`, for the turn that the listener was told of. It sends no prompt. */
+  adopt?(request: RunRequest): AsyncIterable<RunEvent>;
   models(): Promise<ModelInfo[]>;
   /** Resolves when every process that it started is gone. Safe to call twice, and during a turn, which then ends. */
   close(): Promise<void>;

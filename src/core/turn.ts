@@ -78,6 +78,10 @@ export interface Origin {
   oneShot?: boolean;
   /** The answer is a summary that replaces the earlier context. */
   compacts?: boolean;
+  /** It goes before what waits in its session. */
+  urgent?: boolean;
+  /** The runtime began this turn by itself, so the text is not sent to it. */
+  unasked?: boolean;
   /** Another turn waits for this one's answer. */
   delegation?: {
     /** The agents that handed it on, in order. */
@@ -95,6 +99,11 @@ export function chatOf({ address, delegation }: Pick<Origin, "address" | "delega
 
 export const TURN_STATES = ["queued", "running", "done", "failed", "cancelled", "interrupted"] as const;
 export type TurnState = (typeof TURN_STATES)[number];
+
+export interface TurnUsage extends Usage {
+  /** What the gateway had to work out itself: the cost, or the tokens and so the cost too. */
+  estimated?: "cost" | "tokens";
+}
 
 export interface Turn {
   id: string;
@@ -114,7 +123,7 @@ export interface Turn {
   messageId: number | null;
   response: string | null;
   error: string | null;
-  usage: Usage | null;
+  usage: TurnUsage | null;
   /** A command moved the caller to this session. */
   switchTo: string | null;
   createdAtMs: number;

@@ -11,9 +11,13 @@ import { contactSchema } from "../sessions/chat/contacts.ts";
 import { groupLogSchema } from "../sessions/chat/group-log.ts";
 import { inboxSchema } from "../sessions/chat/inbox.ts";
 import { outboxSchema } from "../sessions/delivery/outbox.ts";
+import { postponedSchema } from "../sessions/failover/postponed.ts";
+import { restSchema } from "../sessions/failover/rests.ts";
 import { sessionSchema } from "../sessions/session-records.ts";
 import { transcriptSchema } from "../sessions/transcript.ts";
 import { turnSchema } from "../sessions/turn-records.ts";
+import { budgetMarkSchema } from "../sessions/usage/budgets.ts";
+import { ledgerSchema } from "../sessions/usage/ledger.ts";
 import type { Schema } from "../store/store.ts";
 import { attachmentSchema } from "../workspaces/attachments.ts";
 
@@ -36,4 +40,8 @@ export const schemas: Schema[] = [
   botLimitSchema,
   outboxSchema,
   webhookEventSchema,
+  restSchema,
+  postponedSchema,
+  ledgerSchema,
+  budgetMarkSchema,
 ];

@@ -45,6 +45,8 @@ interface PoolParts {
 
 /** Keeps one connection per session, and a spare for each agent in use. Eviction drops a process, never a conversation. */
 export class WarmPool {
+  /** Told when a session's connection has begun a turn by itself. */
+  onUnasked: ((sessionId: string) => void) | undefined;
   readonly #parts: PoolParts;
   readonly #bySession = new Map<string, Entry>();
   readonly #spareByAgent = new Map<string, Entry>();
@@ -120,6 +122,10 @@ export class WarmPool {
     await this.#startDropping(sessionId);
   }
 
+  async dropIfIdle(sessionId: string): Promise<void> {
+    if (!this.#bySession.get(sessionId)?.busy) await this.drop(sessionId);
+  }
+
   async stop(): Promise<void> {
     clearInterval(this.#sweeper);
     this.#sweeper = undefined;
@@ -151,6 +157,7 @@ export class WarmPool {
     opening.then(
       (connection) => {
         entry.connection = connection;
+        connection.onUnasked?.(() => entry.sessionId && this.onUnasked?.(entry.sessionId));
       },
       (error) => {
         this.#parts.log.debug({ err: error, agent: recipe.agent }, "A runtime did not start");

@@ -4,7 +4,7 @@ import { type Agent, type Config, resolvePath } from "../config/config.ts";
 import type { Home } from "../config/home.ts";
 import type { LiveConfig } from "../config/live-config.ts";
 import { UserError } from "../core/errors.ts";
-import type { Launch, Provider, Runtime } from "../core/runtime.ts";
+import type { Launch, Runtime } from "../core/runtime.ts";
 import type { RuntimeServices } from "./adapter.ts";
 import { type CatalogEntry, catalog } from "./catalog.ts";
 import { isInstalled } from "./detect.ts";
@@ -26,10 +26,16 @@ export interface RuntimeSummary {
   problem?: string;
 }
 
-/** An agent's provider belongs to its own runtime; `api` cannot run without one, so it falls back on the first. */
-function providerFor(config: Config, { agent, runtime }: Target): Provider | undefined {
-  if (runtime === agent.runtime && agent.provider) return config.providers[agent.provider];
-  return runtime === "api" ? Object.values(config.providers)[0] : undefined;
+/**
+ * An agent's provider belongs to its own runtime. `api` cannot run without one, so after a switch it does as the first
+ * agent that runs on it, or else takes the first provider.
+ */
+function modelAndProvider(config: Config, { agent, runtime, model }: Target): Pick<Launch, "model" | "provider"> {
+  if (runtime === agent.runtime && agent.provider) return { model, provider: config.providers[agent.provider] };
+  if (runtime !== "api") return { model };
+  const example = [...config.agents.values()].find((other) => other.runtime === "api");
+  const [first = ""] = Object.keys(config.providers);
+  return { model: model ?? example?.model, provider: config.providers[example?.provider ?? first] };
 }
 
 /** Knows the runtimes by name, loads each on first use, and works out how one is launched for an agent. */
@@ -91,12 +97,11 @@ export class RuntimeRegistry {
   }
 
   launchFor(target: Target, systemPrompt: string): Launch {
-    const { agent, runtime, model } = target;
+    const { agent, runtime } = target;
     const config = this.#config.current;
     return {
       workspace: this.ensureWorkspace(agent),
-      model,
-      provider: providerFor(config, target),
+      ...modelAndProvider(config, target),
       command: this.#commandOf(runtime),
       args: config.runtimes[runtime]?.args ?? [],
       env: this.environmentFor(agent, runtime),

@@ -14,6 +14,17 @@ export function visibleSession({ sessions }: Pick<Pipeline, "sessions">, princip
   throw new UserError("not_found", `There is no session "${id}". Make one with POST /api/v1/sessions/create.`);
 }
 
+/** The session with this id, or what a new one would begin with. */
+export function settingsOf(
+  { config, sessions }: Pick<Pipeline, "config" | "sessions">,
+  principal: Principal,
+  id: string | undefined,
+): Session | { agent: string } {
+  const existing = id === undefined ? undefined : sessions.get(id);
+  if (existing && !maySee(principal, existing.scope)) throw new UserError("conflict", "That session id is taken.");
+  return existing ?? { agent: agentFor(principal, config.current.defaultAgent) };
+}
+
 /** Makes the session, or finds it, and applies the wish. */
 export function openSession(
   parts: Pick<Pipeline, "config" | "sessions" | "runtimes">,
@@ -21,11 +32,9 @@ export function openSession(
   id: string | undefined,
   wish: SettingsWish,
 ): Session {
-  const { config, sessions } = parts;
-  const existing = id === undefined ? undefined : sessions.get(id);
-  if (existing && !maySee(principal, existing.scope)) throw new UserError("conflict", "That session id is taken.");
-  const current = existing ?? { agent: agentFor(principal, config.current.defaultAgent) };
+  const { sessions } = parts;
+  const current = settingsOf(parts, principal, id);
   const changes = changeSettings(parts, current, principal, wish);
-  if (!existing) return sessions.create(privateScope(principal.id), { ...current, ...changes }, id);
-  return Object.keys(changes).length > 0 ? sessions.update(existing.id, changes) : existing;
+  if (!("id" in current)) return sessions.create(privateScope(principal.id), { ...current, ...changes }, id);
+  return Object.keys(changes).length > 0 ? sessions.update(current.id, changes) : current;
 }

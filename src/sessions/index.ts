@@ -27,6 +27,8 @@ import { Outbox } from "./delivery/outbox.ts";
 import { Proactive } from "./delivery/proactive.ts";
 import { Progress } from "./delivery/progress.ts";
 import type { TurnExtension } from "./extension.ts";
+import { Failover } from "./failover/failover.ts";
+import { Rests } from "./failover/rests.ts";
 import { Transcriber } from "./files/transcriber.ts";
 import { Intake } from "./intake.ts";
 import { Executor } from "./run/executor.ts";
@@ -36,6 +38,8 @@ import { TurnRecorder } from "./run/recorder.ts";
 import { SessionRecords } from "./session-records.ts";
 import { Transcript } from "./transcript.ts";
 import { TurnRecords } from "./turn-records.ts";
+import { Budgets } from "./usage/budgets.ts";
+import { Ledger } from "./usage/ledger.ts";
 
 /** What the path of a message needs from the folders around it. */
 interface Surroundings {
@@ -58,6 +62,7 @@ interface Surroundings {
 /** Builds the path of a message, from its far end back to the inbox. Each part names what it takes from the rest. */
 export function createPipeline(surroundings: Surroundings) {
   const { store, config, log } = surroundings;
+  const ledger = new Ledger(store, config);
   const base = {
     ...surroundings,
     redactor: config.redactor,
@@ -70,6 +75,9 @@ export function createPipeline(surroundings: Surroundings) {
     groupLog: new GroupLog(store),
     botLimit: new BotLimit(store),
     transcriber: new Transcriber(surroundings),
+    ledger,
+    rests: new Rests(store),
+    budgets: new Budgets(store, config, ledger),
     contacts: new Contacts(store, config),
   };
   const courier = new Courier(base);
@@ -77,7 +85,8 @@ export function createPipeline(surroundings: Surroundings) {
   const approvals = new Approvals(base);
   const gate = new Gate({ ...base, approvals });
   const runner = new PromptRunner({ ...base, gate, approvals });
-  const executor = new Executor({ ...base, runner, recorder });
+  const failover = new Failover({ ...base, runner });
+  const executor = new Executor({ ...base, failover, recorder });
   const progress = new Progress({ ...base, executor, courier });
   const intake = new Intake({ ...base, executor, approvals });
   const proactive = new Proactive(base);

@@ -37,7 +37,8 @@ export class TurnQueue {
 
   add(turn: Turn): void {
     const waiting = this.#waitingBySession.get(turn.sessionId);
-    if (waiting) waiting.push(turn);
+    if (waiting && turn.origin.urgent) waiting.unshift(turn);
+    else if (waiting) waiting.push(turn);
     else this.#waitingBySession.set(turn.sessionId, [turn]);
     this.#depth++;
     this.advance();

@@ -5,6 +5,9 @@ import { lowerMode, type Mode, type Principal } from "../core/principal.ts";
 import type { SessionSettings } from "../core/turn.ts";
 import type { RuntimeRegistry } from "../runtimes/registry.ts";
 
+/** Goes back to the agent's model, or the runtime's own. */
+export const DEFAULT_MODEL = "default";
+
 export interface SettingsWish {
   agent?: string;
   runtime?: string;
@@ -44,7 +47,9 @@ export function changeSettings(
     const inUse = next.runtime ?? config.agents.get(next.agent)?.runtime;
     if (runtime !== inUse) Object.assign(changes, { runtime, model: null });
   }
-  if (wish.model !== undefined) {
+  if (wish.model?.toLowerCase() === DEFAULT_MODEL) {
+    changes.model = null;
+  } else if (wish.model !== undefined) {
     refuseIfPinned("model", sender.pin?.model, wish.model);
     if (!/^[\w@][^\s]{0,199}$/.test(wish.model)) throw new UserError("invalid", "That is not a model's name.");
     changes.model = wish.model;

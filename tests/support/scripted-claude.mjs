@@ -22,6 +22,7 @@
 //   CRASH[[command]]       runs the command, if any, like RUN, then exits 1 with no result
 //   UNASKED[[text]]        after answering, starts a turn of its own that waits for the next message, then tries
 //                          `touch unasked.txt` and says the text
+//   AFTERWARDS[[text]]     the same turn of its own, without waiting for a message
 //
 // Sessions are saved in $HOME/.claude/scripted. Two variables steer it:
 //   SCRIPTED_CLAUDE_LOG    a JSONL file for {type: "spawn", pid, args, env, cwd, mcpServers} and
@@ -69,6 +70,7 @@ function onUserMessage({ uuid, message }) {
   turns = turns.then(async () => {
     if (unaskedText) await playUnaskedTurn(unaskedText, interrupter.signal);
     await playTurn({ uuid, message, prompt, signal: interrupter.signal });
+    if (directive(prompt, "AFTERWARDS")) await playUnaskedTurn(directive(prompt, "AFTERWARDS"), interrupter.signal);
     interrupters.delete(interrupter);
     unaskedText = directive(prompt, "UNASKED");
     if (unaskedText) emit({ type: "system", subtype: "init" });

@@ -3,9 +3,11 @@ import type { Services } from "../services.ts";
 import { accessFeature } from "./access.ts";
 import { agentToolsFeature } from "./agent-tools.ts";
 import { chatFeature } from "./chat.ts";
+import { continuityFeature } from "./continuity.ts";
 import { conversationsFeature } from "./conversations.ts";
 import { filesFeature } from "./files.ts";
 import { gitlabFeature } from "./gitlab.ts";
+import { usageFeature } from "./usage.ts";
 import { warmthFeature } from "./warmth.ts";
 import { webhooksFeature } from "./webhooks.ts";
 
@@ -19,4 +21,6 @@ export const features: ((services: Services) => Feature)[] = [
   gitlabFeature,
   warmthFeature,
   agentToolsFeature,
+  usageFeature,
+  continuityFeature,
 ];

@@ -3,9 +3,10 @@ import { z } from "zod";
 import { UserError } from "../../core/errors.ts";
 import { MODES, type Principal } from "../../core/principal.ts";
 import type { Session } from "../../core/turn.ts";
-import { openSession, visibleSession } from "../../sessions/direct.ts";
+import { openSession, settingsOf, visibleSession } from "../../sessions/direct.ts";
 import { MAX_FILES_PER_TURN, withFiles } from "../../sessions/files/input.ts";
 import type { Pipeline } from "../../sessions/index.ts";
+import { withModelResolved } from "../../sessions/models.ts";
 import { modeOf, targetOf } from "../../sessions/target.ts";
 import { errorReply } from "../errors.ts";
 import { type Route, route } from "../route.ts";
@@ -86,7 +87,11 @@ export function sessionRoutes(parts: Pipeline): Route[] {
       access: "user",
       body: createBody,
       reply: sessionReply,
-      handle: ({ principal, body }) => viewSession(openSession(parts, principal, body.session_id, body), principal),
+      async handle({ principal, body }) {
+        const current = settingsOf(parts, principal, body.session_id);
+        const wish = await withModelResolved(parts, current, principal, body);
+        return viewSession(openSession(parts, principal, body.session_id, wish), principal);
+      },
     }),
     route({
       method: "GET",

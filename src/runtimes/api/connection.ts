@@ -27,7 +27,7 @@ function failed(kind: RuntimeFailure["kind"], message: string): RunEnd {
 
 /** One conversation, held in memory. A new connection is briefed from the transcript, so there is nothing to resume. */
 export class ApiConnection implements Connection {
-  alive = true;
+  #closed = false;
   readonly #setting: Setting;
   #history = new History();
   #inputTokens: number;
@@ -37,6 +37,18 @@ export class ApiConnection implements Connection {
   constructor(setting: Setting) {
     this.#setting = setting;
     this.#inputTokens = setting.endpoint.inputTokens;
+  }
+
+  get alive(): boolean {
+    return !this.#closed && this.#setting.mcp?.alive !== false;
+  }
+
+  get pid(): number | undefined {
+    return this.#setting.mcp?.pid;
+  }
+
+  async steer(text: string): Promise<boolean> {
+    return this.#running?.turn.steer(text) ?? false;
   }
 
   async *run(request: RunRequest): AsyncGenerator<RunEvent> {
@@ -52,9 +64,10 @@ export class ApiConnection implements Connection {
   }
 
   async close(): Promise<void> {
-    this.alive = false;
+    this.#closed = true;
     this.#running?.stop();
     await this.#running?.turn.toolbox.idle();
+    await this.#setting.mcp?.close();
   }
 
   async *#runTurn(request: RunRequest, model: string): AsyncGenerator<RunEvent, RunEnd> {

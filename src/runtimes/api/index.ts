@@ -1,9 +1,24 @@
-import { type Runtime, RuntimeFailure } from "../../core/runtime.ts";
+import { type Launch, type Provider, type Runtime, RuntimeFailure } from "../../core/runtime.ts";
 import type { RuntimeServices } from "../adapter.ts";
 import { ApiConnection } from "./connection.ts";
 import { type Endpoint, openEndpoint } from "./endpoint.ts";
 
 const MAX_ENDPOINTS = 32;
+const NOT_FOR_CHAT = /embed|rerank|whisper|tts|audio|realtime|transcribe|image|dall-e|sora|moderation|davinci|babbage/i;
+
+/** Anthropic and Ollama list their newest first. */
+async function firstChatModel(provider: Provider): Promise<string | undefined> {
+  const models = await (await openEndpoint(provider)).models();
+  return models.find(({ id }) => !NOT_FOR_CHAT.test(id))?.id;
+}
+
+async function connectServers(services: RuntimeServices, launch: Launch) {
+  if (Object.keys(launch.mcpServers).length === 0) return undefined;
+  const { McpClients } = await import("./mcp-clients.ts");
+  const clients = new McpClients(services, launch);
+  await clients.connect();
+  return clients;
+}
 
 /** Our own agent loop, straight on a model's API. */
 export function createRuntime(services: RuntimeServices): Runtime {
@@ -13,17 +28,20 @@ export function createRuntime(services: RuntimeServices): Runtime {
   return {
     traits: { prewarm: false, gatesReads: true, actsUnasked: false, readsFiles: [] },
 
-    async open(launch, tools) {
-      if (!launch.provider) {
+    async open(given, tools) {
+      const { provider } = given;
+      if (!provider) {
         const message =
           'The api runtime needs a provider: add one under "providers" and name it as the agent\'s "provider".';
         throw new RuntimeFailure("rejected", message);
       }
-      const key = JSON.stringify([launch.provider, launch.model]);
-      const endpoint = endpoints.get(key) ?? (await openEndpoint(launch.provider, launch.model));
+      const launch = { ...given, model: given.model ?? (await firstChatModel(provider)) };
+      const key = JSON.stringify([provider, launch.model]);
+      const endpoint = endpoints.get(key) ?? (await openEndpoint(provider, launch.model));
       if (endpoints.size >= MAX_ENDPOINTS) endpoints.clear();
       endpoints.set(key, endpoint);
-      return new ApiConnection({ ...services, launch, tools, endpoint });
+      const mcp = await connectServers(services, launch);
+      return new ApiConnection({ ...services, launch, tools, endpoint, mcp });
     },
   };
 }

@@ -56,8 +56,9 @@ export class Toolbox {
         description,
         inputSchema,
       }));
-    this.offered = [...OWN_OFFERS, ...gatewayOffers];
-    this.tokens = OWN_TOKENS + tokensOf(gatewayOffers);
+    const added = [...gatewayOffers, ...(setting.mcp?.tools ?? []).map(({ offer }) => offer)];
+    this.offered = [...OWN_OFFERS, ...added];
+    this.tokens = OWN_TOKENS + tokensOf(added);
   }
 
   /** Never throws: whatever goes wrong is the model's to hear. */
@@ -92,7 +93,7 @@ export class Toolbox {
     }
     const input = parseInput(json);
     if (!input) throw new Error("The tool's input must be a JSON object.");
-    const own = OWN_TOOLS.get(name);
+    const own = OWN_TOOLS.get(name) ?? this.#setting.mcp?.tools.find(({ offer }) => offer.name === name);
     if (own) return own.prepare(input, this.#setting.launch.workspace);
     return {
       action: { kind: "gateway" },

@@ -13,6 +13,7 @@ import { Answer } from "./answer.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { failureOf, WindowExceeded } from "./failures.ts";
 import { type History, textMessage, tokensOf } from "./history.ts";
+import type { McpClients } from "./mcp-clients.ts";
 import { type Reply, readReply } from "./model-call.ts";
 import { parseInput, Toolbox } from "./toolbox.ts";
 
@@ -20,6 +21,7 @@ export interface Setting extends RuntimeServices {
   launch: Launch;
   tools: GatewayTools;
   endpoint: Endpoint;
+  mcp?: McpClients;
 }
 
 const QUOTA_DELAYS_MS = [250, 750];
@@ -61,6 +63,8 @@ export class Turn {
   readonly #history: History;
   readonly #signal: AbortSignal;
   readonly #answer = new Answer();
+  /** What waits for the next step. Undefined once there will be none. */
+  #steering: string[] | undefined = [];
 
   constructor(setting: Setting, request: RunRequest, history: History, inputTokens: number) {
     this.#setting = setting;
@@ -71,16 +75,26 @@ export class Turn {
     this.toolbox = new Toolbox(setting, request, Math.min(MAX_RESULT_CHARS, inputTokens));
   }
 
+  steer(text: string): boolean {
+    this.#steering?.push(text);
+    return this.#steering !== undefined;
+  }
+
   /** Throws a `RuntimeFailure`, or anything at all once it is cancelled. */
   async *run(): AsyncGenerator<RunEvent, void> {
     const { maxSteps } = this.#setting.launch;
     for (let step = 0; step < maxSteps; step++) {
       const reply = yield* this.#callWithRetries(step);
-      if (reply.calls.length === 0) {
-        if (reply.text) this.#remember(textMessage("assistant", reply.text));
+      if (reply.calls.length > 0) yield* this.#runTools(reply);
+      else if (reply.text) this.#remember(textMessage("assistant", reply.text));
+
+      const steering = this.#steering?.splice(0) ?? [];
+      if (steering.length > 0) {
+        this.#remember(textMessage("user", steering.join("\n\n")));
+      } else if (reply.calls.length === 0) {
+        this.#steering = undefined;
         return;
       }
-      yield* this.#runTools(reply);
       this.#answer.breakParagraph();
       this.#signal.throwIfAborted();
     }

@@ -15,6 +15,7 @@ import { apiFailure, exitFailure } from "./failures.ts";
 import { GATE_HOOKS, refusal } from "./permissions.ts";
 import type { ControlRequest, ControlResponse, Message } from "./protocol.ts";
 import { Turn } from "./turn.ts";
+import { UnaskedTurns } from "./unasked.ts";
 import { UsageMeter } from "./usage.ts";
 
 const START_TIMEOUT_MS = 60_000;
@@ -36,6 +37,7 @@ export class ClaudeConnection implements Connection {
   /** Resolves, with what to tell a turn, once every process is gone. */
   readonly #gone: Promise<RuntimeFailure>;
   readonly #meter = new UsageMeter();
+  readonly #unasked = new UnaskedTurns();
   #onInitialized: ((response: ControlResponse) => void) | undefined;
   #models: ModelInfo[] = [];
   #resumeToken: string | undefined;
@@ -90,6 +92,33 @@ export class ClaudeConnection implements Connection {
   }
 
   run(request: RunRequest): AsyncIterable<RunEvent> {
+    return this.#begin(request, (turn) => {
+      // The CLI would wait for these for ever, and they must not be judged by this sender's rights.
+      for (const held of this.#unasked.takeRequests()) this.#route(held);
+      this.#lines.send(turn.userMessage());
+    });
+  }
+
+  onUnasked(listener: () => void): void {
+    this.#unasked.listener = listener;
+  }
+
+  adopt(request: RunRequest): AsyncIterable<RunEvent> {
+    return this.#begin(request, (turn) => {
+      const { messages, goesOn } = this.#unasked.take();
+      turn.adopt();
+      for (const message of messages) this.#route(message);
+      if (!goesOn) this.#endTurn(undefined);
+    });
+  }
+
+  async steer(text: string): Promise<boolean> {
+    if (!this.#turn?.working) return false;
+    this.#lines.send(this.#turn.steeringMessage(text));
+    return true;
+  }
+
+  #begin(request: RunRequest, start: (turn: Turn) => void): AsyncIterable<RunEvent> {
     const turn = new Turn(request, this.#launch);
     const resumeToken = this.#resumeToken;
     if (request.signal.aborted) {
@@ -104,7 +133,7 @@ export class ClaudeConnection implements Connection {
       request.signal.addEventListener("abort", cancel);
       this.#releaseTurn = () => request.signal.removeEventListener("abort", cancel);
       this.#turn = turn;
-      this.#lines.send(turn.userMessage());
+      start(turn);
     }
     return turn.events;
   }
@@ -119,7 +148,6 @@ export class ClaudeConnection implements Connection {
   }
 
   #receive(message: Message): void {
-    if (message.type === "control_request") return void this.#answer(message.request_id, message.request);
     if (message.type === "control_response" && message.response.request_id === INITIALIZE_ID) {
       this.#onInitialized?.(message.response);
     }
@@ -129,6 +157,16 @@ export class ClaudeConnection implements Connection {
       this.#resumeToken = message.session_id ?? this.#resumeToken;
     }
 
+    const turn = this.#turn;
+    const wasTakenUp = turn?.takenUp;
+    if (turn || !this.#unasked.hold(message)) this.#route(message);
+    if (!turn || wasTakenUp) return;
+    if (turn.takenUp) this.#unasked.cutShort();
+    else if (message.type !== "control_request") this.#unasked.hold(message);
+  }
+
+  #route(message: Message): void {
+    if (message.type === "control_request") return void this.#answer(message.request_id, message.request);
     const turn = this.#turn;
     if (!turn) return;
     turn.read(message);
@@ -163,6 +201,10 @@ export class ClaudeConnection implements Connection {
   #conclude(turn: Turn, last: Message): void {
     // An interrupt misses commands that detached or ignore signals, so the turn ends only with the whole tree.
     if (turn.stopping && turn.mayHaveStartedProcesses) void this.close();
+    // After a failure the CLI would still answer it, with no turn to take the answer.
+    if (turn.hasUnreadSteering && !turn.stopping)
+      turn.stopping = { failure: last.type === "result" ? turn.failureIn(last) : undefined };
+    if (turn.hasUnreadSteering) void this.close();
     if (this.#closing) return;
     if (last.type === "result") this.#endTurn(turn.failureIn(last));
     else this.#endTurn(new RuntimeFailure("transient", "Claude Code dropped the message: send it again."));

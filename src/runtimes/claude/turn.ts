@@ -17,6 +17,17 @@ function textOf(content: string | Block[] = ""): string {
   return content.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
 }
 
+function messageOf(uuid: string, texts: string[], attached: RunRequest["images"]): object {
+  const images = attached.map(({ mediaType, base64 }) => ({
+    type: "image",
+    source: { type: "base64", media_type: mediaType, data: base64 },
+  }));
+  const content = [...images, ...texts.map((text) => ({ type: "text", text }))];
+  // Marked only where needed, since the mark also delays the CLI's lists of skills and deferred tools.
+  const verbatim = texts.some((text) => COMMAND_OR_MENTION.test(text));
+  return { type: "user", uuid, client_composed: verbatim, message: { role: "user", content } };
+}
+
 /** One message of ours, and the events that the CLI's output makes for it. */
 export class Turn implements GatedTurn {
   readonly events = new EventQueue();
@@ -30,6 +41,7 @@ export class Turn implements GatedTurn {
   readonly #id = randomUUID();
   readonly #launch: Launch;
   readonly #runningCalls = new Set<string>();
+  readonly #unreadSteering = new Set<string>();
   readonly #trouble: ApiTrouble = {};
   /** The CLI also runs turns of its own, as when a background command ends. Until it names our message, its output is not ours. */
   #takenUp = false;
@@ -47,16 +59,24 @@ export class Turn implements GatedTurn {
     return this.#takenUp && !this.stopping && !this.events.ended;
   }
 
+  get takenUp(): boolean {
+    return this.#takenUp;
+  }
+
+  /** For a turn that the CLI began by itself: all its output is ours. */
+  adopt(): void {
+    this.#takenUp = true;
+  }
+
   userMessage(): object {
-    const images = this.request.images.map(({ mediaType, base64 }) => ({
-      type: "image",
-      source: { type: "base64", media_type: mediaType, data: base64 },
-    }));
-    const texts = promptBlocks(this.request);
-    const content = [...images, ...texts.map((text) => ({ type: "text", text }))];
-    // Marked only where needed, since the mark also delays the CLI's lists of skills and deferred tools.
-    const verbatim = texts.some((text) => COMMAND_OR_MENTION.test(text));
-    return { type: "user", uuid: this.#id, client_composed: verbatim, message: { role: "user", content } };
+    return messageOf(this.#id, promptBlocks(this.request), this.request.images);
+  }
+
+  /** During a tool call the CLI adds it to the work in hand, and otherwise answers it next. The turn lasts until then. */
+  steeringMessage(text: string): object {
+    const id = randomUUID();
+    this.#unreadSteering.add(id);
+    return messageOf(id, [text], []);
   }
 
   toolAllowed(call: ToolCall): void {
@@ -67,6 +87,10 @@ export class Turn implements GatedTurn {
 
   read(message: Message): void {
     this.#takenUp ||= this.#isNamedBy(message);
+    if (message.type === "command_lifecycle" && message.state !== "queued") {
+      this.#unreadSteering.delete(message.command_uuid);
+    }
+    for (const id of message.user_message_uuids ?? []) this.#unreadSteering.delete(id);
     if (this.#takenUp) this.#translate(message);
     this.events.push({ type: "alive" });
   }
@@ -77,10 +101,15 @@ export class Turn implements GatedTurn {
       return !this.#takenUp && message.command_uuid === this.#id && message.state === "cancelled";
     }
     if (message.type !== "result") return false;
+    if (this.#unreadSteering.size > 0 && !message.is_error && !this.stopping) return false;
     if (message.user_message_uuids?.includes(this.#id)) return true;
     // A resumed CLI may report an empty success before it has asked the model anything.
     const isEmpty = message.num_turns === 0 && !message.is_error && !message.result;
     return this.#takenUp && !isEmpty;
+  }
+
+  get hasUnreadSteering(): boolean {
+    return this.#unreadSteering.size > 0;
   }
 
   failureIn(result: Result): RuntimeFailure | undefined {

@@ -11,11 +11,11 @@ import type { Turn } from "../../core/turn.ts";
 import type { WarmPool } from "../../runtimes/pool.ts";
 import type { Activity } from "../activity.ts";
 import type { Outcome, TurnExtension } from "../extension.ts";
+import type { Failover } from "../failover/failover.ts";
 import { TurnQueue } from "../queue.ts";
 import type { SessionRecords } from "../session-records.ts";
 import type { TurnRecords } from "../turn-records.ts";
 import { LiveTurn, type StopReason } from "./live-turn.ts";
-import type { PromptRunner } from "./prompt-runner.ts";
 import type { TurnRecorder } from "./recorder.ts";
 
 const COMMIT_RETRY_MS = 1000;
@@ -27,7 +27,7 @@ interface ExecutorParts {
   turnRecords: TurnRecords;
   activity: Activity;
   recorder: TurnRecorder;
-  runner: PromptRunner;
+  failover: Failover;
   pool: WarmPool;
   commands: CommandLookup;
   extensions: TurnExtension[];
@@ -164,7 +164,7 @@ export class Executor {
 
   async #runPrompt(live: LiveTurn): Promise<Omit<Outcome, "text">> {
     for (const extension of this.#parts.extensions) await extension.beforeRun?.(live);
-    return this.#parts.runner.run(live);
+    return this.#parts.failover.run(live);
   }
 
   async #amend(live: LiveTurn, outcome: Outcome): Promise<void> {

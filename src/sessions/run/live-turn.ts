@@ -1,6 +1,6 @@
 import type { Redactor } from "../../config/secrets.ts";
 import { unlessAborted } from "../../core/async.ts";
-import type { RunEvent, Usage } from "../../core/runtime.ts";
+import type { Connection, RunEvent, Usage } from "../../core/runtime.ts";
 import { clip, formatDuration } from "../../core/text.ts";
 import { describeCall, type ToolCall } from "../../core/tool-call.ts";
 import type { Turn } from "../../core/turn.ts";
@@ -46,6 +46,8 @@ export class LiveTurn {
   text = "";
   readonly tools = new Map<string, ToolUse>();
   stopReason: StopReason | undefined;
+  /** Set while a runtime works on the turn. */
+  connection: Connection | undefined;
   /** Someone answered "Allow for this task". */
   allowsAll = false;
   /** What an unattended turn was refused, with the rules that would have let it through. */

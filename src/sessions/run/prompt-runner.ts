@@ -38,6 +38,8 @@ interface RunnerParts {
   log: Logger;
 }
 
+export type RunResult = Omit<Outcome, "text"> & { failure?: RuntimeFailure };
+
 const keyOf = ({ agent, runtimeName, launch }: Recipe) => `${agent} ${runtimeName} ${launch.workspace}`;
 
 /** A turn that failed partway keeps its connection: for /continue, it may be all that holds the tools' results. */
@@ -62,10 +64,12 @@ export class PromptRunner {
     this.#parts = parts;
   }
 
-  async run(live: LiveTurn): Promise<Omit<Outcome, "text">> {
-    const { config, sessions, log } = this.#parts;
+  async run(live: LiveTurn): Promise<RunResult> {
+    const { config, sessions, pool, log } = this.#parts;
     const { turn } = live;
     const recipe = await this.#prepare(live);
+    // The process that began it has gone, and the turn with it.
+    if (turn.origin.unasked && !pool.isWarm(turn.sessionId, recipe)) return { state: "cancelled", silent: true };
     const key = keyOf(recipe);
     const failures: RuntimeFailure[] = [];
 
@@ -83,9 +87,10 @@ export class PromptRunner {
       log.warn({ err: end.failure, turn: turn.id, kind: end.failure.kind }, "A runtime failed");
       failures.push(end.failure);
       if (end.failure.kind === "lost-session") sessions.forgetRuntimeSession(turn.sessionId, key);
-      const delayMs = planRetry(failures, turn.acted, config.current.limits);
+      const delayMs = planRetry(failures, turn.acted || turn.origin.unasked === true, config.current.limits);
       if (delayMs === undefined) {
-        return { state: "failed", error: end.failure.message, runtimeSession: turn.acted ? kept : undefined };
+        const { failure } = end;
+        return { state: "failed", failure, error: failure.message, runtimeSession: turn.acted ? kept : undefined };
       }
       live.reset(end.failure.message);
       await unlessAborted(sleep(delayMs, undefined, { ref: false }), live.signal);
@@ -94,12 +99,11 @@ export class PromptRunner {
 
   async #prepare({ turn }: LiveTurn): Promise<Recipe> {
     const recipe = await recipeFor(this.#parts, turn);
-    const { gatesReads, actsUnasked } = recipe.runtime.traits;
+    const { gatesReads } = recipe.runtime.traits;
     if (!gatesReads && !turn.sender.trusted) {
       const why = `${turn.runtime} can read files without asking, so it serves only owners and trusted members.`;
       throw new UserError("forbidden", why);
     }
-    if (actsUnasked) this.#parts.turnRecords.markActed(turn);
     return recipe;
   }
 
@@ -138,10 +142,11 @@ export class PromptRunner {
     const { connection, fresh, release } = await pool.acquire(session.id, recipe, saved?.resumeToken ?? undefined);
     try {
       if (signal.aborted) return { type: "cancelled" };
+      if (recipe.runtime.traits.actsUnasked) this.#parts.turnRecords.markActed(turn);
       const after = fresh || !saved ? session.contextAfter : saved.seenThrough;
       const range = { after, before: turn.messageId ?? 0, named: isGroupScope(session.scope), reader: turn.agent };
       const request: RunRequest = {
-        prompt: turn.text,
+        prompt: [turn.text, ...this.#steeringOf(turn)].join("\n\n"),
         context: prompts.perTurn(turn),
         missed: transcript.history(session.id, range),
         images: await imagesOf(turn.origin.files),
@@ -149,9 +154,20 @@ export class PromptRunner {
         gate: (call) => gate.check(live, call),
         ask: (question) => approvals.askQuestion(live, question),
       };
-      return await drain(live, connection.run(request));
+      live.connection = connection;
+      const adopted = turn.origin.unasked ? connection.adopt?.(request) : undefined;
+      return await drain(live, adopted ?? connection.run(request));
     } finally {
+      live.connection = undefined;
       release();
     }
+  }
+
+  /** What /steer has added to the turn before this attempt. */
+  #steeringOf(turn: Turn): string[] {
+    const added = this.#parts.transcript
+      .since(turn)
+      .filter(({ role, turnId }) => role === "user" && turnId === turn.id);
+    return added.map(({ text }) => text);
   }
 }

@@ -43,7 +43,7 @@ function replyOf(turn: Turn, { silent, notes = [] }: Outcome): string {
   if (silent) return "";
   const parts = [turn.response?.trim() && turn.response, turn.error && errorAsMarkdown(turn.error), ...notes];
   const reply = parts.filter(Boolean).join("\n\n");
-  return reply || (turn.kind === "prompt" ? "Done, with nothing to say." : "");
+  return reply || (turn.kind === "prompt" && !turn.origin.unasked ? "Done, with nothing to say." : "");
 }
 
 /** Writes a turn's beginning and its end, each as one commit. */
@@ -63,7 +63,7 @@ export class TurnRecorder {
         const author = turn.origin.senderName ?? turn.sender.id;
         const session = sessions.require(turn.sessionId);
         begun.messageId = transcript.add(session, {
-          role: "user",
+          role: turn.origin.unasked ? "notice" : "user",
           author,
           text: turn.text,
           turnId: turn.id,

@@ -21,7 +21,7 @@ export interface PreparedCall {
   run(context: ToolContext): Promise<ToolResult>;
 }
 
-interface Tool {
+export interface Tool {
   offer: LanguageModelV3FunctionTool;
   /** Touches nothing. Throws on bad input. */
   prepare(input: object, workspace: string): PreparedCall;

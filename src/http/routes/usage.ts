@@ -1,0 +1,115 @@
+import { z } from "zod";
+import { addDays } from "../../core/calendar.ts";
+import type { Principal } from "../../core/principal.ts";
+import type { Pipeline } from "../../sessions/index.ts";
+import type { Cap } from "../../sessions/usage/budgets.ts";
+import type { Totals, UsageFilter } from "../../sessions/usage/ledger.ts";
+import { type Route, route } from "../route.ts";
+
+type Parts = Pick<Pipeline, "ledger" | "budgets">;
+
+const totals = z.object({
+  turns: z.number(),
+  tokens: z.number(),
+  input_tokens: z.number().describe("Includes the cached ones."),
+  output_tokens: z.number(),
+  cached_tokens: z.number(),
+  cost_usd: z.number(),
+  estimated_tokens: z.number().describe("The part of `tokens` that no runtime reported."),
+  estimated_usd: z.number().describe("The part of `cost_usd` that no runtime reported."),
+});
+const byName = z.record(z.string(), totals);
+const summary = z.object({ days: z.number(), since: z.string(), total: totals, agents: byName, users: byName });
+const budgetList = z.array(
+  z.object({
+    subject: z.string().describe("`agent:<key>`, `user:<key>` or `unattended`."),
+    period: z.enum(["daily", "monthly"]),
+    unit: z.enum(["tokens", "usd"]),
+    limit: z.number(),
+    spent: z.number(),
+    state: z.enum(["ok", "warning", "stopped"]),
+  }),
+);
+
+function viewTotals(sum: Partial<Totals> = {}): z.input<typeof totals> {
+  return {
+    turns: sum.turns ?? 0,
+    tokens: sum.tokens ?? 0,
+    input_tokens: sum.inputTokens ?? 0,
+    output_tokens: sum.outputTokens ?? 0,
+    cached_tokens: sum.cachedTokens ?? 0,
+    cost_usd: sum.costUsd ?? 0,
+    estimated_tokens: sum.estimatedTokens ?? 0,
+    estimated_usd: sum.estimatedUsd ?? 0,
+  };
+}
+
+function viewEach(sums: Map<string, Totals>): z.input<typeof byName> {
+  return Object.fromEntries([...sums].map(([name, sum]) => [name, viewTotals(sum)]));
+}
+
+function viewCap({ subject, period, unit, limit, spent, state }: Cap) {
+  return { subject, period, unit, limit, spent, state };
+}
+
+function filterFor({ ledger }: Parts, viewer: Principal, days: number): UsageFilter {
+  return { fromDay: addDays(ledger.today, 1 - days), user: viewer.role === "owner" ? undefined : viewer.id };
+}
+
+export function usageSummary(parts: Parts, viewer: Principal, days = 7): z.input<typeof summary> {
+  const { ledger } = parts;
+  const filter = filterFor(parts, viewer, days);
+  return {
+    days,
+    since: filter.fromDay,
+    total: viewTotals(ledger.total(filter)),
+    agents: viewEach(ledger.by("agent", filter)),
+    users: viewEach(ledger.by("user", filter)),
+  };
+}
+
+export function usageRoutes(parts: Parts): Route[] {
+  const { ledger, budgets } = parts;
+  return [
+    route({
+      method: "GET",
+      path: "/usage",
+      summary: "Tokens and cost of the last seven days: everyone's for an owner, else the caller's",
+      access: "user",
+      reply: summary,
+      handle: ({ principal }) => usageSummary(parts, principal),
+    }),
+    route({
+      method: "GET",
+      path: "/api/v1/usage",
+      summary: "Usage with an entry for each day, and the state of the budgets",
+      access: "user",
+      query: z.object({ days: z.coerce.number().int().min(1).max(366).default(30) }),
+      reply: summary.extend({
+        runtimes: byName,
+        daily: z.array(totals.extend({ day: z.string() })),
+        budgets: budgetList,
+      }),
+      handle({ principal, query: { days } }) {
+        const filter = filterFor(parts, principal, days);
+        const byDay = ledger.by("day", filter);
+        const series = Array.from({ length: days }, (_, index) => addDays(filter.fromDay, index));
+        return {
+          ...usageSummary(parts, principal, days),
+          runtimes: viewEach(ledger.by("runtime", filter)),
+          daily: series.map((day) => ({ day, ...viewTotals(byDay.get(day)) })),
+          budgets: budgets.visibleTo(principal).map(viewCap),
+        };
+      },
+    }),
+    route({
+      method: "POST",
+      path: "/api/v1/usage/lift",
+      summary: "Grant a used-up budget its amount once more. Without a subject, all of them",
+      access: "owner",
+      body: z.object({ subject: z.string().optional() }),
+      reply: z.object({ budgets: budgetList }),
+      handle: ({ principal, body }) => ({ budgets: budgets.lift(principal, body.subject).map(viewCap) }),
+    }),
+  ];
+}

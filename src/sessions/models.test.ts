@@ -1,0 +1,32 @@
+import { expect, test } from "vitest";
+import { matchModel } from "./models.ts";
+
+const MODELS = [
+  "gpt-4o-2024-08-06",
+  "gpt-5.2-mini",
+  "gpt-5.2",
+  "gpt-5.10",
+  "claude-3-5-sonnet-20241022",
+  "claude-sonnet-4-20250514",
+  "claude-sonnet-4-5-20250929",
+  "gemini-2.5-pro",
+].map((id) => ({ id }));
+
+test.each([
+  ["GPT-5.2", "gpt-5.2"],
+  ["gpt5.2", "gpt-5.2"],
+  ["gpt", "gpt-5.10"],
+  ["mini", "gpt-5.2-mini"],
+  ["Sonnet", "claude-sonnet-4-5-20250929"],
+  ["sonnet 3.5", "claude-3-5-sonnet-20241022"],
+  ["gem pro", "gemini-2.5-pro"],
+])("%s means %s", (typed, id) => {
+  expect(matchModel(MODELS, typed)).toBe(id);
+});
+
+test("no match lists the choices, unless the list is empty or holds only aliases", () => {
+  expect(() => matchModel(MODELS, "llama")).toThrow("Choose one of: gpt-4o-2024-08-06, gpt-5.2-mini");
+  expect(() => matchModel(MODELS, "???")).toThrow("No model matches");
+  expect(matchModel([], "llama")).toBe("llama");
+  expect(matchModel([{ id: "sonnet" }], "claude-sonnet-4-5")).toBe("claude-sonnet-4-5");
+});
