@@ -19,7 +19,7 @@ test("commands show and change a session's settings, and run the shell", async (
     ["/agent list", "`main` (current)"],
     ["/agent nobody", "no agent"],
     ['/agent set "Notes"', "now `notes`"],
-    ["/model big", "now `big`"],
+    ["/model HAI", "now `haiku`"],
     ["/model default", "now `small`"],
     ["/model --evil", "not a model's name"],
     ["/runtime list", "`claude` (current)"],
