@@ -38,7 +38,6 @@ export class Connection {
   #health: ChannelHealth = { state: "connecting" };
   #stopping = new AbortController();
   #running?: Promise<void>;
-  #failures = 0;
   #workingSinceMs?: number;
 
   constructor(source: Source, host: ChannelHost, timing = DEFAULT_RETRIES) {
@@ -70,7 +69,6 @@ export class Connection {
   }
 
   working(): void {
-    this.#failures = 0;
     this.#workingSinceMs = Date.now();
     this.report({ state: "ok" });
   }
@@ -98,17 +96,22 @@ export class Connection {
 
   async #run(stopped: AbortSignal): Promise<void> {
     const { firstRetryMs, maxRetryMs } = this.#timing;
+    let failures = 0;
     while (!stopped.aborted) {
       this.#workingSinceMs = undefined;
       try {
         await this.#source.receive(stopped);
+        failures = 0;
       } catch (error) {
         if (stopped.aborted) return;
-        if (error instanceof SocketClosed && Date.now() - (this.#workingSinceMs ?? Infinity) > STEADY_MS) continue;
+        // A socket that opens and then drops at once must still wait longer each time.
+        const wasSteady = Date.now() - (this.#workingSinceMs ?? Infinity) > STEADY_MS;
+        if (wasSteady) failures = 0;
+        if (wasSteady && error instanceof SocketClosed) continue;
         const { problem, fatal, retryAfterMs } = this.#diagnose(error);
         this.report({ state: fatal ? "failed" : "degraded", problem });
         if (fatal) return;
-        const backoffMs = Math.min(maxRetryMs, firstRetryMs * 2 ** this.#failures++);
+        const backoffMs = Math.min(maxRetryMs, firstRetryMs * 2 ** failures++);
         await sleep(retryAfterMs ?? backoffMs, undefined, { signal: stopped }).catch(() => {});
       }
     }

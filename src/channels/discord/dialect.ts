@@ -4,10 +4,18 @@ import { between, quoteLines, separateBackticks, ZERO_WIDTH_SPACE } from "../mar
 /** A backslash inside an address would become part of the link, so addresses are matched in order to be skipped. */
 const ADDRESS_OR_MARK = /(https?:\/\/[^\s\\`*|<>[\]]+)|[\\`*_~|<>[\]]|(?<=^ *)[#-]/gm;
 
+/** Text comes in spans, so the next one may finish a word that this one begins. */
+function defuseCallToAll(text: string): string {
+  return text.replace(/@(?=([a-z]*))/g, (sign, word: string, index: number) => {
+    const endsSpan = index + 1 + word.length === text.length;
+    const calls = ["everyone", "here"].some((all) => word.startsWith(all) || (endsSpan && all.startsWith(word)));
+    return calls ? sign + ZERO_WIDTH_SPACE : sign;
+  });
+}
+
+/** The other mentions start with `<`, which is escaped. */
 function escapeText(text: string): string {
-  return text
-    .replace(ADDRESS_OR_MARK, (mark, address?: string) => address ?? `\\${mark}`)
-    .replace(/@(?=everyone|here)|(?<=<)@/g, `@${ZERO_WIDTH_SPACE}`);
+  return defuseCallToAll(text).replace(ADDRESS_OR_MARK, (mark, address?: string) => address ?? `\\${mark}`);
 }
 
 export const discordMarkdown: Dialect = {

@@ -74,6 +74,7 @@ test.each([
   ["**a `b` c** _d_ ~~e~~", "**a** `b` **c** *d* ~~e~~", "*a* `b` *c* _d_ ~e~"],
   ["[a](https://example.com/?b&c)", "[a](<https://example.com/?b&c>)", "<https://example.com/?b&amp;c|a>"],
   ["a_b https://example.com/a_b", "a\\_b https://example.com/a_b", "a_b https://example.com/a_b"],
+  ["\\@everyone @every[one]() @types", "@\u200beveryone @\u200beveryone @types", "@everyone @everyone @types"],
   ["# a\n> b", "**a**\n> b", "*a*\n> b"],
 ])("%j is written as each platform's own markup", (markdown, forDiscord, forSlack) => {
   expect(renderMarkdown(markdown, discordMarkdown)).toBe(forDiscord);

@@ -42,10 +42,10 @@ export class Sender {
   }
 
   edit(place: Place, ts: string, message: OutgoingText): Promise<SendResult> {
-    return this.#attempt(
-      place,
-      async (channel) => (await this.#web.chat.update({ channel, ts, ...bodyOf(message) })).ts,
-    );
+    return this.#attempt(place, async (channel) => {
+      // Unlike a post, an edit is by default read as if a person had typed it.
+      return (await this.#web.chat.update({ channel, ts, ...bodyOf(message), parse: "none" })).ts;
+    });
   }
 
   remove(place: Place, ts: string): Promise<SendResult> {
