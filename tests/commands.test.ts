@@ -21,7 +21,7 @@ test("commands show and change a session's settings, and run the shell", async (
     ['/agent set "Notes"', "now `notes`"],
     ["/model HAI", "now `haiku`"],
     ["/model default", "now `small`"],
-    ["/model --evil", "not a model's name"],
+    ["/model --evil", "No model matches"],
     ["/runtime list", "`claude` (current)"],
     ["/runtime nothing", "nothing"],
     ["/mode YOLO", "now `yolo`"],

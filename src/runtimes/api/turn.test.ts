@@ -111,12 +111,12 @@ describe.each(["anthropic", "openai"])("%s", (api) => {
     expect((await turn.done).end.failure.kind).toBe("transient");
   });
 
-  test("names the remedy for a dropped connection, a missing model and a refused listing", async () => {
+  test("takes the first listed model, and names the remedy for a dropped connection and a refused listing", async () => {
     const { baseUrl } = await serveAnswers((response) => response.destroy());
     const { failure } = (await runTurn(await connect({ api, baseUrl }), "hi")).end;
     expect(failure).toMatchObject({ kind: "transient", message: expect.stringContaining("baseUrl") });
     const connection = await connect({ api }, { model: undefined });
-    expect((await runTurn(connection, "hi")).end.failure.message).toContain("/model list");
+    expect((await runTurn(connection, "hi")).end).toMatchObject({ model: (await connection.models())[0].id });
     stub.failWith(401);
     await expect(connection.models()).rejects.toMatchObject({ kind: "auth" });
   });
