@@ -28,7 +28,9 @@ describe("starting", () => {
     const connection = await open({ systemPrompt: "wombat", args: ["--mine"], model: "--evil" });
     await runTurn(connection, "quokka", { context: "numbat", missed: [{ role: "user", text: "bilby" }] });
     const [spawn] = logged(home, "spawn");
-    expect(JSON.stringify([spawn.args, spawn.env])).not.toMatch(new RegExp(`wombat|quokka|numbat|bilby|${tools.token}`));
+    expect(JSON.stringify([spawn.args, spawn.env])).not.toMatch(
+      new RegExp(`wombat|quokka|numbat|bilby|${tools.token}`),
+    );
     expect(spawn.args[0]).toBe("--mine");
     expect(spawn.args).toContain("--model=--evil");
     expect(readdirSync(scratchFolder)).toEqual([]);
