@@ -1,8 +1,8 @@
 // What reaches a conversation out of turn: a new direction for the running turn, or a result that nobody asked for.
 import type { CommandCall } from "../core/command.ts";
 import { UserError } from "../core/errors.ts";
-import { lowerMode } from "../core/principal.ts";
 import type { Pipeline } from "./index.ts";
+import { scopesAt } from "./scope.ts";
 
 type Parts = Pick<Pipeline, "executor" | "intake" | "transcript" | "turnRecords" | "sessions" | "pool" | "log">;
 
@@ -45,8 +45,9 @@ export function adoptUnasked({ intake, turnRecords, sessions, pool, log }: Parts
   const last = turnRecords.lastPrompt(sessionId);
   if (!last) return;
   const { source, address, group, senderName, mode, allow, unattended, totalSeconds } = last.origin;
-  // In a group, the command may have been started by someone with fewer rights than the last to speak.
-  const maxMode = lowerMode(last.sender.maxMode, group ? "restricted" : "yolo");
+  // In a shared conversation, the command may have been started by someone with fewer rights than the last to speak.
+  const isTheirOwn = !group && scopesAt(last.origin, last.sender).includes(last.scope);
+  const maxMode = isTheirOwn ? last.sender.maxMode : "restricted";
   try {
     intake.submit({
       session: sessions.require(sessionId),

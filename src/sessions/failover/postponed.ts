@@ -90,7 +90,8 @@ export class Postponed {
     const turn = turnRecords.lastPrompt(sessionId);
     // The conversation has moved on.
     if (turn?.id !== turnId) return;
-    const { sender, origin } = turn;
+    const { sender } = turn;
+    const origin = { ...turn.origin, unasked: undefined, urgent: undefined };
     try {
       intake.submit({ session: sessions.require(sessionId), sender, origin, text: "/continue" });
     } catch (error) {

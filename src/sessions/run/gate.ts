@@ -4,6 +4,7 @@ import type { SavedRules } from "../../access/saved-rules.ts";
 import { refreshPrincipal } from "../../access/users.ts";
 import { type ConfigSource, requireAgent } from "../../config/config.ts";
 import type { Logger } from "../../core/log.ts";
+import { lowerMode, type Mode } from "../../core/principal.ts";
 import { describeCall, type ToolCall, type Verdict } from "../../core/tool-call.ts";
 import type { Turn } from "../../core/turn.ts";
 import type { Attachments } from "../../workspaces/attachments.ts";
@@ -73,7 +74,7 @@ export class Gate {
     const agent = requireAgent(config, turn.agent);
     const session = { ...sessions.require(turn.sessionId), agent: agent.id };
     return decide(call, {
-      mode: modeOf(config, session, sender, turn.origin.mode),
+      mode: lowerMode(modeOf(config, session, sender, turn.origin.mode), this.#ceilingOf(turn)),
       workspace: agent.workspace,
       home: homeFolder,
       trusted: sender.trusted,
@@ -81,6 +82,13 @@ export class Gate {
       rules: [...agent.allow, ...(turn.origin.allow ?? []), ...savedRules.rulesFor(sender.id, agent.id)],
       readable: [this.#parts.attachments.folderOf(turn.sessionId)],
     });
+  }
+
+  /** A delegate follows the mode of the conversation that it works for, also when that is lowered meanwhile. */
+  #ceilingOf({ origin }: Turn): Mode {
+    const { config, sessions, turnRecords } = this.#parts;
+    const root = origin.delegation && turnRecords.get(origin.delegation.root.turnId);
+    return root ? modeOf(config.current, sessions.require(root.sessionId), root.sender, root.origin.mode) : "yolo";
   }
 
   async #ask(live: LiveTurn, call: ToolCall, decision: Extract<Decision, { outcome: "ask" }>): Promise<Verdict> {
