@@ -99,9 +99,13 @@ export class PromptRunner {
 
   async #prepare({ turn }: LiveTurn): Promise<Recipe> {
     const recipe = await recipeFor(this.#parts, turn);
-    const { gatesReads } = recipe.runtime.traits;
+    const { gatesReads, actsUnasked } = recipe.runtime.traits;
     if (!gatesReads && !turn.sender.trusted) {
       const why = `${turn.runtime} can read files without asking, so it serves only owners and trusted members.`;
+      throw new UserError("forbidden", why);
+    }
+    if (actsUnasked && requireAgent(this.#parts.config.current, turn.agent).allowedTools) {
+      const why = `${turn.runtime} can act without asking, so it cannot keep to this agent's allowedTools. Switch with /runtime.`;
       throw new UserError("forbidden", why);
     }
     return recipe;
