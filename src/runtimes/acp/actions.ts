@@ -1,0 +1,115 @@
+// Says what an agent's tool calls do, in the terms that the policy decides on.
+import { readdir } from "node:fs/promises";
+import { homedir } from "node:os";
+import { join, relative, resolve } from "node:path";
+import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
+import { GATEWAY_SERVER_NAME } from "../../core/runtime.ts";
+import { isSecretPath, SECRET_GLOBS } from "../../core/secret-files.ts";
+import type { ToolAction } from "../../core/tool-call.ts";
+import type { Reading, Setting, ToolInput } from "./profile.ts";
+
+const MAX_SEARCHED_FOLDERS = 5000;
+const NOT_THE_USERS = new Set([".git", "node_modules"]);
+/** A pattern that may climb out of its folder, or start again from another. */
+const ESCAPING_GLOB = /\.\.|(^\s*|[{,])[/~]/;
+const EXTENSIONS_ONLY = /^[\w*/-]*\*\.(?:(\w+)|\{([\w,]+)\})$/;
+const PATCHED_FILE = /^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.+)$/gm;
+
+const inAnyCase = (glob: string) => glob.replace(/[a-z]/g, (letter) => `[${letter}${letter.toUpperCase()}]`);
+/** One ripgrep glob, since these CLIs take no more than one. */
+export const WITHOUT_SECRETS = `!{${SECRET_GLOBS.map(inAnyCase).join(",")}}`;
+
+export function asInput(value: unknown): ToolInput {
+  return typeof value === "object" && value !== null ? (value as ToolInput) : { input: value };
+}
+
+export function absolute(path: unknown, { launch }: Setting): string {
+  const home = launch.env.HOME ?? homedir();
+  return resolve(
+    launch.workspace,
+    String(path ?? ".").replace(/^~(?=\/|$)/, () => home),
+  );
+}
+
+export function diff(before: unknown, after: unknown): string {
+  return `${String(before).replace(/^/gm, "- ")}\n${String(after).replace(/^/gm, "+ ")}`;
+}
+
+export function patchAction(patch: unknown, setting: Setting): ToolAction {
+  const preview = String(patch);
+  const paths = Array.from(preview.matchAll(PATCHED_FILE), (match) => absolute(match[1]?.trim(), setting));
+  return { kind: "write", paths, preview };
+}
+
+export function globAction(pattern: unknown, paths: string[]): ToolAction | undefined {
+  return ESCAPING_GLOB.test(String(pattern)) ? undefined : { kind: "search", paths };
+}
+
+/** `prefix` is what the agent puts before the names of the gateway's tools. */
+export function isGatewayTool(name: string, prefix: string, { tools }: Setting): boolean {
+  return tools.list().some((tool) => prefix + tool.name === name);
+}
+
+/**
+ * A search of contents. Where the CLI cannot be told to leave secrets out, it counts as a read of those that it
+ * would pass through, as does a search of a file named outright. Undefined for a tree too large to check.
+ */
+export async function grepAction(
+  paths: string[],
+  { filter, excludesSecrets }: { filter?: unknown; excludesSecrets: boolean },
+): Promise<ToolAction | undefined> {
+  const [, one, several] = EXTENSIONS_ONLY.exec(String(filter)) ?? [];
+  const extensions = (one ?? several)?.toLowerCase().split(",");
+  const isSearched = (name: string) => extensions?.some((each) => name.toLowerCase().endsWith(`.${each}`)) ?? true;
+  const read: string[] = [];
+  for (const root of paths) {
+    const folders = [root];
+    for (const folder of folders) {
+      if (folders.length > MAX_SEARCHED_FOLDERS) return undefined;
+      const entries = await readdir(folder, { withFileTypes: true }).catch(() => void read.push(folder));
+      if (!entries || excludesSecrets) break;
+      for (const entry of entries.filter(({ name }) => !NOT_THE_USERS.has(name))) {
+        const path = join(folder, entry.name);
+        if (entry.isDirectory()) folders.push(path);
+        else if (isSearched(entry.name) && isSecretPath(relative(root, path))) read.push(path);
+      }
+    }
+  }
+  return read.length > 0 ? { kind: "read", paths: [...new Set([...read, ...paths])] } : { kind: "search", paths };
+}
+
+export function textsOf({ content }: ToolCallUpdate): string[] {
+  return (content ?? []).flatMap((part) =>
+    part.type === "content" && part.content.type === "text" ? part.content.text : [],
+  );
+}
+
+function standardAction(call: ToolCallUpdate, name: string, setting: Setting): ToolAction | undefined {
+  const input = asInput(call.rawInput);
+  const diffs = (call.content ?? []).filter((part) => part.type === "diff");
+  const named = [...(call.locations ?? []), ...diffs].map(({ path }) => path);
+  const all = [...named, input.path, input.file_path, input.filePath].filter((path) => typeof path === "string");
+  const paths = [...new Set(all.map((path) => absolute(path, setting)))];
+  switch (call.kind) {
+    case "execute":
+      if (typeof input.command !== "string") return undefined;
+      return { kind: "shell", command: input.command, cwd: absolute(input.cwd ?? input.workdir, setting) };
+    case "read":
+      return { kind: "read", paths };
+    case "edit": {
+      const changes = diffs.map(({ oldText, newText }) => (oldText ? diff(oldText, newText) : newText));
+      return { kind: "write", paths, preview: changes.join("\n") || JSON.stringify(call.rawInput) };
+    }
+    case "fetch":
+      return typeof input.url === "string" ? { kind: "fetch", url: input.url } : undefined;
+    default:
+      return isGatewayTool(name, `mcp__${GATEWAY_SERVER_NAME}__`, setting) ? { kind: "gateway" } : undefined;
+  }
+}
+
+/** From the protocol's own fields. What they leave in doubt is `other`, which asks. */
+export function readStandardCall(call: ToolCallUpdate, setting: Setting): Reading {
+  const name = call.name ?? call.title ?? call.kind ?? "tool";
+  const input = call.rawInput ?? [call.title, ...textsOf(call)];
+  return { name, action: standardAction(call, name, setting) ?? { kind: "other", input } };
+}
