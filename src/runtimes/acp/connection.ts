@@ -1,4 +1,5 @@
-import type { ClientContext, ContentBlock, PromptResponse, SessionNotification } from "@agentclientprotocol/sdk";
+import type { ClientContext, ContentBlock, SessionNotification } from "@agentclientprotocol/sdk";
+import type { PromptResponse } from "@agentclientprotocol/sdk/unstable";
 import type { Logger } from "../../core/log.ts";
 import {
   type Connection,
@@ -59,7 +60,8 @@ export class AcpConnection implements Connection {
     this.#parts = parts;
     const { agent, ended } = link(parts.child, {
       onNotification: (method, params) => this.#notified(method, params),
-      onPermission: async (request) => this.#turn?.calls.answerRequest(request) ?? { outcome: { outcome: "cancelled" } },
+      onPermission: async (request) =>
+        this.#turn?.calls.answerRequest(request) ?? { outcome: { outcome: "cancelled" } },
     });
     this.#agent = agent;
     this.gone = ended.then((end) => this.#exitFailure(end));
@@ -92,7 +94,8 @@ export class AcpConnection implements Connection {
     const refuse = (problem: string) => turn.stop(new RuntimeFailure("rejected", `${profile.title} ${problem}`));
     if (request.signal.aborted) turn.stop();
     else if (this.#turn) refuse("is still busy: wait, or send /cancel.");
-    else if (request.images.length > 0 && !this.#session.takesImages) refuse("cannot see images: switch with /runtime.");
+    else if (request.images.length > 0 && !this.#session.takesImages)
+      refuse("cannot see images: switch with /runtime.");
 
     if (turn.working) void this.#drive(turn);
     else this.#end(turn);
@@ -158,7 +161,10 @@ export class AcpConnection implements Connection {
     const introduction = profile.takesSystemPrompt || this.#resumeToken ? "" : setting.launch.systemPrompt;
     const texts = [introduction, ...promptBlocks(turn.request)].filter(Boolean).map(textBlock);
     const images = turn.request.images.map(({ mediaType, base64 }) => ({ mimeType: mediaType, data: base64 }));
-    let { stopReason } = await this.#ask(turn, [...texts, ...images.map((image) => ({ type: "image" as const, ...image }))]);
+    let { stopReason } = await this.#ask(turn, [
+      ...texts,
+      ...images.map((image) => ({ type: "image" as const, ...image })),
+    ]);
 
     // Some agents end the turn at a refusal, without a word.
     const refusal = turn.calls.unansweredRefusal;
@@ -203,7 +209,11 @@ export class AcpConnection implements Connection {
     const before = this.#counted;
     if (usageCovers === "session") this.#counted = total;
     const since = (key: keyof typeof total) => Math.max(total[key] - before[key], 0);
-    const usage = { inputTokens: since("inputTokens"), outputTokens: since("outputTokens"), cachedTokens: since("cachedTokens") };
+    const usage = {
+      inputTokens: since("inputTokens"),
+      outputTokens: since("outputTokens"),
+      cachedTokens: since("cachedTokens"),
+    };
     turn.events.push({ type: "usage", usage });
   }
 

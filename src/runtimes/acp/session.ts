@@ -2,6 +2,7 @@
 import {
   type AgentCapabilities,
   type ClientContext,
+  type InitializeRequest,
   type McpServer,
   PROTOCOL_VERSION,
   type SessionConfigOption,
@@ -71,7 +72,7 @@ export async function openSession(
   const lost = failAs("lost-session", "no longer has this conversation: send the message again to carry on.");
 
   // No `authenticate`: on some agents it opens a browser, and a stored login needs none.
-  const hello = { protocolVersion: PROTOCOL_VERSION, clientCapabilities: {} };
+  const hello: InitializeRequest = { protocolVersion: PROTOCOL_VERSION, clientCapabilities: {} };
   const can = (await agent.request("initialize", hello).catch(notReady)).agentCapabilities ?? {};
   const place = { cwd: launch.workspace, mcpServers: start.hasMcpServers ? [] : offeredServers(setting, can, profile) };
   const reopen = can.sessionCapabilities?.resume ? "session/resume" : "session/load";

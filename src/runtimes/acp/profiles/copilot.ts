@@ -97,7 +97,9 @@ export const copilot: Profile = {
         ...providerEnvironment(launch),
         COPILOT_MODEL: fixedModel,
         COPILOT_ALLOW_ALL: undefined,
-        COPILOT_CUSTOM_INSTRUCTIONS_DIRS: [launch.env.COPILOT_CUSTOM_INSTRUCTIONS_DIRS ?? [], instructions].flat().join(),
+        COPILOT_CUSTOM_INSTRUCTIONS_DIRS: [launch.env.COPILOT_CUSTOM_INSTRUCTIONS_DIRS ?? [], instructions]
+          .flat()
+          .join(),
       },
       hasMcpServers: true,
       fixedModel,

@@ -14,7 +14,8 @@ const PERMISSIONS = { "*": "ask", task: "deny", question: "deny" };
 
 function providerConfig({ provider, model }: Launch): { model?: string; provider?: object; small_model?: string } {
   if (!provider) return {};
-  if (!model) throw new RuntimeFailure("rejected", 'OpenCode needs a model for its provider: set the agent\'s "model".');
+  if (!model)
+    throw new RuntimeFailure("rejected", 'OpenCode needs a model for its provider: set the agent\'s "model".');
   const id = model.replace(`${PROVIDER_ID}/`, "");
   const isAnthropic = provider.api === "anthropic";
   const baseURL = provider.baseUrl ?? (isAnthropic ? "https://api.anthropic.com/v1" : "https://api.openai.com/v1");
