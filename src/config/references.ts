@@ -57,9 +57,10 @@ function* sharedIdentities({ users }: Settings): Generator<Problem> {
 
 export function* checkReferences(settings: Settings): Generator<Problem> {
   const agents = Object.entries(settings.agents).filter(([, agent]) => agent.enabled);
+  const withCommand = Object.keys(settings.runtimes).filter((id) => settings.runtimes[id]?.command);
   const defined: Record<Kind, string[]> = {
     agent: agents.map(([id]) => id),
-    runtime: [...BUILT_IN_RUNTIMES],
+    runtime: [...new Set([...BUILT_IN_RUNTIMES, ...withCommand])],
     provider: Object.keys(settings.providers),
   };
   if (agents.length === 0) yield { path: ["agents"], text: 'no agent is enabled. Add one, such as "main": {}.' };

@@ -6,11 +6,9 @@ import type { LiveConfig } from "../config/live-config.ts";
 import { UserError } from "../core/errors.ts";
 import type { Launch, Runtime } from "../core/runtime.ts";
 import type { RuntimeServices } from "./adapter.ts";
-import { type CatalogEntry, catalog } from "./catalog.ts";
+import { type CatalogEntry, catalog, customEntry } from "./catalog.ts";
 import { isInstalled } from "./detect.ts";
 import { childEnvironment } from "./environment.ts";
-
-const entries = new Map<string, CatalogEntry>(Object.entries(catalog));
 
 /** Who answers, and with what. */
 export interface Target {
@@ -57,21 +55,22 @@ export class RuntimeRegistry {
   }
 
   list(): RuntimeSummary[] {
-    return [...entries].map(([id, entry]) => ({ id, title: entry.title, problem: this.#problem(id, entry) }));
+    return [...this.#entries()].map(([id, entry]) => ({ id, title: entry.title, problem: this.#problem(id, entry) }));
   }
 
   /** The runtime's name as the config spells it. */
   require(name: string): string {
-    const id = name.toLowerCase();
-    if (entries.has(id)) return id;
-    const choices = [...entries.keys()].join(", ");
+    const ids = [...this.#entries().keys()];
+    const id = ids.includes(name) ? name : ids.find((each) => each.toLowerCase() === name.toLowerCase());
+    if (id) return id;
+    const choices = ids.join(", ");
     throw new UserError("not_found", `There is no runtime "${name}". Choose one of: ${choices}.`);
   }
 
   load(name: string): Promise<Runtime> {
     let runtime = this.#loaded.get(name);
     if (!runtime) {
-      const entry = entries.get(this.require(name)) as CatalogEntry;
+      const entry = this.#entries().get(this.require(name)) as CatalogEntry;
       runtime = entry.load().then((module) => module.createRuntime(this.#services));
       this.#loaded.set(name, runtime);
     }
@@ -111,6 +110,14 @@ export class RuntimeRegistry {
     };
   }
 
+  #entries(): Map<string, CatalogEntry> {
+    const entries = new Map<string, CatalogEntry>(Object.entries(catalog));
+    for (const [id, { command }] of Object.entries(this.#config.current.runtimes)) {
+      if (command && !entries.has(id)) entries.set(id, customEntry(id, command));
+    }
+    return entries;
+  }
+
   /** A relative path is taken from the config's folder: from the workspace, an agent could plant the program. */
   #commandOf(id: string): string | undefined {
     const command = this.#config.current.runtimes[id]?.command;
@@ -121,6 +128,7 @@ export class RuntimeRegistry {
     const { providers, runtimes } = this.#config.current;
     if (!cli) return Object.keys(providers).length > 0 ? undefined : 'Add one of "providers" to the config.';
     if (isInstalled(this.#commandOf(id) ?? cli.command, runtimes[id]?.env.PATH)) return undefined;
-    return `${title} is not installed. Run \`${cli.install}\`, or set runtimes.${id}.command.`;
+    const remedy = cli.install ? `Run \`${cli.install}\`` : "Install it";
+    return `${title} is not installed. ${remedy}, or set runtimes.${id}.command.`;
   }
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { environment, oneOf, webUrl } from "./common.ts";
 
-export const BUILT_IN_RUNTIMES = ["claude", "api"] as const;
+export const BUILT_IN_RUNTIMES = ["claude", "gemini", "opencode", "copilot", "devin", "api"] as const;
 
 export const providerSchema = z.strictObject({
   api: oneOf(["openai", "anthropic"]).default("openai").describe("The protocol that it speaks."),
@@ -11,7 +11,11 @@ export const providerSchema = z.strictObject({
 });
 
 export const runtimeSchema = z.strictObject({
-  command: z.string().min(1).optional().describe("The program, if it is not on the PATH under its usual name."),
+  command: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("The program, if not the usual one on the PATH. Under a name that is not built in, any ACP agent."),
   args: z.array(z.string()).default([]).describe("Arguments that go before the gateway's own."),
   env: environment.describe("Extra environment. A provider's API key reaches a CLI only when it is named here."),
 });

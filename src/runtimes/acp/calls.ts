@@ -33,6 +33,7 @@ export class Calls {
 
   update(update: ToolCallUpdate): void {
     const call = this.#merge(update);
+    this.mayHaveStartedProcesses ||= this.#profile.traits.actsUnasked;
     const over = call.status === "completed" || call.status === "failed";
     const id = this.#idOf(call);
     const ranUnasked = !this.#profile.readHook && !this.#verdicts.has(id) && call.status === "completed";

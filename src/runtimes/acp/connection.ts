@@ -144,8 +144,7 @@ export class AcpConnection implements Connection {
 
     const failure = await this.#converse(turn).catch((error) => (this.alive ? turn.failureFrom(error) : this.gone));
     // A cancel misses commands that detached or ignore signals, so the turn ends only with the whole tree.
-    const mayLinger = turn.calls.mayHaveStartedProcesses || this.#parts.profile.traits.actsUnasked;
-    if (this.#closing || (turn.stopping && mayLinger)) await this.close();
+    if (this.#closing || (turn.stopping && turn.calls.mayHaveStartedProcesses)) await this.close();
     signal.removeEventListener("abort", cancel);
     clearTimeout(graceTimer);
     this.#turn = undefined;

@@ -16,7 +16,11 @@ interface Listener {
 /** Joins the SDK to a process, through the reader that bounds a line's size and skips a wrapper's banners. */
 export function link(child: Child, listener: Listener): { agent: ClientContext; ended: Promise<LinesEnd> } {
   let incoming: ReadableStreamDefaultController<AnyMessage>;
-  const readable = new ReadableStream<AnyMessage>({ start: (controller) => void (incoming = controller) });
+  const readable = new ReadableStream<AnyMessage>({
+    start(controller) {
+      incoming = controller;
+    },
+  });
   const lines = new JsonLines<AnyMessage>(child, (message) => {
     // Notifications skip the SDK's queue, so that none can be handled after the response that ends its turn.
     if ("method" in message && !("id" in message)) listener.onNotification(message.method, message.params);
