@@ -80,7 +80,11 @@ export const gemini: Wire<Body> = {
       return sendJson(response, candidate(structured ?? call ?? { text: await joined(reply) }, "STOP"));
     }
 
-    for await (const text of reply.pieces) sendEvent(response, candidate({ text }));
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    for await (const text of reply.pieces) {
+      // Google's client finds an event with a pattern that a raw U+2028 breaks.
+      response.write(`data: ${JSON.stringify(candidate({ text })).replaceAll("\u2028", "\\u2028")}\n\n`);
+    }
     sendEvent(response, candidate(call ?? { text: "" }, "STOP"));
     response.end();
   },
