@@ -78,8 +78,6 @@ export class Receiver {
   async accept(body: Buffer, signature: string): Promise<void> {
     const event = readWebhook(body, signature, this.#secret);
     if (!event) return;
-    this.#missesWebhooks = false;
-    if (event.data.personId && event.data.personId === this.#me?.id) return;
     await this.#inTurn(() => this.#fetch(event)).catch((cause) => {
       throw new UserError("unavailable", "The event could not be fetched from Webex and stored.", { cause });
     });
@@ -101,6 +99,8 @@ export class Receiver {
 
   async #fetch({ resource, data }: WebhookEvent): Promise<void> {
     const me = await this.#identify();
+    this.#missesWebhooks = false;
+    if (data.personId === me.id) return;
     if (resource === "attachmentActions") {
       const press = await this.#api.get<Press>("attachment/actions", data.id).catch(absent);
       return this.#store([press && (await this.#translator.fromPress(press))]);
@@ -114,7 +114,7 @@ export class Receiver {
   async #sweep(): Promise<void> {
     const me = await this.#identify();
     const isHealthy = this.#health.state === "ok";
-    const untilMs = Date.now() - (isHealthy && this.isPushedTo ? this.#timing.graceMs : 0);
+    const untilMs = isHealthy && this.isPushedTo ? Date.now() - this.#timing.graceMs : Number.POSITIVE_INFINITY;
     const sinceMs = this.#sweptToMs || Number(this.#host.recall("origin"));
     const activeAtMs = (room: Room) => Date.parse(room.lastActivity);
     const rooms = await this.#api.list<Room>("rooms", { sortBy: "lastactivity" }, (room) => activeAtMs(room) > sinceMs);

@@ -3,7 +3,7 @@ import type { BinaryNode, GroupMetadata, WAMessage, WASocket, WAVersion } from "
 import type { WhatsAppSettings } from "../../config/schema/whatsapp.ts";
 import { settlesWithin } from "../../core/async.ts";
 import type { ChannelHealth, ChannelHost } from "../../core/channel.ts";
-import { publicMessage } from "../../core/errors.ts";
+import { publicMessage, UserError } from "../../core/errors.ts";
 import { openAuth, Vault } from "./auth.ts";
 import { idOf } from "./ids.ts";
 import { type Listener, toInbound } from "./inbound.ts";
@@ -76,8 +76,9 @@ export class Connection {
         if (!this.#vault.isHolding && !signal.aborted && !(await this.#connectOnce(this.library))) return;
       } catch (error) {
         const problem = publicMessage(error);
-        if (problem !== this.health.problem) this.#host.log.error({ err: error }, "WhatsApp did not start");
-        this.health = { state: "failed", problem };
+        const isNews = !(error instanceof UserError) && problem !== this.health.problem;
+        if (isNews) this.#host.log.error({ err: error }, "WhatsApp did not start");
+        this.#report({ state: "failed", problem });
       }
       // A missing library is looked for often, since `channel add` may be installing it.
       const waitMs = Math.min(firstRetryMs * 2 ** (this.library ? this.#failures++ : 0), maxRetryMs);

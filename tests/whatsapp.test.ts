@@ -1,0 +1,107 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { startWhatsAppServer } from "@openclaw/crabline";
+import { BufferJSON, initAuthCreds } from "baileys";
+import Database from "better-sqlite3";
+import { renderUnicodeCompact } from "uqr";
+import { expect, onTestFinished, test } from "vitest";
+import { PROGRAM, prepareGateway } from "./support/gateway.ts";
+
+const BAILEYS = fileURLToPath(new URL("../node_modules/baileys", import.meta.url));
+const OWNER = "15551234567";
+const libraryIn = (gateway) => join(gateway.home, "libraries/baileys-7.0.0-rc14/node_modules/baileys");
+
+async function statusOf(gateway, options?) {
+  return (await gateway.request("GET", "/health", undefined, options)).body.channels[0];
+}
+
+test("through Baileys, a listed number is the same user under its linked id, and others get silence", async () => {
+  const gateway = prepareGateway({ users: { owner: { role: "owner", ids: [`whatsapp:+${OWNER}`] } } });
+  const events = [];
+  const recorderPath = join(gateway.root, "whatsapp.jsonl");
+  const server = await startWhatsAppServer({ recorderPath, onEvent: (event) => void events.push(event) });
+  onTestFinished(() => server.close());
+  const { endpoints, adminToken, selfJid } = server.manifest;
+  const say = (jid, text) =>
+    fetch(endpoints.adminInboundUrl, {
+      method: "POST",
+      headers: { "content-type": "application/json", "x-crabline-admin-token": adminToken },
+      body: JSON.stringify({ chatJid: jid, senderJid: jid, text }),
+    });
+  const replies = () => events.map(({ body }) => body).filter((body) => body?.key?.fromMe);
+  const shown = () => JSON.stringify(replies());
+
+  gateway.configure({ channels: { whatsapp: { number: "dedicated", apiUrl: endpoints.baileysWebSocketUrl } } });
+  await gateway.start();
+  await expect.poll(async () => (await statusOf(gateway)).problem).toContain("trunkline channel add whatsapp");
+
+  const store = new Database(join(gateway.home, "trunkline.db"));
+  const keep = store.prepare("INSERT INTO channel_state VALUES ('whatsapp', 'main', ?, ?)");
+  keep.run("creds", JSON.stringify({ ...initAuthCreds(), me: { id: selfJid } }, BufferJSON.replacer));
+  keep.run("lid-mapping:900000077_reverse", JSON.stringify(OWNER));
+  store.close();
+  mkdirSync(dirname(libraryIn(gateway)), { recursive: true });
+  symlinkSync(BAILEYS, libraryIn(gateway));
+  await expect.poll(async () => (await statusOf(gateway)).state).toBe("ok");
+
+  await say("900000077@lid", "SAY[[same user]]");
+  await expect.poll(shown).toContain("same user");
+  await say("900000088@lid", "SAY[[unmapped]]");
+  await say("15559999999@s.whatsapp.net", "SAY[[stranger]]");
+  await expect.poll(() => gateway.output).toMatch(/15559999999.*not listed/);
+  expect(gateway.output).toContain("No phone number is known for a linked id");
+  expect(gateway.output).toMatch(/900000088@lid.*not listed/);
+
+  // The Signal sessions must outlast a crash.
+  await gateway.kill();
+  await gateway.start();
+  await expect.poll(async () => (await statusOf(gateway)).state).toBe("ok");
+  await say("900000077@lid", "RUN[[sh -c 'echo approved-$((6*7))']]");
+  await expect.poll(shown).toContain("/approve");
+  await say("900000077@lid", "/approve");
+  await expect.poll(shown).toContain("approved-42");
+  expect(new Set(replies().map(({ key }) => key.remoteJid))).toEqual(new Set([`${OWNER}@s.whatsapp.net`]));
+  expect(gateway.output).not.toContain("privKey");
+});
+
+/** A library whose socket offers one code, and opens once the file exists. */
+const pairingLibrary = (scanned) => `
+  import { EventEmitter } from "node:events";
+  import { existsSync } from "node:fs";
+  export const BufferJSON = {};
+  export const initAuthCreds = () => ({});
+  export function makeWASocket() {
+    const ev = new EventEmitter();
+    const timer = setInterval(() => {
+      ev.emit("connection.update", existsSync(${JSON.stringify(scanned)}) ? { connection: "open" } : { qr: "the-code" });
+    }, 20);
+    const end = () => (clearInterval(timer), ev.emit("connection.update", { connection: "close" }));
+    return { ev, ws: new EventEmitter(), user: { id: "${OWNER}:7@s.whatsapp.net" }, end };
+  }`;
+
+test("`channel add whatsapp` shows the code that only owners see, and lists the phone as the owner's", async () => {
+  const gateway = prepareGateway({ users: { ana: { role: "owner" }, kid: {} } });
+  const scanned = join(gateway.root, "scanned");
+  mkdirSync(join(libraryIn(gateway), "lib"), { recursive: true });
+  writeFileSync(join(libraryIn(gateway), "package.json"), '{ "type": "module" }');
+  writeFileSync(join(libraryIn(gateway), "lib/index.js"), pairingLibrary(scanned));
+  await gateway.start();
+
+  const child = spawn(process.execPath, [PROGRAM, "channel", "add", "whatsapp"], { env: gateway.env });
+  onTestFinished(() => void child.kill());
+  let printed = "";
+  child.stdout.setEncoding("utf8").on("data", (text) => {
+    printed += text;
+  });
+  await expect.poll(() => printed).toContain(renderUnicodeCompact("the-code", { border: 2 }));
+  expect((await statusOf(gateway)).qr).toBe("the-code");
+  expect(await statusOf(gateway, { token: await gateway.tokenFor("kid") })).not.toHaveProperty("qr");
+
+  writeFileSync(scanned, "");
+  expect(await once(child, "close")).toEqual([0, null]);
+  expect(printed).toContain(`Linked +${OWNER}`);
+  expect(JSON.parse(readFileSync(gateway.configPath, "utf8")).users.ana.ids).toEqual([`whatsapp:${OWNER}`]);
+});
