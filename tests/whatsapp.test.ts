@@ -1,13 +1,13 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { startWhatsAppServer } from "@openclaw/crabline";
 import { BufferJSON, initAuthCreds } from "baileys";
 import Database from "better-sqlite3";
 import { renderUnicodeCompact } from "uqr";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { PROGRAM, prepareGateway } from "./support/gateway.ts";
 
 const BAILEYS = fileURLToPath(new URL("../node_modules/baileys", import.meta.url));
@@ -21,6 +21,11 @@ async function statusOf(gateway, options?) {
 test("through Baileys, a listed number is the same user under its linked id, and others get silence", async () => {
   const gateway = prepareGateway({ users: { owner: { role: "owner", ids: [`whatsapp:+${OWNER}`] } } });
   const events = [];
+  // Crabline's own libsignal prints its sessions.
+  const quiet = [vi.spyOn(console, "info"), vi.spyOn(console, "warn")].map((spy) => spy.mockReturnValue());
+  onTestFinished(() => {
+    for (const spy of quiet) spy.mockRestore();
+  });
   const recorderPath = join(gateway.root, "whatsapp.jsonl");
   const server = await startWhatsAppServer({ recorderPath, onEvent: (event) => void events.push(event) });
   onTestFinished(() => server.close());
@@ -47,6 +52,9 @@ test("through Baileys, a listed number is the same user under its linked id, and
   symlinkSync(BAILEYS, libraryIn(gateway));
   await expect.poll(async () => (await statusOf(gateway)).state).toBe("ok");
 
+  // Crabline hangs up on an edit, so there is no live message, and the approval's edit comes last.
+  await say(`${OWNER}@s.whatsapp.net`, "/verbose off");
+  await expect.poll(() => replies().length).toBe(1);
   await say("900000077@lid", "SAY[[same user]]");
   await expect.poll(shown).toContain("same user");
   await say("900000088@lid", "SAY[[unmapped]]");
@@ -59,10 +67,10 @@ test("through Baileys, a listed number is the same user under its linked id, and
   await gateway.kill();
   await gateway.start();
   await expect.poll(async () => (await statusOf(gateway)).state).toBe("ok");
-  await say("900000077@lid", "RUN[[sh -c 'echo approved-$((6*7))']]");
+  await say("900000077@lid", "RUN[[sh -c 'touch approved']]");
   await expect.poll(shown).toContain("/approve");
   await say("900000077@lid", "/approve");
-  await expect.poll(shown).toContain("approved-42");
+  await expect.poll(() => existsSync(join(gateway.workspace(), "approved"))).toBe(true);
   expect(new Set(replies().map(({ key }) => key.remoteJid))).toEqual(new Set([`${OWNER}@s.whatsapp.net`]));
   expect(gateway.output).not.toContain("privKey");
 });

@@ -15,7 +15,7 @@ const failure = (statusCode) => Object.assign(new Error("failed"), { output: { s
 export class FakeWhatsApp {
   isLinked = true;
   isDown = false;
-  /** An `ack`'s error code, or "drop", for each of the next sends. */
+  /** An `ack`'s error code, "drop" or "hang up", for each of the next sends. */
   sendFailures = [];
   groups = new Map();
   /** The options of each socket. */
@@ -148,6 +148,7 @@ export class FakeWhatsApp {
     if (jid.endsWith("@g.us")) await cachedGroupMetadata(jid);
     const error = content.text?.length > 65_536 ? 400 : this.sendFailures.shift();
     if (error === "drop") throw failure(428);
+    if (error === "hang up") return this.hangUp(428);
     const sent = await baileys.generateWAMessage(jid, content, {
       ...options,
       userJid: ACCOUNT.id,

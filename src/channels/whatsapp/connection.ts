@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { BinaryNode, GroupMetadata, WAMessage, WASocket, WAVersion } from "baileys";
 import type { WhatsAppSettings } from "../../config/schema/whatsapp.ts";
@@ -29,6 +30,8 @@ export class Connection {
   library: Baileys | undefined;
   /** Set while messages can be sent. */
   socket: WASocket | undefined;
+  /** Aborts when that socket closes. */
+  closed = AbortSignal.abort();
   /** For quoting, reacting, and a recipient's request to send one again. */
   readonly messages = new Recent<WAMessage>();
   readonly #settings: WhatsAppSettings;
@@ -88,7 +91,11 @@ export class Connection {
 
   /** Says, once the socket has closed, whether to open another. Only a 401 ever costs the credentials. */
   async #connectOnce(library: Baileys): Promise<boolean> {
+    const line = new AbortController();
+    setMaxListeners(0, line.signal);
+    this.closed = line.signal;
     const code = await this.#serve(library);
+    line.abort();
     this.socket = undefined;
     await this.#reading;
     if (this.#stopping.signal.aborted || this.#vault.isHolding) return true;

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { stat } from "node:fs/promises";
 import type { AnyMessageContent, BinaryNode, WAMessage } from "baileys";
 import type { Place } from "../../core/address.ts";
-import { settlesWithin } from "../../core/async.ts";
+import { settlesWithin, unlessAborted } from "../../core/async.ts";
 import type { OutgoingFile, OutgoingText, SendResult } from "../../core/channel.ts";
 import { clip } from "../../core/text.ts";
 import { renderMarkdown } from "../markdown/render.ts";
@@ -92,7 +92,7 @@ export class Sender {
 
   /** Baileys resolves once it has written to the socket. Only the server's `ack` says that the message was taken. */
   async #send(place: Place, content: AnyMessageContent, key: string, quoted?: WAMessage): Promise<SendResult> {
-    const { socket, health, messages } = this.#connection;
+    const { socket, health, messages, closed } = this.#connection;
     const jid = jidOf(place.chat);
     if (!jid) return { status: "refused", reason: "A WhatsApp chat is a phone number or a group's id." };
     if (health.state === "failed") return { status: "refused", reason: health.problem ?? "WhatsApp has stopped." };
@@ -112,7 +112,7 @@ export class Sender {
     try {
       const sent = await socket.sendMessage(jid, content, { messageId, quoted });
       if (sent) messages.set(messageId, sent);
-      await settlesWithin(answered, ACK_TIMEOUT_MS);
+      await settlesWithin(unlessAborted(answered, closed), ACK_TIMEOUT_MS);
       return result;
     } catch (error) {
       // A refused query, such as for the members of a group that we have left, has its code in `data`.

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { outgoing } from "../../../tests/support/channel-contract.ts";
 import { RecordingHost } from "../../../tests/support/channel-host.ts";
 import { FakeWhatsApp, ME, phoneJid } from "../../../tests/support/fake-whatsapp.ts";
@@ -120,6 +120,14 @@ test("keys survive any close but an unlinking, after which a scan links it again
   whatsapp.scan();
   await expect.poll(() => channel.health()).toEqual({ state: "ok", handle: `+${ME.phone}` });
   expect(auth().creds.noiseKey).toEqual(noiseKey);
+});
+
+test("a send that the closing line leaves unconfirmed may be tried again at once", async () => {
+  const { whatsapp, channel } = await fixture();
+  whatsapp.sendFailures.push("hang up");
+  const outcome = vi.fn();
+  void channel.send({ chat: FRIEND }, outgoing("hello")).then(outcome);
+  await expect.poll(() => outcome.mock.lastCall).toMatchObject([{ status: "unknown" }]);
 });
 
 test.each([403, 440])("a close with %i is final", async (code) => {
