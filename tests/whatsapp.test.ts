@@ -53,7 +53,7 @@ test("through Baileys, a listed number is the same user under its linked id, and
   await expect.poll(async () => (await statusOf(gateway)).state).toBe("ok");
 
   // Crabline hangs up on an edit, so there is no live message, and the approval's edit comes last.
-  await say(`${OWNER}@s.whatsapp.net`, "/verbose off");
+  await say("900000077@lid", "/verbose off");
   await expect.poll(() => replies().length).toBe(1);
   await say("900000077@lid", "SAY[[same user]]");
   await expect.poll(shown).toContain("same user");
