@@ -26,7 +26,7 @@ describe("Gemini CLI", () => {
   acpCases(subject, stub, { looseSettings, grepTool: "grep_search", command: "/init" });
 
   it("says what each tool does, offers no subagent, and uses the chosen model", async () => {
-    const { open, workspace } = await setUpRuntime(subject);
+    const { open, home, workspace } = await setUpRuntime(subject);
     putFiles(workspace, { "sub/a.txt": "", "GEMINI.md": "The word is quokka." });
     const connection = await open({ model: "gemini-2.5-pro" });
     const expected = {
@@ -43,6 +43,11 @@ describe("Gemini CLI", () => {
       expect((await runTurn(connection, call(name, input), { gate: refuse })).gated).toMatchObject([
         { name, ...action },
       ]);
+    }
+    const dir_path = join(home, ".gemini/tmp/workspace/chats");
+    for (const name of ["grep_search", "glob", "list_directory"]) {
+      const { gated } = await runTurn(connection, call(name, { pattern: "a", dir_path }), { gate: refuse });
+      expect(gated, name).toMatchObject([{ kind: "other" }]);
     }
     expect((await runTurn(connection, call("invoke_agent", {}))).text).toBe("NO TOOL invoke_agent");
     expect((await runTurn(connection, "RECALL[[quokka]]")).text).toBe("REMEMBERED");

@@ -31,6 +31,7 @@ priority = 999
 const RETRY = /^\[Retry \d+\/\d+\] (.*) Retrying in (\d+)s/s;
 /** A request names its tool only at the start of its id, and shows the input only as text for people. */
 const TOOL_IN_ID = /^(.+?)(?:__|[_-]\d{10})/;
+const OUTSIDE = /\.\.|(^|within )'?[/~]/;
 
 type McpMeta = { mcp?: { server_name: string; tool_name: string } } | undefined;
 
@@ -42,11 +43,12 @@ async function actionOf(name: string, call: ToolCallUpdate, setting: Setting): P
       const folder = /^\[in (.*?)\]/s.exec(textsOf(call).at(-1) ?? "")?.[1];
       return { kind: "shell", command: title, cwd: absolute(folder, setting) };
     }
-    // The title shortens the path, but Gemini keeps these three inside the workspace itself.
+    // The title shortens the path, so it shows only whether that leaves the workspace, as for Gemini's saved chats.
     case "glob":
     case "list_directory":
-      return { kind: "search", paths: [workspace] };
+      return OUTSIDE.test(title) ? undefined : { kind: "search", paths: [workspace] };
     case "grep_search":
+      if (OUTSIDE.test(title.split(" within ").at(-1) ?? "")) return undefined;
       return grepAction([workspace], { excludesSecrets: false });
     case "google_web_search":
       return { kind: "web-search", query: title.replace(/^Searching the web for: "(.*)"$/s, "$1") };
