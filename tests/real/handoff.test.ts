@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { cardIn, exchange, linesOf, sees, waitFor } from "../faults/support.ts";
+import { cardIn, exchange, health, linesOf, sees, waitFor } from "../faults/support.ts";
 import { startModelStub } from "../support/model-stub/index.ts";
 import { putFiles, realClis } from "../support/real-clis.ts";
 import { startTelegramGateway } from "../support/telegram-gateway.ts";
@@ -21,7 +21,7 @@ async function startWithAll(agent = {}) {
   });
   gateway.configure({ runtimes: Object.fromEntries(runtimes), agents: { main: agent } });
   await exchange(chat, "/runtime", "claude");
-  return started;
+  return { ...started, stub };
 }
 
 test("one conversation goes through every runtime and back, and still knows its first fact", async () => {
@@ -41,7 +41,7 @@ test("one conversation goes through every runtime and back, and still knows its 
 test.each(RUNTIMES)(
   "%s keeps to the three modes, takes a new direction and reaches the gateway's tools",
   async (runtime) => {
-    const { gateway, chat } = await startWithAll();
+    const { gateway, chat, stub } = await startWithAll();
     const made = (file) => existsSync(join(gateway.workspace(), file));
     await gateway.execute(`/runtime ${runtime}`);
     await gateway.execute("/mode restricted");
@@ -59,9 +59,10 @@ test.each(RUNTIMES)(
     chat.say(`RUN[[echo x > yolo; ${waitFor("go")}]]`);
     await expect.poll(() => linesOf(gateway, "yolo")).toHaveLength(1);
     expect(["restricted", "asked"].map(made)).toEqual([false, true]);
-    await gateway.execute("/steer SAY[[redirected]]");
+    await gateway.execute("/steer Be redirected. SAY[[ok]]");
     putFiles(gateway.workspace(), { go: "" });
-    await sees(chat, "redirected");
+    await expect.poll(() => JSON.stringify(stub.requests.at(-1).body)).toContain("Be redirected.");
+    await expect.poll(async () => (await health(gateway)).turns).toEqual({ running: 0, queued: 0 });
 
     await exchange(chat, 'CALL[[send_message {"text": "mid-turn"}]]', "Sent.");
     expect(chat.texts()).toContain("mid-turn");
