@@ -64,6 +64,9 @@ export function* checkReferences(settings: Settings): Generator<Problem> {
     provider: Object.keys(settings.providers),
   };
   if (agents.length === 0) yield { path: ["agents"], text: 'no agent is enabled. Add one, such as "main": {}.' };
+  for (const id of withCommand.filter((each) => each !== each.toLowerCase())) {
+    yield { path: ["runtimes", id], text: `write this name in lower case: "${id.toLowerCase()}".` };
+  }
   for (const [kind, name, path] of referencesIn(settings)) {
     if (name === undefined || defined[kind].includes(name)) continue;
     if (kind === "agent" && Object.hasOwn(settings.agents, name)) {

@@ -61,8 +61,8 @@ export class RuntimeRegistry {
   /** The runtime's name as the config spells it. */
   require(name: string): string {
     const ids = [...this.#entries().keys()];
-    const id = ids.includes(name) ? name : ids.find((each) => each.toLowerCase() === name.toLowerCase());
-    if (id) return id;
+    const id = name.toLowerCase();
+    if (ids.includes(id)) return id;
     const choices = ids.join(", ");
     throw new UserError("not_found", `There is no runtime "${name}". Choose one of: ${choices}.`);
   }
