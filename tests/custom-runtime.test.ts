@@ -11,7 +11,7 @@ test("an ACP agent that only the config defines answers, and asks before a comma
     agents: { main: { runtime: "mine" } },
   });
   await exchange(chat, "SAY[[pelican]]", "pelican");
-  chat.say("RUN[[sh -c 'echo wombat']]");
+  chat.say("RUN[[touch marker && echo wombat]]");
   expect((await cardIn(chat)).text).toContain("echo wombat");
   chat.press("Allow once");
   await sees(chat, "TOOL SAID: wombat");
