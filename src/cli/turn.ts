@@ -22,6 +22,7 @@ export interface Outcome {
   state: TurnState;
   response?: string;
   error?: string;
+  notes?: string[];
   switch_to?: string;
 }
 

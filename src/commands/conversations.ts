@@ -32,7 +32,7 @@ async function startAfresh(parts: Parts, { session, origin }: CommandCall): Prom
     return { text: "Started afresh." };
   }
   const { id } = store.transaction(() => {
-    const next = sessions.create(session.scope, { ...session, mode });
+    const next = sessions.branchOff(session, { ...session, mode });
     sessions.attach(address, next.id);
     return next;
   });

@@ -1,25 +1,26 @@
-import { requireAgent } from "../config/config.ts";
 import type { Command } from "../core/command.ts";
 import { codeBlock } from "../core/markdown.ts";
 import { runShell } from "../runtimes/process/shell.ts";
 import type { Supervisor } from "../runtimes/process/supervisor.ts";
 import type { Pipeline } from "../sessions/index.ts";
-import { targetOf } from "../sessions/target.ts";
+import { workingAgent } from "../sessions/working-folder.ts";
 import { SHELL_COMMAND } from "./table.ts";
 
 const TIMEOUT_SECONDS = 10;
 const MAX_OUTPUT_CHARS = 12_000;
 
-export function shellCommand(parts: Pick<Pipeline, "config" | "runtimes"> & { supervisor: Supervisor }): Command {
-  const { config, runtimes, supervisor } = parts;
+export function shellCommand(
+  parts: Pick<Pipeline, "config" | "sessions" | "runtimes"> & { supervisor: Supervisor },
+): Command {
+  const { runtimes, supervisor } = parts;
   return {
     name: SHELL_COMMAND,
     usage: "<command>",
     summary: `Run a shell command in the workspace, for at most ${TIMEOUT_SECONDS} seconds`,
     ownerOnly: true,
     waitsInQueue: () => true,
-    async run({ args, session, sender, origin }, signal) {
-      const agent = requireAgent(config.current, targetOf(config.current, session, sender).agent);
+    async run({ args, origin }, signal, turn) {
+      const agent = workingAgent(parts, turn);
       const { output, exitCode, timedOut } = await runShell(supervisor, {
         command: args,
         cwd: runtimes.ensureWorkspace(agent),

@@ -1,6 +1,6 @@
 import type { Button } from "./channel.ts";
 import type { Principal } from "./principal.ts";
-import type { Origin, Session } from "./turn.ts";
+import type { Origin, Session, Turn } from "./turn.ts";
 
 export interface CommandCall {
   /** What follows the command's name, trimmed. */
@@ -34,7 +34,7 @@ export interface ReplyCommand extends CommandInfo {
   waitsInQueue?(origin: Origin): boolean;
   /** Running it twice does no harm, so after a crash it runs again. */
   repeatable?: boolean;
-  run(call: CommandCall, signal: AbortSignal): string | CommandReply | Promise<string | CommandReply>;
+  run(call: CommandCall, signal: AbortSignal, turn: Turn): string | CommandReply | Promise<string | CommandReply>;
 }
 
 /** A command that stands for a message to the agent. */

@@ -86,7 +86,8 @@ export interface Origin {
   delegation?: {
     /** The agents that handed it on, in order. */
     chain: string[];
-    parent: { turnId: string; sessionId: string };
+    /** Absent in a race, which outlives the command that began it. */
+    parent?: { turnId: string; sessionId: string };
     /** The turn that began the chain. Approvals and questions are put there. */
     root: { turnId: string; sessionId: string; address?: Address };
   };
@@ -123,6 +124,8 @@ export interface Turn {
   messageId: number | null;
   response: string | null;
   error: string | null;
+  /** Lines of Markdown from the gateway that follow the response. */
+  notes?: string[];
   usage: TurnUsage | null;
   /** A command moved the caller to this session. */
   switchTo: string | null;

@@ -93,7 +93,7 @@ export class Delegation implements TurnExtension {
     const maxMode = modeOf(config.current, sessions.require(parent.sessionId), parent.sender, parent.origin.mode);
     return store.transaction(() =>
       intake.submit({
-        session: sessions.create(parent.scope, { agent }),
+        session: sessions.branchOff({ id: parent.sessionId, scope: parent.scope }, { agent }),
         sender: { ...parent.sender, maxMode },
         origin: originFor(parent, chain),
         text,

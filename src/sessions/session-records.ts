@@ -30,6 +30,13 @@ export const sessionSchema: Schema = {
       sessionId TEXT NOT NULL REFERENCES sessions
     ) STRICT, WITHOUT ROWID;
 
+    CREATE TABLE session_folders (
+      sessionId TEXT NOT NULL REFERENCES sessions,
+      workspace TEXT NOT NULL,
+      folder TEXT NOT NULL,
+      PRIMARY KEY (sessionId, workspace)
+    ) STRICT, WITHOUT ROWID;
+
     CREATE TABLE runtime_sessions (
       sessionId TEXT NOT NULL REFERENCES sessions,
       key TEXT NOT NULL,
@@ -126,6 +133,32 @@ export class SessionRecords {
 
   moveScope(from: string, to: string): void {
     this.#store.run("UPDATE sessions SET scope = ? WHERE scope = ?", to, from);
+  }
+
+  /** Where the session works in place of this workspace, if anywhere. */
+  folderOf(sessionId: string, workspace: string): string | undefined {
+    const sql = "SELECT folder FROM session_folders WHERE sessionId = ? AND workspace = ?";
+    return this.#store.get<{ folder: string }>(sql, sessionId, workspace)?.folder;
+  }
+
+  /** Without a folder, the session goes back to the workspace itself. */
+  setFolder(sessionId: string, workspace: string, folder: string | undefined): void {
+    if (folder)
+      this.#store.run("INSERT OR REPLACE INTO session_folders VALUES (?, ?, ?)", sessionId, workspace, folder);
+    else this.#store.run("DELETE FROM session_folders WHERE sessionId = ? AND workspace = ?", sessionId, workspace);
+  }
+
+  /** A new session that works in the same folders as the one that it comes from. */
+  branchOff(from: Pick<Session, "id" | "scope">, settings: Partial<SessionSettings> & { agent: string }): Session {
+    const session = this.create(from.scope, settings);
+    const sql = "INSERT INTO session_folders SELECT ?, workspace, folder FROM session_folders WHERE sessionId = ?";
+    this.#store.run(sql, session.id, from.id);
+    return session;
+  }
+
+  idsInFolder(folder: string): string[] {
+    const sql = "SELECT sessionId FROM session_folders WHERE folder = ?";
+    return this.#store.all<{ sessionId: string }>(sql, folder).map(({ sessionId }) => sessionId);
   }
 
   runtimeSession(sessionId: string, key: string): RuntimeSession | undefined {

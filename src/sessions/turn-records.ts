@@ -21,6 +21,7 @@ export const turnSchema: Schema = {
       messageId INTEGER,
       response TEXT,
       error TEXT,
+      notes TEXT NOT NULL,
       usage TEXT,
       switchTo TEXT,
       createdAtMs INTEGER NOT NULL,
@@ -33,7 +34,7 @@ export const turnSchema: Schema = {
   ],
 };
 
-type JsonColumn = "sender" | "origin" | "usage";
+type JsonColumn = "sender" | "origin" | "notes" | "usage";
 type Row = Omit<Turn, JsonColumn | "acted"> & Record<JsonColumn, string> & { acted: number };
 
 function toRow(turn: Turn): Row {
@@ -41,6 +42,7 @@ function toRow(turn: Turn): Row {
   const json = {
     sender: JSON.stringify(sender),
     origin: JSON.stringify(origin),
+    notes: JSON.stringify(turn.notes ?? []),
     usage: JSON.stringify(usage),
   };
   return { ...turn, ...json, acted: Number(turn.acted) };
@@ -50,6 +52,7 @@ function fromRow(row: Row): Turn {
   const json = {
     sender: JSON.parse(row.sender),
     origin: JSON.parse(row.origin),
+    notes: JSON.parse(row.notes),
     usage: JSON.parse(row.usage),
   };
   return { ...row, ...json, acted: row.acted === 1 };
@@ -65,7 +68,7 @@ export class TurnRecords {
   insert(turn: Turn, key: string | undefined): void {
     this.#store.run(
       `INSERT INTO turns VALUES (@id, @key, @sessionId, @scope, @kind, @text, @sender, @origin, @agent, @runtime, @model,
-       @state, @acted, @messageId, @response, @error, @usage, @switchTo, @createdAtMs, @startedAtMs, @finishedAtMs)`,
+       @state, @acted, @messageId, @response, @error, @notes, @usage, @switchTo, @createdAtMs, @startedAtMs, @finishedAtMs)`,
       { ...toRow(turn), key },
     );
   }
@@ -74,8 +77,8 @@ export class TurnRecords {
   save(turn: Turn): void {
     this.#store.run(
       `UPDATE turns SET runtime = @runtime, model = @model, state = @state, acted = max(acted, @acted),
-       messageId = @messageId, response = @response, error = @error, usage = @usage, switchTo = @switchTo,
-       startedAtMs = @startedAtMs, finishedAtMs = @finishedAtMs WHERE id = @id`,
+       messageId = @messageId, response = @response, error = @error, notes = @notes, usage = @usage,
+       switchTo = @switchTo, startedAtMs = @startedAtMs, finishedAtMs = @finishedAtMs WHERE id = @id`,
       toRow(turn),
     );
   }

@@ -75,6 +75,7 @@ async function converse(connection: Connection, query: string, id: string | unde
 
   if (options.json) printJson(outcome);
   else if (outcome.state === "done") print(outcome.response ?? "");
+  if (!options.json) for (const line of outcome.notes ?? []) note(line, "dim");
   if (outcome.switch_to) note(`Continue there with \`${programName()} ask "…" ${shellWord(outcome.switch_to)}\`.`);
   if (outcome.state === "done") return;
   note(outcome.error ?? `The turn ended as ${outcome.state}.`);

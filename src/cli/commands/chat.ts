@@ -41,6 +41,7 @@ async function showTurn(connection: Connection, keyboard: Keyboard, session: str
   });
   if (outcome.response && !oneLine(streamed).includes(oneLine(outcome.response))) print(outcome.response);
   if (outcome.error) note(outcome.error, "red");
+  for (const line of outcome.notes ?? []) note(line, "dim");
   return outcome;
 }
 

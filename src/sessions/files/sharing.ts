@@ -2,7 +2,6 @@
 import { statSync } from "node:fs";
 import { basename } from "node:path";
 import { unescape as percentDecode } from "node:querystring";
-import { requireAgent } from "../../config/config.ts";
 import { UserError } from "../../core/errors.ts";
 import { escapeMarkdown, withoutCode } from "../../core/markdown.ts";
 import { clip, oneLine } from "../../core/text.ts";
@@ -11,6 +10,7 @@ import { type Attachment, requireSize } from "../../workspaces/attachments.ts";
 import { resolveSendable } from "../../workspaces/sendable.ts";
 import type { TurnExtension } from "../extension.ts";
 import type { Pipeline } from "../index.ts";
+import { workingAgent } from "../working-folder.ts";
 
 const MAX_LINKED_FILES = 10;
 const LINK = /(!?)\[[^[\]\n]{0,300}\]\((?:<([^<>\n]{1,500})>|([^()\n"]{1,500}))(?: ?"[^"\n]{0,200}")?\)/g;
@@ -21,7 +21,7 @@ const DELIVERABLE =
 
 export type SharingParts = Pick<
   Pipeline,
-  "store" | "config" | "homeFolder" | "attachments" | "outbox" | "activity" | "channels" | "turnRecords"
+  "store" | "config" | "sessions" | "homeFolder" | "attachments" | "outbox" | "activity" | "channels" | "turnRecords"
 >;
 
 export function share(parts: SharingParts, turn: Turn, { id, name, path }: Attachment, givenCaption?: string): void {
@@ -38,9 +38,9 @@ export function share(parts: SharingParts, turn: Turn, { id, name, path }: Attac
 
 /** Throws a `UserError` for a file that may not leave, or is too large for the chat. */
 export async function shareFromWorkspace(parts: SharingParts, turn: Turn, path: string, caption?: string) {
-  const { config, homeFolder, attachments, channels } = parts;
+  const { homeFolder, attachments, channels } = parts;
   const { address } = turn.origin;
-  const { workspace } = requireAgent(config.current, turn.agent);
+  const { workspace } = workingAgent(parts, turn);
   const source = resolveSendable(path, { workspace, home: homeFolder });
   requireSize(statSync(source).size, address && channels.find(address)?.traits.maxFileBytes);
   const file = await attachments.copyIn(turn.sessionId, source);

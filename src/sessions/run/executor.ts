@@ -197,7 +197,7 @@ export class Executor {
     const { command, args, session } = found;
     if (command.ownerOnly) requireOwner(turn.sender, "use this command");
     if (!command.repeatable) this.#parts.turnRecords.markActed(turn);
-    const reply = await command.run({ args, session, sender: turn.sender, origin: turn.origin }, signal);
+    const reply = await command.run({ args, session, sender: turn.sender, origin: turn.origin }, signal, turn);
     return { state: "done", ...(typeof reply === "string" ? { text: reply } : reply) };
   }
 

@@ -2,7 +2,7 @@ import { decide } from "../../access/policy/decide.ts";
 import type { Decision } from "../../access/policy/types.ts";
 import type { SavedRules } from "../../access/saved-rules.ts";
 import { refreshPrincipal } from "../../access/users.ts";
-import { type ConfigSource, requireAgent } from "../../config/config.ts";
+import type { ConfigSource } from "../../config/config.ts";
 import type { Logger } from "../../core/log.ts";
 import { lowerMode, type Mode } from "../../core/principal.ts";
 import { describeCall, type ToolCall, type Verdict } from "../../core/tool-call.ts";
@@ -14,6 +14,7 @@ import type { TurnExtension } from "../extension.ts";
 import type { SessionRecords } from "../session-records.ts";
 import { modeOf } from "../target.ts";
 import type { TurnRecords } from "../turn-records.ts";
+import { workingAgent } from "../working-folder.ts";
 import type { LiveTurn } from "./live-turn.ts";
 
 interface GateParts {
@@ -71,7 +72,7 @@ export class Gate {
     const config = this.#parts.config.current;
     const sender = refreshPrincipal(config, turn.sender);
     if (!sender) return { outcome: "deny", reason: "The sender is no longer allowed here." };
-    const agent = requireAgent(config, turn.agent);
+    const agent = workingAgent(this.#parts, turn);
     const session = { ...sessions.require(turn.sessionId), agent: agent.id };
     return decide(call, {
       mode: lowerMode(modeOf(config, session, sender, turn.origin.mode), this.#ceilingOf(turn)),

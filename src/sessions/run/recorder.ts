@@ -86,6 +86,7 @@ export class TurnRecorder {
       state: outcome.state,
       response: redactor.hide(outcome.text),
       error: error && redactor.hide(error),
+      notes: outcome.notes?.map((note) => redactor.hide(note)),
       switchTo: outcome.switchTo ?? null,
       finishedAtMs: Date.now(),
     };
