@@ -3,7 +3,13 @@ import { UserError } from "../core/errors.ts";
 import { lowerMode, type Mode, type Principal } from "../core/principal.ts";
 
 /** Holds the owner's token while the config names no owner. */
-export const LOCAL_OWNER: Principal = { id: "local:owner", role: "owner", trusted: true, maxMode: "yolo" };
+export const LOCAL_OWNER: Principal = {
+  id: "local:owner",
+  role: "owner",
+  trusted: true,
+  maxMode: "yolo",
+  maySchedule: true,
+};
 
 function ceilingOf(user: User): Mode {
   if (user.role === "guest") return "restricted";
@@ -22,6 +28,7 @@ export function principalOf(config: Config, id: string): Principal | undefined {
     role: user.role,
     trusted: isOwner || (user.role === "member" && user.trusted),
     maxMode: ceilingOf(user),
+    maySchedule: user.schedule ?? user.role !== "guest",
     agents: user.pin?.agent ? [user.pin.agent] : listed,
     pin: user.pin,
   };

@@ -122,6 +122,46 @@ function addChannels(program: Command): void {
     .action(run(() => import("./commands/channel.ts"), "add"));
 }
 
+function addSchedules(program: Command): void {
+  const jobs = () => import("./commands/cron.ts");
+  const cron = program.command("cron").description("manage scheduled jobs");
+  cron
+    .command("add <id>")
+    .description("add a job to the config")
+    .requiredOption("--schedule <when>", 'a cron expression, or words such as "Mondays at 8:30"')
+    .requiredOption("--prompt <text>", "what the agent is asked")
+    .option("--agent <agent>", "default: the default agent")
+    .option("--timezone <zone>", "such as Europe/Berlin")
+    .option("--deliver <address>", "where results go, such as telegram:1001")
+    .option("--runtime <runtime>", "default: the agent's")
+    .option("--model <model>", "default: the agent's")
+    .addOption(new Option("--mode <mode>", "default: the agent's").choices(MODES))
+    .option("--timeout <seconds>", "for the whole run")
+    .option("--allow <rule>", "what it may run unasked; may be repeated", collect)
+    .option("--precheck <command>", "the agent runs only if this prints something")
+    .action(run(jobs, "add"));
+  cron.command("list").description("list all jobs").option("--json", "print JSON").action(run(jobs, "list"));
+  cron.command("remove <id>").description("remove a job").action(run(jobs, "remove"));
+  cron.command("enable <id>").description("switch a job on, or resume it").action(run(jobs, "enable"));
+  cron.command("disable <id>").description("switch a job off").action(run(jobs, "disable"));
+
+  const hooks = () => import("./commands/hook.ts");
+  const hook = program.command("hook").description("manage what runs on events");
+  hook
+    .command("add [agent]")
+    .description("add a hook to the config")
+    .requiredOption("--event <event>", "startup, shutdown, turn.start, turn.end, tool.before or tool.after")
+    .option("--matcher <pattern>", "a regular expression for the tool, or the turn's source or state")
+    .option("--prompt <text>", "for startup and shutdown: what the agent is asked")
+    .option("--command <command>", "gets the event as JSON on standard input")
+    .option("--url <url>", "gets the event as a JSON POST")
+    .option("--timeout <seconds>", "how long it may take")
+    .option("--name <name>", "its key in the config")
+    .action(run(hooks, "add"));
+  hook.command("list").description("list the hooks").option("--json", "print JSON").action(run(hooks, "list"));
+  hook.command("remove <name>").description("remove a hook").action(run(hooks, "remove"));
+}
+
 function addConfig(program: Command): void {
   const load = () => import("./commands/config.ts");
   const config = program.command("config").description("check and show the settings");
@@ -133,6 +173,6 @@ export function createProgram(): Command {
   const program = new Command("trunkline")
     .description("Your coding agents, behind chat apps, a browser, a terminal and HTTP.")
     .version(VERSION);
-  for (const add of [addConversation, addDaemon, addUsers, addChannels, addConfig]) add(program);
+  for (const add of [addConversation, addDaemon, addUsers, addChannels, addSchedules, addConfig]) add(program);
   return program;
 }

@@ -37,6 +37,14 @@ function* referencesIn(settings: Settings): Generator<Reference> {
   for (const [index, { agent }] of (settings.channels.whatsapp?.routes ?? []).entries()) {
     yield ["agent", agent, ["channels", "whatsapp", "routes", index, "agent"]];
   }
+  for (const [id, { enabled, agent, runtime }] of Object.entries(settings.crons)) {
+    if (!enabled) continue;
+    yield ["agent", agent, ["crons", id, "agent"]];
+    yield ["runtime", runtime, ["crons", id, "runtime"]];
+  }
+  for (const [id, { enabled, agent }] of Object.entries(settings.hooks)) {
+    if (enabled) yield ["agent", agent, ["hooks", id, "agent"]];
+  }
   for (const { agent, path } of listAccounts(settings)) yield ["agent", agent, [...path, "agent"]];
 }
 

@@ -18,6 +18,7 @@ export interface Principal {
   trusted: boolean;
   /** The most that any of their turns may do. */
   maxMode: Mode;
+  maySchedule?: boolean;
   /** The agents that they may use. Absent for all. */
   agents?: string[];
   pin?: { agent?: string; runtime?: string; model?: string };

@@ -68,6 +68,8 @@ export interface Origin {
   instructions?: string;
   /** Nobody is watching: what would ask is refused at once, and people's turns go first. */
   unattended?: boolean;
+  /** It runs beside its chat's own conversation: for a job or a background task, or as a reply to what one sent. */
+  aside?: "result" | "reply";
   /** In place of the session's mode. The sender's ceiling still holds. */
   mode?: Mode;
   /** Rules on top of the agent's. */

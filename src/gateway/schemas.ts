@@ -3,6 +3,10 @@ import { savedRuleSchema } from "../access/saved-rules.ts";
 import { tokenSchema } from "../access/tokens.ts";
 import { webhookEventSchema } from "../channels/webhooks/dispatcher.ts";
 import { processSchema } from "../runtimes/process/supervisor.ts";
+import { backgroundSchema } from "../schedule/background.ts";
+import { jobSchema } from "../schedule/job-records.ts";
+import { outboundFileSchema } from "../schedule/outbound-files.ts";
+import { jobRunSchema } from "../schedule/run-records.ts";
 import { activitySchema } from "../sessions/activity.ts";
 import { approvalSchema } from "../sessions/approvals/records.ts";
 import { bindingSchema } from "../sessions/chat/bindings.ts";
@@ -44,4 +48,8 @@ export const schemas: Schema[] = [
   postponedSchema,
   ledgerSchema,
   budgetMarkSchema,
+  jobSchema,
+  jobRunSchema,
+  backgroundSchema,
+  outboundFileSchema,
 ];

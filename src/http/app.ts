@@ -20,6 +20,7 @@ interface AppParts {
 
 async function serve({ config, guard, isToolToken }: AppParts, route: Route, context: Context): Promise<Response> {
   const principal = guard.admit(context, route.access, route.isWebhook || isToolToken(bearerOf(context) ?? ""));
+  if (route.isOn?.() === false) throw new UserError("not_found", "This feature is switched off in the config.");
   if (principal) context.set("isStillAdmitted", () => guard.stillAdmits(context, principal));
   const bytes = route.body && (await readBody(context, route.maxBodyBytes ?? MAX_BODY_BYTES));
   const reply = await route.handle({

@@ -29,6 +29,8 @@ interface RouteSpec<Who extends Access, Body extends z.ZodType, Query extends z.
   reply: Reply | string;
   status?: 200 | 201 | 202;
   maxBodyBytes?: number;
+  /** While this says no, the route is not found. */
+  isOn?(): boolean;
   handle(
     request: RouteRequest<Who, z.output<Body>, z.output<Query>>,
   ): z.input<Reply> | Response | Promise<z.input<Reply> | Response>;

@@ -78,6 +78,10 @@ export class Activity {
     return this.#store.all<Row>("SELECT * FROM activity WHERE id > ? ORDER BY id LIMIT ?", id, limit).map(fromRow);
   }
 
+  forgetTurn(turnId: string): void {
+    this.#store.run("DELETE FROM activity WHERE turnId = ?", turnId);
+  }
+
   prune(beforeMs: number): void {
     const firstKept = "SELECT id FROM activity WHERE atMs >= ? ORDER BY id LIMIT 1";
     this.#store.run(`DELETE FROM activity WHERE id < coalesce((${firstKept}), 1e18)`, beforeMs);

@@ -161,8 +161,8 @@ export class Intake {
 
   #acknowledgeWait(turn: Turn): void {
     const { executor, outbox } = this.#parts;
-    const { address, messageId, unattended, relay, urgent } = turn.origin;
-    if (!address || unattended || relay || urgent || !executor.queue.wouldWait(turn)) return;
+    const { address, messageId, unattended, aside, relay, urgent } = turn.origin;
+    if (!address || unattended || aside === "result" || relay || urgent || !executor.queue.wouldWait(turn)) return;
     const position = executor.queue.waitingIn(turn.sessionId).length + 1;
     if (position > MAX_QUEUE_NOTICES) return;
     const markdown = `Queued (number ${position} in line).`;

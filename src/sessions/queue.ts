@@ -120,8 +120,10 @@ export class TurnQueue {
   #hasSlotFor(turn: Turn): boolean {
     if (turn.kind === "command") return true;
     const { limits, agents } = this.#config.current;
-    if (this.#slotHolders.size >= limits.concurrentTurns) return false;
+    // Unattended work leaves the last slot to people.
+    const room = (limit: number) => (turn.origin.unattended ? Math.max(limit - 1, 1) : limit);
+    if (this.#slotHolders.size >= room(limits.concurrentTurns)) return false;
     const ofAgent = [...this.#slotHolders].filter((holder) => holder.agent === turn.agent);
-    return ofAgent.length < (agents.get(turn.agent)?.maxConcurrent ?? 1);
+    return ofAgent.length < room(agents.get(turn.agent)?.maxConcurrent ?? 1);
   }
 }

@@ -19,26 +19,28 @@ export const sessionSchema: Schema = {
       timeoutSeconds REAL,
       verbosity TEXT,
       contextAfter INTEGER NOT NULL DEFAULT 0,
+      unattended INTEGER NOT NULL DEFAULT 0,
       createdAtMs INTEGER NOT NULL,
       updatedAtMs INTEGER NOT NULL
     ) STRICT;
-    CREATE INDEX sessions_by_scope ON sessions (scope, updatedAtMs);
-    CREATE INDEX sessions_by_time ON sessions (updatedAtMs);
+    CREATE INDEX sessions_by_scope ON sessions (scope, updatedAtMs) WHERE NOT unattended;
+    CREATE INDEX sessions_by_time ON sessions (updatedAtMs) WHERE NOT unattended;
 
     CREATE TABLE session_addresses (
       address TEXT PRIMARY KEY,
-      sessionId TEXT NOT NULL REFERENCES sessions
+      sessionId TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE
     ) STRICT, WITHOUT ROWID;
 
     CREATE TABLE session_folders (
-      sessionId TEXT NOT NULL REFERENCES sessions,
+      sessionId TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
       workspace TEXT NOT NULL,
       folder TEXT NOT NULL,
       PRIMARY KEY (sessionId, workspace)
     ) STRICT, WITHOUT ROWID;
+    CREATE INDEX addresses_by_session ON session_addresses (sessionId);
 
     CREATE TABLE runtime_sessions (
-      sessionId TEXT NOT NULL REFERENCES sessions,
+      sessionId TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
       key TEXT NOT NULL,
       resumeToken TEXT,
       seenThrough INTEGER NOT NULL,
@@ -94,18 +96,29 @@ export class SessionRecords {
     return session;
   }
 
-  /** Moves it to the top of lists. The first message gives it its title. */
-  touch(id: string, text: string): void {
+  /** Moves it to the top of lists, once a person has taken part. The first message gives it its title. */
+  touch(id: string, text: string, { unattended = false } = {}): void {
     const title = clip(oneLine(text.slice(0, 1000)), MAX_TITLE_CHARS);
-    const sql = "UPDATE sessions SET updatedAtMs = ?, title = iif(title = '', ?, title) WHERE id = ?";
-    this.#store.run(sql, Date.now(), title, id);
+    this.#store.run(
+      `UPDATE sessions SET updatedAtMs = @nowMs, title = iif(title = '', @title, title),
+       unattended = @unattended AND (unattended OR title = '') WHERE id = @id`,
+      { id, title, unattended: Number(unattended), nowMs: Date.now() },
+    );
+  }
+
+  /** Deletes a session with its turns and transcript, unless a person has taken part in it or is about to. */
+  discardUnattended(id: string): boolean {
+    const sql = `DELETE FROM sessions WHERE id = @id AND (unattended OR title = '')
+      AND NOT EXISTS (SELECT 1 FROM session_addresses WHERE sessionId = @id)
+      AND NOT EXISTS (SELECT 1 FROM turns WHERE sessionId = @id AND finishedAtMs IS NULL)`;
+    return this.#store.run(sql, { id }).changes > 0;
   }
 
   /** Most recent first. Without `scopes`, everyone's. */
   list(scopes: string[] | undefined, { limit, offset = 0 }: { limit: number; offset?: number }): Session[] {
     const page = "ORDER BY updatedAtMs DESC, rowid DESC LIMIT ? OFFSET ?";
-    if (!scopes) return this.#store.all(`SELECT * FROM sessions ${page}`, limit, offset);
-    const sql = `SELECT * FROM sessions WHERE scope IN (SELECT value FROM json_each(?)) ${page}`;
+    if (!scopes) return this.#store.all(`SELECT * FROM sessions WHERE NOT unattended ${page}`, limit, offset);
+    const sql = `SELECT * FROM sessions WHERE NOT unattended AND scope IN (SELECT value FROM json_each(?)) ${page}`;
     return this.#store.all(sql, JSON.stringify(scopes), limit, offset);
   }
 

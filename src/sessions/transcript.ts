@@ -9,8 +9,8 @@ export const transcriptSchema: Schema = {
   name: "transcript",
   steps: [
     `CREATE TABLE messages (
-      id INTEGER PRIMARY KEY,
-      sessionId TEXT NOT NULL REFERENCES sessions,
+      id INTEGER PRIMARY KEY AUTOINCREMENT,
+      sessionId TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
       turnId TEXT,
       role TEXT NOT NULL,
       author TEXT NOT NULL,
@@ -29,6 +29,9 @@ export const transcriptSchema: Schema = {
     );
     CREATE TRIGGER index_message AFTER INSERT ON messages BEGIN
       INSERT INTO message_words (rowid, text, scopeWord) VALUES (new.id, new.text, new.scopeWord);
+    END;
+    CREATE TRIGGER unindex_message AFTER DELETE ON messages BEGIN
+      INSERT INTO message_words (message_words, rowid, text, scopeWord) VALUES ('delete', old.id, old.text, old.scopeWord);
     END;
     CREATE TRIGGER reindex_message AFTER UPDATE ON messages BEGIN
       INSERT INTO message_words (message_words, rowid, text, scopeWord) VALUES ('delete', old.id, old.text, old.scopeWord);

@@ -7,7 +7,7 @@ export const turnSchema: Schema = {
     `CREATE TABLE turns (
       id TEXT NOT NULL UNIQUE,
       key TEXT,
-      sessionId TEXT NOT NULL REFERENCES sessions,
+      sessionId TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
       scope TEXT NOT NULL,
       kind TEXT NOT NULL,
       text TEXT NOT NULL,

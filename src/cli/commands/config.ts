@@ -1,8 +1,13 @@
 import { existsSync } from "node:fs";
+import { basename } from "node:path";
 import { locateHome } from "../../config/home.ts";
 import { loadConfig } from "../../config/load.ts";
+import { configError } from "../../config/problems.ts";
 import { HIDDEN, Redactor, SECRET_NAME } from "../../config/secrets.ts";
+import { messageOf } from "../../core/errors.ts";
+import { readTextFile } from "../../core/files.ts";
 import { plural } from "../../core/text.ts";
+import { parseSchedule } from "../../schedule/when/parse.ts";
 import { print, printJson } from "../output.ts";
 
 /** Any name in these may hold a secret. */
@@ -41,9 +46,17 @@ function hideSecrets(value: unknown, redactor: Redactor, key = "", isOpaque = fa
   );
 }
 
-export function check(): void {
+export async function check(): Promise<void> {
   const home = locateHome();
-  const { agents, users } = loadConfig(home).config;
+  const { agents, users, crons, node } = loadConfig(home).config;
+  for (const [id, { enabled, schedule, timezone = node.timezone }] of Object.entries(crons)) {
+    if (!enabled) continue;
+    // Read as of long ago, so that a one-off job that has had its day is no mistake.
+    await parseSchedule(schedule, 0, timezone).catch((error) => {
+      const problem = { path: ["crons", id, "schedule"], text: messageOf(error) };
+      throw configError(basename(home.config), readTextFile(home.config) ?? "", [problem]);
+    });
+  }
   const contents = `${plural(agents.size, "agent")}, ${plural(users.size, "user")}`;
   if (existsSync(home.config)) print(`${home.config} is valid: ${contents}.`);
   else print(`There is no ${home.config} yet. The first start writes one.`);

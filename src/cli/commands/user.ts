@@ -1,12 +1,10 @@
 // Users live in the config file, so these commands need no gateway. A running one follows the save.
 import { userWithIdentity } from "../../access/users.ts";
 import type { Config } from "../../config/config.ts";
-import { type ConfigChange, editConfig } from "../../config/edit.ts";
-import { createHome, locateHome } from "../../config/home.ts";
-import { loadConfig } from "../../config/load.ts";
+import type { ConfigChange } from "../../config/edit.ts";
 import { asIdentity } from "../../config/schema/users.ts";
 import { UserError } from "../../core/errors.ts";
-import { writeFirstConfig } from "../../gateway/first-config.ts";
+import { readConfig, saveConfig } from "../config-file.ts";
 import { print, printList, programName } from "../output.ts";
 
 interface AddOptions {
@@ -18,16 +16,6 @@ interface AddOptions {
   pinModel?: string;
   maxMode?: string;
   trusted?: boolean;
-}
-
-const readConfig = () => loadConfig(locateHome()).config;
-
-function save(changes: ConfigChange[]): void {
-  const home = locateHome();
-  createHome(home);
-  // Or the first start would find a file, and not look for this machine's CLIs.
-  writeFirstConfig(home);
-  editConfig(home, changes);
 }
 
 function findUser(config: Config, nameOrIdentity: string): string | undefined {
@@ -50,7 +38,7 @@ export function add(name: string, options: AddOptions): void {
       value === undefined ? [] : { path: [...path, key], value },
     );
   };
-  save([
+  saveConfig([
     ...under(["users", name], { role, ids, agents: agent, maxMode, trusted }),
     ...under(["users", name, "pin"], pin),
   ]);
@@ -68,7 +56,7 @@ export function list({ json }: { json?: boolean }): void {
 
 export function remove(nameOrIdentity: string): void {
   const name = requireUser(nameOrIdentity);
-  save([{ path: ["users", name], value: undefined }]);
+  saveConfig([{ path: ["users", name], value: undefined }]);
   print(`Removed ${name}.`);
 }
 
@@ -77,7 +65,7 @@ function blockStranger(config: Config, identity: string): void {
   const stem = `blocked-${identity.replace(/[^\w-]/g, "-")}`.slice(0, 56);
   let name = stem;
   for (let suffix = 2; config.users.has(name); suffix++) name = `${stem}-${suffix}`;
-  save([{ path: ["users", name], value: { role: "guest", ids: [identity], blocked: true } }]);
+  saveConfig([{ path: ["users", name], value: { role: "guest", ids: [identity], blocked: true } }]);
   print(`Blocked ${identity}, listed as ${name}.`);
 }
 
@@ -88,7 +76,7 @@ export function block(nameOrIdentity: string): void {
     return;
   }
   const name = requireUser(nameOrIdentity);
-  save([{ path: ["users", name, "blocked"], value: true }]);
+  saveConfig([{ path: ["users", name, "blocked"], value: true }]);
   print(`Blocked ${name}.`);
 }
 
@@ -96,7 +84,7 @@ export function unblock(nameOrIdentity: string): void {
   const name = requireUser(nameOrIdentity);
   // Someone who was listed only to be blocked becomes a stranger again, not a guest.
   const wasStranger = name.startsWith("blocked-");
-  save([
+  saveConfig([
     wasStranger ? { path: ["users", name], value: undefined } : { path: ["users", name, "blocked"], value: false },
   ]);
   print(`Unblocked ${nameOrIdentity}.`);

@@ -4,6 +4,7 @@ import { channelsSchema } from "./channels.ts";
 import { name } from "./common.ts";
 import { limitsSchema, nodeSchema } from "./node.ts";
 import { providerSchema, runtimeSchema } from "./runtimes.ts";
+import { cronSchema, hookSchema, schedulerSchema } from "./schedule.ts";
 import { usageSchema } from "./usage.ts";
 import { userSchema } from "./users.ts";
 import { voiceSchema } from "./voice.ts";
@@ -20,9 +21,9 @@ export const configSchema = z.strictObject({
   channels: channelsSchema.prefault({}),
   voice: voiceSchema.prefault({}),
   webhooks: webhooksSchema,
-  scheduler: z
-    .strictObject({ enabled: z.boolean().default(true).describe("Whether scheduled jobs run.") })
-    .prefault({}),
+  crons: z.record(name, cronSchema).default({}),
+  hooks: z.record(name, hookSchema).default({}),
+  scheduler: schedulerSchema.prefault({}),
   usage: usageSchema.prefault({}),
   limits: limitsSchema.prefault({}),
 });

@@ -20,7 +20,7 @@ function isTimeZone(timeZone: string): boolean {
 }
 
 const bind = z.string(BIND_HINT).refine(parseBind, BIND_HINT);
-const timezone = z.string().refine(isTimeZone, 'use a name such as "Europe/Berlin"');
+export const timezone = z.string().refine(isTimeZone, 'use a name such as "Europe/Berlin"');
 
 export const nodeSchema = z.strictObject({
   id: z

@@ -27,5 +27,6 @@ export const userSchema = z.strictObject({
   trusted: z.boolean().default(false).describe("A member who approves their own commands, and so owns the machine."),
   maxMode: mode.optional().describe("The most that a member's turns may do. Default: `ask`."),
   budget: budgetSchema.default({}).describe("Caps on what their turns spend."),
+  schedule: z.boolean().optional().describe("Whether they may schedule jobs. Default: all but guests."),
   blocked: z.boolean().default(false).describe("Ignore them everywhere, and offer no pairing."),
 });

@@ -7,6 +7,7 @@ import { continuityFeature } from "./continuity.ts";
 import { conversationsFeature } from "./conversations.ts";
 import { filesFeature } from "./files.ts";
 import { gitlabFeature } from "./gitlab.ts";
+import { asideReportsFeature, backgroundFeature, hooksFeature, jobsFeature } from "./schedule.ts";
 import { usageFeature } from "./usage.ts";
 import { warmthFeature } from "./warmth.ts";
 import { webhooksFeature } from "./webhooks.ts";
@@ -23,4 +24,8 @@ export const features: ((services: Services) => Feature)[] = [
   agentToolsFeature,
   usageFeature,
   continuityFeature,
+  jobsFeature,
+  backgroundFeature,
+  hooksFeature,
+  asideReportsFeature,
 ];

@@ -8,8 +8,8 @@ import type { Pipeline } from "../../sessions/index.ts";
 import type { Listeners } from "../listeners.ts";
 import { type Route, route } from "../route.ts";
 
-/** A feature's own part of the signed-in `/health`, such as `crons`. */
-export type HealthSection = (viewer: Principal) => Record<string, unknown>;
+/** A feature's own part of the signed-in `/health`, such as `crons`. Its `problems` join the others. */
+export type HealthSection = (viewer: Principal) => Record<string, unknown> & { problems?: string[] };
 
 type Parts = Pick<Pipeline, "config" | "executor" | "runtimes" | "pairing"> & {
   channels: ChannelHub;
@@ -78,13 +78,16 @@ export function statusRoutes(parts: Parts): Route[] {
     const accounts = channels.statuses();
     const used = new Set([...config.current.agents.values()].map(({ runtime }) => runtime));
     const unusable = runtimes.list().filter(({ id }) => used.has(id));
+    const sections = healthSections.map((section) => section(viewer));
     const problems = [
+      ...sections.flatMap((section) => section.problems ?? []),
       config.problem,
       ...listeners.problems,
       ...parts.webhookListeners.problems,
       ...[...unusable, ...accounts].map(({ problem }) => problem),
     ];
     return {
+      ...Object.assign({}, ...sections),
       version: VERSION,
       node: config.current.node.id,
       uptime: Math.round(process.uptime()),
@@ -93,7 +96,6 @@ export function statusRoutes(parts: Parts): Route[] {
       turns: { running: executor.running.length, queued: executor.queue.depth },
       problems: isOwner ? problems.filter((problem) => problem !== undefined) : undefined,
       owner_code: isOwner ? pairing.ownerCode : undefined,
-      ...Object.assign({}, ...healthSections.map((section) => section(viewer))),
     };
   }
 

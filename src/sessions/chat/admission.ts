@@ -50,6 +50,7 @@ interface Admitted {
   seat: Seat;
   lineId: number | undefined;
   isMention: boolean;
+  aside?: Origin["aside"];
 }
 
 /** Any of a sender's ids may be the listed one. If one of them is blocked, the sender is. */
@@ -124,9 +125,10 @@ export class ChatAdmission {
     // These reach the disk with the turn's own commit.
     return store.relaxed(() => {
       if (!message.group) contacts.remember(identity, address);
-      const here = { address, sender, session: bindings.sessionAt(account, address, message, sender) };
+      const repliedTo = mentioned ? undefined : bindings.sessionRepliedTo(address, message, sender);
+      const here = { address, sender, session: repliedTo ?? bindings.sessionAt(account, address, message, sender) };
       const seat = mentioned ? mentions.seat(mentioned, here, message.group) : here;
-      return { seat, lineId, isMention: mentioned !== undefined };
+      return { seat, lineId, isMention: mentioned !== undefined, aside: repliedTo && "reply" };
     });
   }
 
@@ -135,7 +137,7 @@ export class ChatAdmission {
     return policy.group === "all" && !this.#parts.mentions.callsAnotherBot(text, address);
   }
 
-  async #submit(item: InboxItem, { seat, lineId, isMention }: Admitted): Promise<Turn | undefined> {
+  async #submit(item: InboxItem, { seat, lineId, isMention, aside }: Admitted): Promise<Turn | undefined> {
     const { store, config, intake, turnRecords, groupLog, channels, courier } = this.#parts;
     const { address, message } = item;
     // Each of our bots in a group hears a mention, and only one turn may come of it.
@@ -157,7 +159,7 @@ export class ChatAdmission {
       const groupHistory = lineId ? groupLog.takeUnseen(seat.address, seat.session, lineId) : undefined;
       const input = withFiles(
         message.text,
-        { ...this.#originOf(item, seat), groupHistory, missingFiles: missing },
+        { ...this.#originOf(item, seat), groupHistory, missingFiles: missing, aside },
         files,
       );
       const plain = input.plain || isMention || message.sender.isBot;

@@ -1,14 +1,16 @@
 import { agentFor } from "../../access/users.ts";
 import type { Account } from "../../config/accounts.ts";
 import { type Config, type ConfigSource, requireAgent } from "../../config/config.ts";
-import { type Address, formatAddress, parseAddress } from "../../core/address.ts";
+import { type Address, conversationKey, parseAddress } from "../../core/address.ts";
 import type { InboundMessage } from "../../core/channel.ts";
 import type { Principal } from "../../core/principal.ts";
 import type { Session } from "../../core/turn.ts";
 import type { Schema, Store } from "../../store/store.ts";
+import type { Outbox } from "../delivery/outbox.ts";
 import { scopesAt } from "../scope.ts";
 import type { SessionRecords } from "../session-records.ts";
 import { modeAfterRestart } from "../settings.ts";
+import type { TurnRecords } from "../turn-records.ts";
 
 export const bindingSchema: Schema = {
   name: "bindings",
@@ -19,6 +21,8 @@ interface BindingParts {
   store: Store;
   config: ConfigSource;
   sessions: SessionRecords;
+  turnRecords: TurnRecords;
+  outbox: Outbox;
 }
 
 /** The agent whose `chats` names this thread, or else its chat. */
@@ -53,10 +57,18 @@ export class Bindings {
     return session;
   }
 
+  /** A reply to what a job, webhook or background task sent continues that conversation, and leaves the chat's own alone. */
+  sessionRepliedTo(address: Address, { quoted, group }: InboundMessage, sender: Principal): Session | undefined {
+    const { sessions, turnRecords, outbox } = this.#parts;
+    const turn = quoted && turnRecords.get(outbox.turnBehind(address, quoted.messageId) ?? "");
+    const session = turn?.origin.aside || turn?.origin.unattended ? sessions.get(turn.sessionId) : undefined;
+    return session && scopesAt({ address, group }, sender).includes(session.scope) ? session : undefined;
+  }
+
   /** Only a route that has changed moves a session, so a choice made with /agent holds until then. */
   #noteRoute(address: Address, agent: string): boolean {
     const { store } = this.#parts;
-    const key = formatAddress(address);
+    const key = conversationKey(address);
     const last = store.get<{ agent: string }>("SELECT agent FROM last_routes WHERE address = ?", key)?.agent ?? "";
     if (last !== agent) store.run("INSERT OR REPLACE INTO last_routes VALUES (?, ?)", key, agent);
     return last !== agent;

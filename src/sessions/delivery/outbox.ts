@@ -28,6 +28,14 @@ export const outboxSchema: Schema = {
     CREATE INDEX outbox_pending ON outbox (lane, id) WHERE state = 'pending';
     CREATE INDEX outbox_by_tag ON outbox (tag) WHERE tag IS NOT NULL;
 
+    CREATE TABLE turn_messages (
+      lane TEXT NOT NULL,
+      messageId TEXT NOT NULL,
+      turnId TEXT NOT NULL REFERENCES turns (id) ON DELETE CASCADE,
+      PRIMARY KEY (lane, messageId)
+    ) STRICT, WITHOUT ROWID;
+    CREATE INDEX turn_messages_by_turn ON turn_messages (turnId);
+
     CREATE TABLE live_messages (turnId TEXT PRIMARY KEY, messageId TEXT NOT NULL) STRICT, WITHOUT ROWID`,
   ],
 };
@@ -132,6 +140,15 @@ export class Outbox {
        messageId = @messageId, error = @error WHERE id = @id`,
       delivery,
     );
+    const { lane, messageId, turn } = delivery;
+    const sql = "INSERT OR IGNORE INTO turn_messages SELECT ?, ?, id FROM turns WHERE id = ?";
+    if (turn && messageId) this.#store.run(sql, lane, messageId, turn.id);
+  }
+
+  /** The turn that sent one of our messages, for when someone replies to it. */
+  turnBehind(address: Address, messageId: string): string | undefined {
+    const sql = "SELECT turnId FROM turn_messages WHERE lane = ? AND messageId = ?";
+    return this.#store.get<{ turnId: string }>(sql, laneOf(address), messageId)?.turnId;
   }
 
   messageWithTag(tag: string, address: string): string | undefined {

@@ -97,7 +97,7 @@ export class Proactive {
 
   /** Records what was sent to a chat in that chat's conversation, so that its next turn knows. */
   note({ agent, turn }: Writer, address: Address, text: string): void {
-    const session = this.#sessionAt(address);
+    const session = this.sessionAt(address);
     const message =
       turn?.sessionId === session.id
         ? ({ role: "assistant", text, turnId: turn.id } as const)
@@ -105,7 +105,8 @@ export class Proactive {
     this.#parts.transcript.add(session, { ...message, author: agent });
   }
 
-  #sessionAt(address: Address): Session {
+  /** The chat's own conversation, which is begun if nobody has written there yet. */
+  sessionAt(address: Address): Session {
     const { config, sessions } = this.#parts;
     const current = sessions.at(address);
     if (current) return current;

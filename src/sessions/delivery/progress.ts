@@ -62,8 +62,8 @@ export class Progress {
     this.#parts.activity.watchAll(({ event, sessionId, turnId }) => {
       if (event.type !== "started") return;
       const live = this.#parts.executor.liveIn(sessionId);
-      const { address, unattended } = live?.turn.origin ?? {};
-      if (live?.turn.id !== turnId || !address || unattended) return;
+      const { address, unattended, aside } = live?.turn.origin ?? {};
+      if (live?.turn.id !== turnId || !address || unattended || aside === "result") return;
       const watched = { live, address, shown: "", shownAtMs: performance.now(), typedAtMs: -Infinity, updates: 0 };
       this.#watched.set(turnId, watched);
       this.#ticker ??= setInterval(() => this.#tick(), TICK_MS).unref();

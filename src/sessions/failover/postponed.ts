@@ -8,7 +8,7 @@ export const postponedSchema: Schema = {
   name: "postponed",
   steps: [
     `CREATE TABLE postponed (
-      sessionId TEXT PRIMARY KEY REFERENCES sessions,
+      sessionId TEXT PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
       turnId TEXT NOT NULL,
       atMs INTEGER NOT NULL
     ) STRICT, WITHOUT ROWID`,

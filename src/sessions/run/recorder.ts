@@ -69,7 +69,7 @@ export class TurnRecorder {
           turnId: turn.id,
           attachments: attachmentList(turn.origin.files),
         });
-        sessions.touch(session.id, turn.text);
+        sessions.touch(session.id, turn.text, turn.origin);
       }
       turnRecords.save(begun);
       store.afterCommit(() => Object.assign(turn, begun));

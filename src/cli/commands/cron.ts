@@ -1,0 +1,78 @@
+// `cron add` writes to the config, so it needs no gateway. The other commands see every job, wherever it was made.
+import type { z } from "zod";
+import { locateHome } from "../../config/home.ts";
+import { cronSchema } from "../../config/schema/schedule.ts";
+import { localTime } from "../../core/calendar.ts";
+import { UserError } from "../../core/errors.ts";
+import type { jobView } from "../../http/job-view.ts";
+import { parseSchedule } from "../../schedule/when/parse.ts";
+import { nextAfter } from "../../schedule/when/timing.ts";
+import type { Client } from "../client.ts";
+import { readConfig, saveConfig } from "../config-file.ts";
+import { withGateway } from "../connect.ts";
+import { print, printList } from "../output.ts";
+
+type JobView = z.output<typeof jobView>;
+
+interface AddOptions {
+  schedule: string;
+  prompt: string;
+  timezone?: string;
+  timeout?: string;
+}
+
+const pathOf = (id: string) => `/api/v1/scheduler/jobs/${encodeURIComponent(id)}`;
+
+function withJob(id: string, work: (job: JobView, client: Client) => Promise<void>): Promise<void> {
+  return withGateway(locateHome(), async ({ client }) => work(await client.get<JobView>(pathOf(id)), client));
+}
+
+export async function add(id: string, options: AddOptions): Promise<void> {
+  const config = readConfig();
+  if (Object.hasOwn(config.crons, id))
+    throw new UserError("conflict", `There is a job "${id}" already. Remove it first.`);
+  const value = { ...options, timeout: options.timeout === undefined ? undefined : Number(options.timeout) };
+  const timezone = cronSchema.shape.timezone.safeParse(options.timezone).data ?? config.node.timezone;
+  const { timing, description } = await parseSchedule(options.schedule, Date.now(), timezone);
+  // "In two hours" would otherwise count from whenever a gateway first reads it.
+  if (timing.kind === "once") value.schedule = new Date(timing.atMs).toISOString();
+  saveConfig([{ path: ["crons", id], value }]);
+  print(`Added ${id}: ${description}. Next run: ${localTime(nextAfter(timing, Date.now(), timezone) ?? 0, timezone)}.`);
+}
+
+export function list({ json }: { json?: boolean }): Promise<void> {
+  return withGateway(locateHome(), async ({ client }) => {
+    printList(
+      await client.get<JobView[]>("/crons"),
+      json,
+      ({ id, name, agent, status, description, next_run, timezone, problem }) => {
+        const next = next_run ? `next ${localTime(Date.parse(next_run), timezone)}` : (problem ?? "");
+        return [id, name === id ? "" : name, agent ?? "", status, description, next];
+      },
+    );
+  });
+}
+
+export function remove(id: string): Promise<void> {
+  return withJob(id, async (job, client) => {
+    if (job.source === "config") saveConfig([{ path: ["crons", job.id], value: undefined }]);
+    else await client.call("DELETE", pathOf(job.id));
+    print(`Removed ${job.name}.`);
+  });
+}
+
+export function enable(id: string): Promise<void> {
+  return withJob(id, async (job, client) => {
+    if (job.source === "config") saveConfig([{ path: ["crons", job.id, "enabled"], value: true }]);
+    await client.post(`${pathOf(job.id)}/resume`);
+    print(`Enabled ${job.name}.`);
+  });
+}
+
+export function disable(id: string): Promise<void> {
+  return withJob(id, async (job, client) => {
+    if (job.source === "config") saveConfig([{ path: ["crons", job.id, "enabled"], value: false }]);
+    await client.post(`${pathOf(job.id)}/pause`);
+    print(`Disabled ${job.name}.`);
+  });
+}

@@ -1,0 +1,74 @@
+// How jobs and their runs are shown over HTTP.
+import { z } from "zod";
+import { jobKeys } from "../config/schema/schedule.ts";
+import type { Scheduler } from "../schedule/index.ts";
+import type { Job } from "../schedule/job-records.ts";
+import { RUN_STATES, type Run } from "../schedule/run-records.ts";
+import { isoTime } from "./route.ts";
+
+export const jobView = z.object({
+  id: z.string(),
+  name: z.string(),
+  task: z.string(),
+  ...jobKeys,
+  description: z.string().describe("What the schedule was taken to mean."),
+  recurring: z.boolean(),
+  enabled: z.boolean(),
+  status: z.enum(["active", "paused", "disabled", "finished"]),
+  problem: z.string().optional(),
+  source: z.enum(["user", "config", "file"]).describe("Only a `user` job can be changed or deleted here."),
+  created_by: z.string().optional(),
+  granted: z.array(z.string()).describe("Rules that an owner added after a refusal."),
+  next_run: z.string().nullable(),
+  last_run: z.string().nullable(),
+  last_status: z.enum(RUN_STATES).optional(),
+  created_at: z.string(),
+});
+
+export const runView = z.object({
+  id: z.number(),
+  status: z.enum(RUN_STATES),
+  success: z.boolean(),
+  output: z.string(),
+  error: z.string().optional().describe("How it failed, or why it was skipped."),
+  session_id: z.string().optional(),
+  turn_id: z.string().optional(),
+  due_at: z.string(),
+  finished_at: z.string().optional(),
+});
+
+export function viewJob({ runRecords }: Pick<Scheduler, "runRecords">, job: Job): z.input<typeof jobView> {
+  const { id, spec, timing, description, state, problem, source, creator, granted } = job;
+  const [last] = runRecords.list(id, 1);
+  return {
+    id,
+    ...spec,
+    notify: spec.notify ?? true,
+    description,
+    recurring: timing.kind !== "once" && spec.recurring !== false,
+    enabled: state === "active",
+    status: state,
+    problem,
+    source,
+    created_by: creator?.id,
+    granted,
+    next_run: isoTime(job.nextRunAtMs) ?? null,
+    last_run: isoTime(last?.dueAtMs) ?? null,
+    last_status: last?.state,
+    created_at: isoTime(job.createdAtMs),
+  };
+}
+
+export function viewRun({ turnRecords }: Pick<Scheduler, "turnRecords">, run: Run): z.input<typeof runView> {
+  return {
+    id: run.id,
+    status: run.state,
+    success: run.state === "done" || run.state === "quiet",
+    output: turnRecords.get(run.turnId ?? "")?.response ?? "",
+    error: run.detail ?? undefined,
+    session_id: run.sessionId ?? undefined,
+    turn_id: run.turnId ?? undefined,
+    due_at: isoTime(run.dueAtMs),
+    finished_at: isoTime(run.finishedAtMs),
+  };
+}

@@ -1,0 +1,116 @@
+import { UserError } from "../core/errors.ts";
+import { escapeMarkdown } from "../core/markdown.ts";
+import { lowerMode, type Principal } from "../core/principal.ts";
+import { clip, oneLine } from "../core/text.ts";
+import { chatOf, hasEnded, type Origin, type Session, type Turn } from "../core/turn.ts";
+import type { Outcome, TurnExtension } from "../sessions/extension.ts";
+import type { Pipeline } from "../sessions/index.ts";
+import type { SettingsWish } from "../sessions/settings.ts";
+import { modeOf, targetOf } from "../sessions/target.ts";
+import type { Schema } from "../store/store.ts";
+import { type AsideParts, startAside } from "./aside.ts";
+
+export const backgroundSchema: Schema = {
+  name: "background_tasks",
+  steps: [
+    `CREATE TABLE background_tasks (
+      turnId TEXT NOT NULL UNIQUE REFERENCES turns (id) ON DELETE CASCADE,
+      user TEXT NOT NULL,
+      parentSessionId TEXT
+    ) STRICT`,
+  ],
+};
+
+const SOURCE = "background";
+const MAX_OPEN_PER_USER = 20;
+const LISTED = 100;
+const DEFAULT_TIMEOUT_SECONDS = 3600;
+
+interface Task {
+  sender: Principal;
+  text: string;
+  wish: SettingsWish & { agent: string };
+  timeoutSeconds?: number;
+  origin?: Partial<Origin>;
+  parentSessionId?: string;
+}
+
+/** Work that runs beside a conversation, and reports back to where it began. A task's id is its turn's. */
+export class BackgroundTasks implements TurnExtension {
+  readonly #parts: AsideParts & Pick<Pipeline, "turnRecords" | "transcript">;
+
+  constructor(parts: AsideParts & Pick<Pipeline, "turnRecords" | "transcript">) {
+    this.#parts = parts;
+  }
+
+  start({ sender, text, wish, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS, origin, parentSessionId }: Task): Turn {
+    const { store } = this.#parts;
+    if (this.#select(sender.id).filter((turn) => !hasEnded(turn)).length >= MAX_OPEN_PER_USER) {
+      throw new UserError(
+        "rate_limited",
+        `You have ${MAX_OPEN_PER_USER} background tasks open. Wait for one, or cancel it.`,
+      );
+    }
+    return store.transaction(() => {
+      const turn = startAside(this.#parts, {
+        sender,
+        wish,
+        text,
+        origin: { ...origin, source: SOURCE, totalSeconds: timeoutSeconds },
+      });
+      store.run("INSERT INTO background_tasks VALUES (?, ?, ?)", turn.id, sender.id, parentSessionId);
+      return turn;
+    });
+  }
+
+  /** With the conversation's own agent, runtime and model, and no more than its rights. */
+  startFrom({ session, sender, origin }: { session: Session; sender: Principal; origin: Origin }, text: string): Turn {
+    if (origin.unattended || origin.source === SOURCE || origin.delegation) {
+      throw new UserError(
+        "forbidden",
+        "Only a person's own turn can start a background task. Do the work in this one.",
+      );
+    }
+    const config = this.#parts.config.current;
+    const { agent, runtime, model } = targetOf(config, session, sender);
+    const mode = modeOf(config, session, sender, origin.mode);
+    return this.start({
+      sender: { ...sender, maxMode: lowerMode(mode, sender.maxMode) },
+      text,
+      wish: { agent, runtime, model: model ?? undefined, mode },
+      origin: { address: chatOf(origin), group: origin.group, senderName: origin.senderName },
+      parentSessionId: session.id,
+    });
+  }
+
+  /** Newest first. Owners see everyone's. */
+  list(viewer: Principal): Turn[] {
+    return this.#select(viewer.role === "owner" ? undefined : viewer.id);
+  }
+
+  find(viewer: Principal, id: string): Turn {
+    const turn = this.#parts.turnRecords.get(id);
+    if (turn?.origin.source === SOURCE && (viewer.role === "owner" || turn.sender.id === viewer.id)) return turn;
+    throw new UserError("not_found", `There is no background task "${id}".`);
+  }
+
+  onFinish(turn: Turn, outcome: Outcome): void {
+    const { store, sessions, transcript } = this.#parts;
+    if (turn.origin.source !== SOURCE) return;
+    const title = clip(oneLine(turn.text), 80);
+    outcome.notes = [...(outcome.notes ?? []), `Background task: ${escapeMarkdown(title)}`];
+    const row = store.get<{ parentSessionId: string | null }>(
+      "SELECT * FROM background_tasks WHERE turnId = ?",
+      turn.id,
+    );
+    const parent = turn.origin.address ? undefined : sessions.get(row?.parentSessionId ?? "");
+    const text = [`The background task "${title}" ended:`, turn.response, turn.error].filter(Boolean).join("\n");
+    if (parent) transcript.add(parent, { role: "notice", author: turn.agent, text });
+  }
+
+  #select(user: string | undefined): Turn[] {
+    const { store, turnRecords } = this.#parts;
+    const sql = "SELECT turnId FROM background_tasks WHERE user = coalesce(?, user) ORDER BY rowid DESC LIMIT ?";
+    return store.all<{ turnId: string }>(sql, user, LISTED).flatMap(({ turnId }) => turnRecords.get(turnId) ?? []);
+  }
+}

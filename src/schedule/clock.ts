@@ -1,0 +1,76 @@
+import type { Pipeline } from "../sessions/index.ts";
+import type { Job, JobRecords } from "./job-records.ts";
+import type { JobRunner } from "./job-runner.ts";
+import { planDue } from "./when/catch-up.ts";
+import { isWithinHours } from "./when/timing.ts";
+
+/** A timer does not notice a sleeping machine or a changed clock, so the time is looked at this often anyway. */
+const MAX_SLEEP_MS = 1000;
+const BATCH_SIZE = 25;
+const MAX_PRECHECKS = 8;
+
+type ClockParts = Pick<Pipeline, "store" | "config" | "executor" | "log"> & {
+  jobRecords: JobRecords;
+  runner: JobRunner;
+};
+
+/** Starts jobs when they are due. One timer serves them all. */
+export class Clock {
+  readonly #parts: ClockParts;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(parts: ClockParts) {
+    this.#parts = parts;
+  }
+
+  get isRunning(): boolean {
+    return this.#timer !== undefined;
+  }
+
+  start(): void {
+    this.#sleep(0);
+  }
+
+  stop(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+  }
+
+  #sleep(waitMs: number): void {
+    this.#timer = setTimeout(() => this.#tick(), Math.min(Math.max(waitMs, 0), MAX_SLEEP_MS)).unref();
+  }
+
+  #tick(): void {
+    const { store, config, executor, jobRecords, runner, log } = this.#parts;
+    const { scheduler, limits } = config.current;
+    // Half of the queue is always left to people.
+    const queueRoom = Math.ceil(limits.queueDepth / 2) - executor.queue.depth;
+    const room = Math.min(BATCH_SIZE, queueRoom, MAX_PRECHECKS - runner.checks);
+    let waitMs = MAX_SLEEP_MS;
+    try {
+      if (scheduler.enabled && room > 0) {
+        const due = jobRecords.due(Date.now(), room);
+        if (due.length > 0) store.transaction(() => due.map((job) => this.#fire(job, Date.now())));
+        waitMs = (jobRecords.nextDueAtMs() ?? Infinity) - Date.now();
+      }
+    } catch (error) {
+      log.error({ err: error }, "Jobs could not be started; trying again");
+    }
+    this.#sleep(waitMs);
+  }
+
+  #fire(due: Job, nowMs: number): void {
+    const { config, jobRecords, runner } = this.#parts;
+    const { spec, timing, nextRunAtMs: dueAtMs = nowMs } = due;
+    const timezone = spec.timezone ?? config.current.node.timezone;
+    const graceMs = config.current.scheduler.catchUpSeconds * 1000;
+    const { runAtMs, skipped, nextAtMs } = planDue(timing, { dueAtMs, nowMs, graceMs, timezone });
+    const runs = runAtMs !== undefined && isWithinHours(spec.activeHours, nowMs, timezone);
+    const goesOn = nextAtMs !== undefined && !(runs && spec.recurring === false);
+    const job = jobRecords.save({ ...due, nextRunAtMs: nextAtMs, state: goesOn ? "active" : "finished" });
+
+    for (const atMs of skipped) runner.skip(job, atMs, "The gateway was not running, or too busy, when it was due.");
+    if (runs) runner.begin(job, runAtMs);
+    else if (!goesOn) runner.tell(job, `It was missed, and will not run. It was: ${spec.task}`);
+  }
+}

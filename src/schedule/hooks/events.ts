@@ -1,0 +1,143 @@
+import { type Config, requireAgent } from "../../config/config.ts";
+import { messageOf } from "../../core/errors.ts";
+import { clip } from "../../core/text.ts";
+import { describeCall, type ToolCall, type Verdict } from "../../core/tool-call.ts";
+import type { Turn } from "../../core/turn.ts";
+import { runShell } from "../../runtimes/process/shell.ts";
+import type { Supervisor } from "../../runtimes/process/supervisor.ts";
+import type { ActivityEntry } from "../../sessions/activity.ts";
+import type { TurnExtension } from "../../sessions/extension.ts";
+import type { Pipeline } from "../../sessions/index.ts";
+import type { LiveTurn } from "../../sessions/run/live-turn.ts";
+
+const DEFAULT_TIMEOUT_SECONDS = 30;
+const MAX_OUTPUT_CHARS = 1000;
+/** Past this, a hook that nothing waits for is dropped and logged. */
+const MAX_RUNNING = 64;
+
+type Hook = Config["hooks"][string];
+type Parts = Pick<Pipeline, "config" | "runtimes" | "activity" | "turnRecords" | "log"> & { supervisor: Supervisor };
+
+interface Happening {
+  event: Hook["event"];
+  turn: Turn;
+  /** What a matcher is tried on. */
+  subjects: string[];
+  details: object;
+}
+
+/** Runs the owner's commands and HTTP calls on turn and tool events. Only `tool.before` is waited for, and can refuse. */
+export class EventHooks implements TurnExtension {
+  readonly #parts: Parts;
+  #running = 0;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    parts.activity.watchAll((entry) => this.#observe(entry));
+  }
+
+  /** A hook that fails refuses too: a guard that is down must not let everything through. */
+  async beforeTool({ turn, signal }: LiveTurn, call: ToolCall): Promise<Verdict | undefined> {
+    const details = { tool: call.name, kind: call.kind, summary: describeCall(call) };
+    const happening: Happening = { event: "tool.before", turn, subjects: [call.name, call.kind], details };
+    for (const [id, hook] of this.#matching(happening)) {
+      const refusal = await this.#run(hook, happening, signal);
+      if (refusal !== undefined) return { allowed: false, reason: `The hook ${id} refused this. ${refusal}` };
+    }
+    return undefined;
+  }
+
+  #observe({ event, turnId }: ActivityEntry): void {
+    const { config, turnRecords, activity } = this.#parts;
+    const isHooked = event.type === "started" || event.type === "finished" || event.type === "tool_result";
+    const turn = isHooked && Object.keys(config.current.hooks).length > 0 ? turnRecords.get(turnId) : undefined;
+    if (turn?.kind !== "prompt") return;
+    const { text, origin, state, response, error } = turn;
+    if (event.type === "started")
+      this.#announce({ event: "turn.start", turn, subjects: [origin.source], details: { text } });
+    if (event.type === "finished") {
+      this.#announce({
+        event: "turn.end",
+        turn,
+        subjects: [origin.source, state],
+        details: { text, state, response, error },
+      });
+    }
+    if (event.type !== "tool_result") return;
+    const started = activity
+      .ofTurn(turnId)
+      .findLast((entry) => entry.event.type === "tool" && entry.event.call === event.call)?.event;
+    if (started?.type !== "tool") return;
+    const { tool, kind, summary } = started;
+    const details = { tool, kind, summary, failed: event.failed, output: event.output };
+    this.#announce({ event: "tool.after", turn, subjects: [tool, kind], details });
+  }
+
+  #announce(happening: Happening): void {
+    const { log } = this.#parts;
+    for (const [id, hook] of this.#matching(happening)) {
+      if (this.#running >= MAX_RUNNING) {
+        log.warn({ hook: id }, "A hook was dropped: too many are running");
+        continue;
+      }
+      this.#running++;
+      void this.#run(hook, happening).then((problem) => {
+        this.#running--;
+        if (problem !== undefined) log.warn({ hook: id, problem }, "A hook failed");
+      });
+    }
+  }
+
+  #matching({ event, turn, subjects }: Happening): [string, Hook][] {
+    return Object.entries(this.#parts.config.current.hooks).filter(([, hook]) => {
+      if (!hook.enabled || hook.event !== event || (hook.agent ?? turn.agent) !== turn.agent) return false;
+      const pattern = new RegExp(`^(?:${hook.matcher ?? ".*"})$`, "i");
+      return subjects.some((subject) => pattern.test(subject));
+    });
+  }
+
+  /** Undefined for success, else what the hook said or what went wrong. */
+  async #run(hook: Hook, { event, turn, details }: Happening, stop?: AbortSignal): Promise<string | undefined> {
+    const { config, runtimes, supervisor } = this.#parts;
+    const { id, sessionId, sender, origin } = turn;
+    const about = {
+      event,
+      agent: turn.agent,
+      user: sender.id,
+      source: origin.source,
+      session_id: sessionId,
+      turn_id: id,
+    };
+    const json = config.redactor.hideInJson(JSON.stringify({ ...about, ...details }));
+    const timeoutMs = (hook.timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
+    try {
+      if (hook.url)
+        return await post(hook.url, json, AbortSignal.any([AbortSignal.timeout(timeoutMs), ...(stop ? [stop] : [])]));
+      const agent = requireAgent(config.current, turn.agent);
+      const place = { cwd: runtimes.ensureWorkspace(agent), env: runtimes.environmentFor(agent) };
+      const limits = { timeoutMs, maxOutputChars: MAX_OUTPUT_CHARS, signal: stop };
+      const { exitCode, output } = await runShell(supervisor, {
+        command: hook.command ?? "",
+        stdin: json,
+        ...place,
+        ...limits,
+      });
+      return exitCode === 0 ? undefined : config.redactor.hide(output.trim()) || "It failed or timed out.";
+    } catch (error) {
+      return `It could not be run (${config.redactor.hide(messageOf(error))}).`;
+    }
+  }
+}
+
+async function post(url: string, body: string, signal: AbortSignal): Promise<string | undefined> {
+  const response = await fetch(url, {
+    method: "POST",
+    headers: { "content-type": "application/json" },
+    body,
+    signal,
+    redirect: "error",
+  });
+  if (!response.ok) return `It answered ${response.status}. ${clip(await response.text(), MAX_OUTPUT_CHARS)}`.trim();
+  await response.body?.cancel();
+  return undefined;
+}

@@ -1,0 +1,229 @@
+import { describeRule } from "../access/policy/rules.ts";
+import { refreshPrincipal } from "../access/users.ts";
+import { requireAgent } from "../config/config.ts";
+import type { Address } from "../core/address.ts";
+import { publicMessage, systemCode, UserError } from "../core/errors.ts";
+import { escapeMarkdown, inlineCode } from "../core/markdown.ts";
+import { asData, clip, clipStart } from "../core/text.ts";
+import type { Turn } from "../core/turn.ts";
+import { runShell } from "../runtimes/process/shell.ts";
+import type { Supervisor } from "../runtimes/process/supervisor.ts";
+import type { Outcome, TurnExtension } from "../sessions/extension.ts";
+import type { Pipeline } from "../sessions/index.ts";
+import type { LiveTurn } from "../sessions/run/live-turn.ts";
+import { type AsideParts, ownersErrand, startAside } from "./aside.ts";
+import type { Job, JobRecords } from "./job-records.ts";
+import type { Run, RunRecords } from "./run-records.ts";
+
+const DEFAULT_TIMEOUT_SECONDS = 1800;
+const PRECHECK_TIMEOUT_MS = 60_000;
+const MAX_PRECHECK_CHARS = 16_000;
+const MAX_LISTED_REFUSALS = 5;
+const NOTHING_TO_REPORT = /^\W*(heartbeat\\?_ok|ok|nothing to report)?\W*$/i;
+
+export type JobParts = AsideParts &
+  Pick<Pipeline, "outbox" | "activity" | "log"> & {
+    supervisor: Supervisor;
+    jobRecords: JobRecords;
+    runRecords: RunRecords;
+  };
+
+function instructionsFor({ spec }: Job, found: string | undefined): string {
+  return [
+    `This is a run of the scheduled job ${JSON.stringify(spec.name)}. Do it now, and do not schedule it again.`,
+    "Nobody is watching; your answer is the message that they will get.",
+    spec.heartbeat && "If nothing needs their attention, answer exactly HEARTBEAT_OK.",
+    found && asData("the job's precheck", found),
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+/** Turns an occurrence into a turn, and its outcome into the run's record and report. */
+export class JobRunner implements TurnExtension {
+  readonly #parts: JobParts;
+  readonly #stopping = new AbortController();
+  /** Prechecks under way. */
+  checks = 0;
+
+  constructor(parts: JobParts) {
+    this.#parts = parts;
+  }
+
+  /** Call it inside the transaction that moves the job on, so that an occurrence runs once. */
+  begin(job: Job, dueAtMs: number, { manual = false } = {}): Run | undefined {
+    const { store, runRecords } = this.#parts;
+    const overlaps = runRecords.unfinished(job.id) !== undefined;
+    const run = runRecords.open(job.id, dueAtMs, { manual });
+    if (!run) return undefined;
+    if (overlaps) this.#close(run, "skipped", "The run before it was still going.");
+    else if (job.spec.precheck) store.afterCommit(() => void this.#precheck(job, run, job.spec.precheck ?? ""));
+    else this.#submit(job, run);
+    return runRecords.get(run.id);
+  }
+
+  skip(job: Job, dueAtMs: number, reason: string): void {
+    const run = this.#parts.runRecords.open(job.id, dueAtMs, { manual: false });
+    if (run) this.#close(run, "skipped", reason);
+  }
+
+  tell(job: Job, text: string): void {
+    const address = this.#destination(job);
+    const markdown = `${inlineCode(job.spec.name)}: ${escapeMarkdown(this.#parts.config.redactor.hide(text))}`;
+    if (address) this.#parts.outbox.add(address, { type: "text", markdown });
+  }
+
+  /** A precheck may have acted, so one that a crash cut short is not repeated. */
+  recover(): void {
+    for (const run of this.#parts.runRecords.checking())
+      this.#close(run, "skipped", "The gateway stopped during its precheck.");
+  }
+
+  stop(): void {
+    this.#stopping.abort();
+  }
+
+  /** A run's transcript goes with its record, unless someone has joined the conversation. */
+  forget(runs: Run[]): void {
+    const { sessions, activity } = this.#parts;
+    for (const { sessionId, turnId } of runs) {
+      if (sessionId && turnId && sessions.discardUnattended(sessionId)) activity.forgetTurn(turnId);
+    }
+  }
+
+  afterRun({ turn, refusals }: LiveTurn, outcome: Outcome): void {
+    const { jobRecords } = this.#parts;
+    const { run, job } = this.#find(turn);
+    if (!run || !job || refusals.length === 0) return;
+    const listed = refusals.slice(0, MAX_LISTED_REFUSALS);
+    const notes = [
+      `Refused, since nobody could approve: ${listed.map(({ summary }) => inlineCode(clip(summary, 200))).join(", ")}.`,
+    ];
+    const rules = [...new Set(listed.flatMap((refusal) => refusal.rules))];
+    // A heartbeat that is refused the same thing every time says so once.
+    if (job.spec.heartbeat && job.offered?.rules.join() === rules.join()) return;
+    jobRecords.save({ ...job, offered: { runId: run.id, rules } });
+    if (rules.length > 0) {
+      notes.push(escapeMarkdown(`An owner can allow this job ${rules.map(describeRule).join(" and ")}.`));
+      outcome.buttons = [
+        ...(outcome.buttons ?? []),
+        { label: "Allow next time", command: `/schedule allow ${run.id}` },
+      ];
+    }
+    outcome.notes = [...(outcome.notes ?? []), ...notes];
+  }
+
+  onFinish(turn: Turn, outcome: Outcome): void {
+    const { run, job } = this.#find(turn);
+    if (!run) return;
+    const isQuiet = job?.spec.heartbeat && NOTHING_TO_REPORT.test(turn.response ?? "") && !outcome.buttons?.length;
+    const failed = turn.state === "failed" || turn.state === "interrupted";
+    if (failed) this.#close(run, "failed", turn.error);
+    else if (turn.state === "cancelled") this.#close(run, "cancelled", turn.error);
+    else this.#close(run, isQuiet ? "quiet" : "done");
+
+    const paused = job && turn.state !== "cancelled" && this.#countOutcome(job, failed ? turn.error : undefined);
+    // The alert about the pause is the only word on that failure, and the only one on a failing heartbeat.
+    outcome.silent ||= !job || job.spec.notify === false || isQuiet || paused || (failed && job.spec.heartbeat);
+    if (job) outcome.notes = [...(outcome.notes ?? []), `⏰ ${escapeMarkdown(job.spec.name)}`];
+  }
+
+  #find(turn: Turn): { run?: Run; job?: Job } {
+    const run = turn.origin.source === "job" ? this.#parts.runRecords.ofTurn(turn.id) : undefined;
+    return { run, job: run && this.#parts.jobRecords.get(run.jobId) };
+  }
+
+  #destination({ spec, creator }: Job): Address | undefined {
+    const { config, contacts, proactive } = this.#parts;
+    if (spec.deliver) return contacts.resolve(spec.deliver, spec.agent);
+    if (!config.current.agents.has(spec.agent)) return creator && contacts.ofUser(creator.id);
+    if (!creator) return ownersErrand(this.#parts, spec.agent).address;
+    return contacts.ofUser(creator.id) ?? proactive.deliverOf(spec.agent);
+  }
+
+  #submit(job: Job, run: Run, found?: string): void {
+    const { config, runRecords } = this.#parts;
+    const { agent, runtime, model, mode, task, timeout = DEFAULT_TIMEOUT_SECONDS, allow = [] } = job.spec;
+    try {
+      const sender = job.creator
+        ? refreshPrincipal(config.current, job.creator)
+        : ownersErrand(this.#parts, agent).sender;
+      if (!sender?.maySchedule) throw new UserError("forbidden", "Its creator may no longer schedule jobs.");
+      const origin = {
+        source: "job",
+        address: this.#destination(job),
+        unattended: true,
+        instructions: instructionsFor(job, found),
+        allow: [...allow, ...job.granted],
+        totalSeconds: timeout,
+      };
+      runRecords.attach(
+        run.id,
+        startAside(this.#parts, { sender, wish: { agent, runtime, model, mode }, text: task, origin }),
+      );
+    } catch (error) {
+      if (systemCode(error)?.startsWith("SQLITE_")) throw error;
+      // A budget or a rate limit lifts by itself, so it is no reason to pause.
+      if (error instanceof UserError && error.code === "rate_limited") this.#holdBack(job, run, error.message);
+      else this.#fail(job, run, publicMessage(error));
+    }
+  }
+
+  #holdBack(job: Job, run: Run, reason: string): void {
+    this.#close(run, "skipped", reason);
+    if (job.state === "finished") this.tell(job, `It did not run. ${reason}`);
+  }
+
+  async #precheck(job: Job, run: Run, command: string): Promise<void> {
+    const { store, config, runtimes, supervisor, log } = this.#parts;
+    const { signal } = this.#stopping;
+    this.checks++;
+    try {
+      const agent = requireAgent(config.current, job.spec.agent);
+      const place = { cwd: runtimes.ensureWorkspace(agent), env: runtimes.environmentFor(agent) };
+      const limits = { timeoutMs: PRECHECK_TIMEOUT_MS, maxOutputChars: MAX_PRECHECK_CHARS, signal };
+      const { output, exitCode } = await runShell(supervisor, { command, ...place, ...limits });
+      if (signal.aborted) return;
+      const found = config.redactor.hide(output.trim());
+      if (exitCode === null) throw new UserError("unavailable", "Its precheck did not finish within a minute.");
+      // One is how grep and test say "nothing".
+      if (exitCode > 1)
+        throw new UserError("unavailable", `Its precheck exited with ${exitCode}. ${clipStart(found, 300)}`);
+      store.transaction(() => {
+        if (exitCode === 0 && found) this.#submit(job, run, found);
+        else this.#close(run, "skipped", "Its precheck found nothing to do.");
+      });
+    } catch (error) {
+      if (!(error instanceof UserError)) log.error({ err: error, job: job.id }, "A precheck failed");
+      if (!signal.aborted) store.transaction(() => this.#fail(job, run, publicMessage(error)));
+    } finally {
+      this.checks--;
+    }
+  }
+
+  #fail(job: Job, run: Run, reason: string): void {
+    this.#close(run, "failed", reason);
+    if (!this.#countOutcome(job, reason) && !job.spec.heartbeat) this.tell(job, reason);
+  }
+
+  /** Says whether this failure paused the job. */
+  #countOutcome({ id }: Job, failure: string | null | undefined): boolean {
+    const { config, jobRecords } = this.#parts;
+    const job = jobRecords.get(id);
+    if (!job || (!failure && job.failures === 0)) return false;
+    const failures = failure ? job.failures + 1 : 0;
+    const pauses = job.state === "active" && failures >= config.current.scheduler.pauseAfterFailures;
+    const problem = `Paused after ${failures} failures in a row. The last: ${failure}`;
+    jobRecords.save(pauses ? { ...job, failures, state: "paused", problem } : { ...job, failures });
+    if (pauses) this.tell(job, `${problem} Send /schedule resume ${job.id} once that is mended.`);
+    return pauses;
+  }
+
+  #close(run: Run, state: Run["state"], detail?: string | null): void {
+    const { config, runRecords } = this.#parts;
+    runRecords.close(run.id, state, detail);
+    // Never this run itself, whose turn may still be being written.
+    const excess = runRecords.takeExcess(run.jobId, config.current.scheduler.keepRuns, run.id);
+    this.forget(excess);
+  }
+}

@@ -1,0 +1,159 @@
+import { requireOwner } from "../access/users.ts";
+import { requireAgent } from "../config/config.ts";
+import { UserError } from "../core/errors.ts";
+import { newCode } from "../core/ids.ts";
+import type { Principal } from "../core/principal.ts";
+import type { Pipeline } from "../sessions/index.ts";
+import { changeSettings } from "../sessions/settings.ts";
+import type { Job, JobSpec } from "./job-records.ts";
+import type { JobParts, JobRunner } from "./job-runner.ts";
+import type { Run } from "./run-records.ts";
+import { parseSchedule } from "./when/parse.ts";
+import { nextAfter } from "./when/timing.ts";
+
+const MAX_JOBS = { owner: 50_000, member: 100, guest: 100 };
+
+type Parts = JobParts & Pick<Pipeline, "executor" | "turnRecords"> & { runner: JobRunner };
+
+/** What people and agents can do with jobs, with the rights that it takes. Chat, HTTP and the tool all come through here. */
+export class Jobs {
+  readonly #parts: Parts;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  requireEnabled(): void {
+    if (this.#parts.config.current.scheduler.enabled) return;
+    throw new UserError("not_found", "The scheduler is switched off. Set scheduler.enabled to use it.");
+  }
+
+  zoneOf({ timezone }: Pick<JobSpec, "timezone">): string | undefined {
+    return timezone ?? this.#parts.config.current.node.timezone;
+  }
+
+  list(viewer: Principal, limit?: number): Job[] {
+    return this.#parts.jobRecords.list(viewer.role === "owner" ? undefined : viewer.id, limit);
+  }
+
+  /** By id, or by name where only one has it. */
+  find(viewer: Principal, idOrName: string): Job {
+    const byId = this.#parts.jobRecords.get(idOrName);
+    if (byId && (viewer.role === "owner" || byId.creator?.id === viewer.id)) return byId;
+    const named = this.list(viewer).filter(({ spec }) => spec.name.toLowerCase() === idOrName.toLowerCase());
+    if (named.length > 1)
+      throw new UserError("conflict", `Several jobs have that name: ${named.map(({ id }) => id).join(", ")}.`);
+    if (!named[0]) throw new UserError("not_found", `There is no job "${idOrName}".`);
+    return named[0];
+  }
+
+  /** It never runs with more than `creator` has now. Asking twice for the same repeating job gives one. */
+  async create(creator: Principal, wished: JobSpec, { fromOwnChat = false } = {}): Promise<Job> {
+    const { jobRecords } = this.#parts;
+    const spec = this.#check(creator, wished, fromOwnChat ? wished.deliver : undefined);
+    const nowMs = Date.now();
+    const understood = await parseSchedule(spec.schedule, nowMs, this.zoneOf(spec));
+    const twin = understood.timing.kind === "once" ? undefined : jobRecords.twinOf(creator.id, spec);
+    if (twin && JSON.stringify(twin.spec) === JSON.stringify(spec)) return twin;
+    if (jobRecords.countBy(creator.id) >= MAX_JOBS[creator.role]) {
+      throw new UserError("rate_limited", `You can have at most ${MAX_JOBS[creator.role]} jobs. Delete one first.`);
+    }
+    const id = newCode(8).toLowerCase();
+    return this.activate({
+      id,
+      source: "user",
+      creator,
+      spec,
+      ...understood,
+      granted: [],
+      state: "active",
+      failures: 0,
+      createdAtMs: nowMs,
+    });
+  }
+
+  async update(editor: Principal, id: string, changes: Partial<JobSpec>): Promise<Job> {
+    const before = this.#editable(this.find(editor, id));
+    const spec = this.#check(editor, { ...before.spec, ...changes }, before.spec.deliver);
+    const isRetimed = spec.schedule !== before.spec.schedule || spec.timezone !== before.spec.timezone;
+    const understood = isRetimed ? await parseSchedule(spec.schedule, Date.now(), this.zoneOf(spec)) : {};
+    const current = this.find(editor, before.id);
+    // Rules were granted for what it did then.
+    const granted = editor.trusted ? current.granted : [];
+    const creator = editor.id === current.creator?.id ? editor : current.creator;
+    const job = { ...current, ...understood, spec, granted, creator };
+    return isRetimed && job.state !== "paused" ? this.activate(job) : this.#parts.jobRecords.save(job);
+  }
+
+  pause(job: Job): Job {
+    return job.state === "active" ? this.#parts.jobRecords.save({ ...job, state: "paused" }) : job;
+  }
+
+  resume(job: Job): Job {
+    if (job.state === "disabled")
+      throw new UserError("conflict", job.problem ?? "It is switched off where it is defined.");
+    return job.state === "paused" ? this.activate(job) : job;
+  }
+
+  /** Counts from now: what fell due while it was not active is not made up. */
+  activate(job: Job): Job {
+    const nextRunAtMs =
+      job.timing.kind === "once" ? job.timing.atMs : nextAfter(job.timing, Date.now(), this.zoneOf(job.spec));
+    const state = nextRunAtMs === undefined ? "finished" : "active";
+    return this.#parts.jobRecords.save({ ...job, state, nextRunAtMs, failures: 0, problem: undefined });
+  }
+
+  runNow(job: Job): Run {
+    const { store, runRecords, runner } = this.#parts;
+    const run = runRecords.unfinished(job.id)
+      ? undefined
+      : store.transaction(() => runner.begin(job, Date.now(), { manual: true }));
+    if (!run) throw new UserError("conflict", "It is running already.");
+    return run;
+  }
+
+  async delete(job: Job, by: Principal): Promise<void> {
+    const { runRecords, turnRecords, executor } = this.#parts;
+    const open = turnRecords.get(runRecords.unfinished(this.#editable(job).id)?.turnId ?? "");
+    this.remove(job.id);
+    if (open) await executor.cancel(open, by);
+  }
+
+  remove(id: string): void {
+    const { store, jobRecords, runRecords, runner } = this.#parts;
+    store.transaction(() => {
+      jobRecords.delete(id);
+      runner.forget(runRecords.takeExcess(id, 0));
+    });
+  }
+
+  /** Grants what a run's report offered, and returns the rules. A newer offer makes an older button stale. */
+  grant(by: Principal, runId: number): string[] {
+    const { jobRecords, runRecords } = this.#parts;
+    requireOwner(by, "allow a job more");
+    const job = jobRecords.get(runRecords.get(runId)?.jobId ?? "");
+    if (job?.offered?.runId !== runId) throw new UserError("conflict", "That offer has expired. Nothing was allowed.");
+    jobRecords.save({ ...job, granted: [...new Set([...job.granted, ...job.offered.rules])], offered: undefined });
+    return job.offered.rules;
+  }
+
+  #editable(job: Job): Job {
+    if (job.source === "user") return job;
+    const where = job.source === "config" ? '"crons" in the config' : `a file in the workspace of ${job.spec.agent}`;
+    throw new UserError("conflict", `This job is defined in ${where}. Change it there, or pause it.`);
+  }
+
+  #check(by: Principal, spec: JobSpec, settledDestination: string | undefined): JobSpec {
+    const { config, contacts } = this.#parts;
+    if (!by.maySchedule) throw new UserError("forbidden", "You may not schedule jobs. An owner can change that.");
+    if (spec.precheck) requireOwner(by, "give a job a precheck");
+    if (spec.allow?.length && !by.trusted) requireOwner(by, "give a job rules");
+    if (spec.deliver && spec.deliver !== settledDestination) {
+      requireOwner(by, "choose where a job's results go");
+      if (!contacts.resolve(spec.deliver)) throw new UserError("invalid", `No channel is set up for ${spec.deliver}.`);
+    }
+    const agent = requireAgent(config.current, spec.agent).id;
+    changeSettings(this.#parts, { agent }, by, spec);
+    return { ...spec, agent };
+  }
+}

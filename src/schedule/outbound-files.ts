@@ -1,0 +1,87 @@
+import { existsSync, lstatSync, readdirSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Agent } from "../config/config.ts";
+import { messageOf, UserError } from "../core/errors.ts";
+import { fileStamp, readTextFile } from "../core/files.ts";
+import { digest } from "../core/ids.ts";
+import type { Pipeline } from "../sessions/index.ts";
+import type { Schema } from "../store/store.ts";
+
+export const outboundFileSchema: Schema = {
+  name: "outbound_files",
+  steps: ["CREATE TABLE outbound_files (key TEXT PRIMARY KEY) STRICT, WITHOUT ROWID"],
+};
+
+const MAX_FILE_BYTES = 500_000;
+const MAX_FILES_PER_SWEEP = 20;
+/** How long a file that is not yet JSON may rest before it counts as bad rather than half-written. */
+const WRITING_GRACE_MS = 30_000;
+
+type Parts = Pick<Pipeline, "store" | "config" | "proactive" | "log">;
+
+function parseMessage(raw: string): { to?: string; text: string } {
+  // A Discord id has more digits than a JSON number keeps.
+  const { channelId, text } = JSON.parse(raw.replace(/(?<!\\)("channelId"\s*:\s*)(\d+)/, '$1"$2"')) ?? {};
+  if (typeof text !== "string" || !["string", "undefined"].includes(typeof channelId)) {
+    throw new UserError("invalid", 'Write it as {"channelId": "telegram:1001", "text": "…"}.');
+  }
+  return { to: /^\d+$/.test(channelId) ? `discord:${channelId}` : channelId, text };
+}
+
+/** Sends the messages that programs drop into a workspace's `ipc/outbound/`. */
+export class OutboundFiles {
+  readonly #parts: Parts;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  sweep(): void {
+    const { config, log } = this.#parts;
+    for (const agent of config.current.agents.values()) {
+      try {
+        this.#sweepAgent(agent);
+      } catch (error) {
+        log.error({ err: error, agent: agent.id }, "ipc/outbound could not be read");
+      }
+    }
+  }
+
+  #sweepAgent({ id, workspace }: Agent): void {
+    if (!existsSync(join(workspace, "ipc", "outbound"))) return;
+    const folder = join(realpathSync(workspace), "ipc", "outbound");
+    // Through a link this would read and remove files outside the workspace.
+    if (realpathSync(folder) !== folder) return;
+    const names = readdirSync(folder).filter((name) => /^[^.].*\.json$/i.test(name));
+    for (const name of names.sort().slice(0, MAX_FILES_PER_SWEEP)) this.#take(id, join(folder, name));
+  }
+
+  #take(agent: string, path: string): void {
+    const { store, proactive } = this.#parts;
+    const stats = lstatSync(path);
+    const key = digest(`${path} ${fileStamp(path)}`);
+    try {
+      if (!stats.isFile() || stats.size > MAX_FILE_BYTES)
+        throw new UserError("too_large", "It must be a file of at most 500 kB.");
+      const { to, text } = parseMessage(readTextFile(path) ?? "");
+      // The key outlives a crash between the commit and the removal, after which the file would be sent again.
+      store.transaction(() => {
+        if (store.run("INSERT OR IGNORE INTO outbound_files VALUES (?)", key).changes === 0) return;
+        proactive.send({ agent }, proactive.resolve({ agent }, to), text);
+      });
+      rmSync(path);
+      store.run("DELETE FROM outbound_files WHERE key = ?", key);
+    } catch (error) {
+      if (error instanceof SyntaxError && Date.now() - stats.mtimeMs < WRITING_GRACE_MS) return;
+      if (!(error instanceof SyntaxError || error instanceof UserError)) throw error;
+      this.#setAside(path, messageOf(error));
+    }
+  }
+
+  #setAside(path: string, reason: string): void {
+    const kept = `${path}.${Date.now()}.failed`;
+    renameSync(path, kept);
+    writeFileSync(`${kept}.txt`, `${reason}\n`, { flag: "wx" });
+    this.#parts.log.warn({ file: kept, reason }, "A message in ipc/outbound was not sent");
+  }
+}

@@ -1,0 +1,76 @@
+// Turns "weekdays at 9" and its kin into cron expressions.
+import { UserError } from "../../core/errors.ts";
+
+const DAYS = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
+const DAY_NAME = /^(?:(sun|mon|fri)(?:day)?|(tue)(?:s|sday)?|(wed)(?:nesday)?|(thu)(?:rs?|rsday)?|(sat)(?:urday)?)s?$/;
+const RECURS =
+  /\b(every|each|daily|nightly|weekly|monthly|weekdays|weekends|\w+days)\b|\b[a-z]{3,9} ?(-|to|through) ?[a-z]{3,9}\b/;
+const CLOCK = String.raw`(?:noon|midnight|\d{1,2}(?:[:.]\d\d)? ?(?:am|pm)?)(?: o'clock)?`;
+const TIMES = new RegExp(
+  String.raw`(?:\bat |\b(?=noon|midnight|\d{1,2}(?:[:.]\d\d| ?[ap]m\b)))(${CLOCK}(?:(?:, ?| and |, and )(?:at )?${CLOCK})*)(?=$|[ ,])`,
+);
+const LIST_SEPARATOR = /, and |, ?| and | ?& ?/;
+
+function refuse(what: string): never {
+  throw new UserError("invalid", what);
+}
+
+function parseClock(text: string, isLateInDay: boolean): { hour: number; minute: number } {
+  const plain = text.replace("noon", "12pm").replace("midnight", "12am");
+  const [, hourText, minuteText = "0", half] = /(\d+)(?:[:.](\d\d))? ?(am|pm)?/.exec(plain) ?? [];
+  const [hour, minute] = [Number(hourText), Number(minuteText)];
+  if (minute > 59 || hour > (half ? 12 : 23)) refuse(`"${text.trim()}" is not a time of day.`);
+  if (half) return { hour: (hour % 12) + (half === "pm" ? 12 : 0), minute };
+  return { hour: isLateInDay && hour >= 1 && hour < 12 ? hour + 12 : hour, minute };
+}
+
+function dayNumber(word: string): number {
+  const stem = DAY_NAME.exec(word.trim())?.slice(1).find(Boolean);
+  return stem ? DAYS.indexOf(stem) : refuse(`"${word.trim()}" was not understood as a day.`);
+}
+
+function weekdaysOf(item: string): number[] {
+  if (/^(week|work|working |business )days?$/.test(item)) return [1, 2, 3, 4, 5];
+  if (/^weekends?$/.test(item)) return [0, 6];
+  const [first, last, ...more] = item.split(/ ?- ?| to | through /).map(dayNumber) as [number, ...number[]];
+  if (more.length > 0) refuse(`"${item}" was not understood as a range of days.`);
+  return Array.from({ length: (((last ?? first) - first + 7) % 7) + 1 }, (_, step) => (first + step) % 7);
+}
+
+function monthDayOf(item: string): string {
+  if (/^last( day)?$/.test(item)) return "L";
+  const day = /^first( day)?$/.test(item) ? 1 : Number(/^(?:day )?(\d{1,2})(?:st|nd|rd|th)?(?: day)?$/.exec(item)?.[1]);
+  return day >= 1 && day <= 31 ? String(day) : refuse(`"${item}" was not understood as a day of the month.`);
+}
+
+/** The last three fields of a cron expression. */
+function dateFields(text: string): string {
+  const withoutFiller = (words: RegExp) =>
+    text
+      .replace(words, " ")
+      .replace(/\s+/g, " ")
+      .replace(/^[ ,]+|[ ,]+$/g, "");
+  if (/\bmonth(ly)?\b/.test(text)) {
+    const days = withoutFiller(/\b(every|each|on|the|of|month|monthly)\b/g);
+    return days ? `${days.split(LIST_SEPARATOR).map(monthDayOf).join(",")} * *` : refuse("Say which day of the month.");
+  }
+  const days = withoutFiller(/\b(every|each|on|in the|week|weekly|(morning|afternoon|evening|night)s?)\b/g);
+  if (days === "" && /\bweek(ly)?\b/.test(text)) refuse("Say which day of the week.");
+  if (["", "day", "daily", "nightly", "everyday"].includes(days)) return "* * *";
+  const numbers = new Set(days.split(LIST_SEPARATOR).flatMap(weekdaysOf));
+  return `* * ${[...numbers].sort().join(",")}`;
+}
+
+/** Undefined if the text does not speak of something that repeats. Throws if it does and is not understood in full. */
+export function parseRecurring(text: string): string[] | undefined {
+  if (!RECURS.test(text) && !text.includes("everyday")) return undefined;
+  const found = TIMES.exec(text);
+  const date = dateFields(found ? text.replace(found[0], " ") : text);
+  if (!found?.[1]) refuse('Add a time of day, such as "at 9:00".');
+  const clocks = found[1].split(LIST_SEPARATOR).map((time) => {
+    // "Every night at 2" is in the small hours, and "at 10" is not.
+    const isLateNight = /\bnight/.test(text) && /^([6-9]|1[01])\b/.test(time);
+    return parseClock(time, isLateNight || /\b(afternoon|evening)/.test(text));
+  });
+  return clocks.map(({ hour, minute }) => `${minute} ${hour} ${date}`);
+}
