@@ -1,0 +1,53 @@
+import { dump, FAILSAFE_SCHEMA, load } from "js-yaml";
+
+const FRONT_MATTER = /^\s*---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|$)/s;
+const MAX_FRONT_MATTER_CHARS = 20_000;
+
+export type Fields = Record<string, string | string[] | undefined>;
+
+interface Markdown {
+  /** By their names in lower case. */
+  fields: Fields;
+  body: string;
+  /** It has front matter that could not be read. */
+  isBroken: boolean;
+}
+
+const isText = (value: unknown) => typeof value === "string";
+
+function readFields(yaml: string): Fields | undefined {
+  if (yaml.length > MAX_FRONT_MATTER_CHARS) return undefined;
+  try {
+    // This schema reads every value as text, so `model: 4.10` and `title: no` stay as typed.
+    const value = load(yaml, { schema: FAILSAFE_SCHEMA }) ?? {};
+    if (typeof value !== "object" || Array.isArray(value)) return undefined;
+    const entries = Object.entries(value).map(([key, field]) => {
+      return [key.toLowerCase(), Array.isArray(field) ? field.filter(isText) : isText(field) ? field : undefined];
+    });
+    return Object.fromEntries(entries);
+  } catch {
+    return undefined;
+  }
+}
+
+export function parseMarkdown(source: string): Markdown {
+  const text = source.replace(/\r\n?/g, "\n");
+  const [whole = "", yaml = ""] = FRONT_MATTER.exec(text) ?? [];
+  const fields = yaml.trim() ? readFields(yaml) : {};
+  return { fields: fields ?? {}, body: (fields ? text.slice(whole.length) : text).trim(), isBroken: !fields };
+}
+
+export function formatMarkdown(fields: Fields, body: string): string {
+  const filled = Object.entries(fields).filter(([, value]) => value?.length);
+  return `---\n${dump(Object.fromEntries(filled), { lineWidth: -1 })}---\n\n${body.trim()}\n`;
+}
+
+export function textField(fields: Fields, name: string): string {
+  return [fields[name] ?? []].flat().join(", ").trim();
+}
+
+/** A YAML list, or words with commas between them. */
+export function listField(fields: Fields, name: string): string[] {
+  const value = fields[name] ?? [];
+  return (Array.isArray(value) ? value : value.split(",")).map((item) => item.trim()).filter(Boolean);
+}

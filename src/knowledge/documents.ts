@@ -1,0 +1,95 @@
+// Markdown files that people and agents both edit.
+import { existsSync, mkdirSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { Territory } from "../access/policy/territory.ts";
+import { UserError } from "../core/errors.ts";
+import { fileStamp, readTextFile, writeFileAtomically } from "../core/files.ts";
+import { spellingIn } from "../core/folders.ts";
+import { digest } from "../core/ids.ts";
+import { resolveSendable } from "../workspaces/sendable.ts";
+
+export const MAX_DOCUMENT_BYTES = 1_000_000;
+const MAX_CACHED = 2000;
+
+/** A file, and the folder that it must stay inside once links are followed. */
+export interface Place {
+  root: string;
+  file: string;
+}
+
+export function versionOf(text: string): string {
+  return digest(text).slice(0, 16);
+}
+
+export function requireVersion(current: string, given: string): void {
+  if (current === given) return;
+  throw new UserError("conflict", "It has changed since you read it. Read it again, and redo your edit.");
+}
+
+/** The place of a file in whichever letter case it has been saved. */
+export function placeOf(root: string, file: string): Place {
+  const spelled = file.split("/").reduce((path, name) => join(path, spellingIn(join(root, path), name) ?? name), "");
+  return { root, file: spelled };
+}
+
+export class Documents {
+  readonly #home: string;
+  readonly #cache = new Map<string, { stamp: string; text: string }>();
+
+  constructor(homeFolder: string) {
+    this.#home = homeFolder;
+  }
+
+  /** Empty if there is no such file. One that leads to a secret, or out of its root, throws a `UserError`. */
+  read({ root, file }: Place): string {
+    const path = join(root, file);
+    if (!existsSync(path)) return "";
+    const stamp = fileStamp(path);
+    const key = `${root}\0${file}`;
+    const cached = this.#cache.get(key);
+    if (cached?.stamp === stamp) return cached.text;
+
+    const text = this.readUncached({ root, file });
+    if (this.#cache.size >= MAX_CACHED) this.#cache.clear();
+    this.#cache.set(key, { stamp, text });
+    return text;
+  }
+
+  readUncached({ root, file }: Place): string {
+    let real: string;
+    try {
+      real = resolveSendable(file, { workspace: root, home: this.#home });
+    } catch (cause) {
+      throw new UserError("forbidden", `${file} is not a plain file inside its folder, or may hold secrets.`, { cause });
+    }
+    if (statSync(real).size > MAX_DOCUMENT_BYTES) throw new UserError("too_large", `${file} is larger than 1 MB.`);
+    return (readTextFile(real) ?? "").replace(/\r\n?/g, "\n");
+  }
+
+  /** For a prompt, which goes on without a file that cannot be read. */
+  tryRead(place: Place): { text: string; problem?: string } {
+    try {
+      return { text: this.read(place) };
+    } catch (error) {
+      return { text: "", problem: error instanceof UserError ? error.message : `${place.file} cannot be read.` };
+    }
+  }
+
+  /** `version` is that of the text which the edit began from. */
+  save(place: Place, text: string, version: string): void {
+    if (Buffer.byteLength(text) > MAX_DOCUMENT_BYTES) throw new UserError("too_large", "The text is larger than 1 MB.");
+    mkdirSync(place.root, { recursive: true, mode: 0o700 });
+    const objection = new Territory({ workspace: place.root, home: this.#home }).objection("read", place.file);
+    if (objection) throw new UserError("forbidden", objection);
+    requireVersion(versionOf(this.read(place)), version);
+    const path = join(place.root, place.file);
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileAtomically(path, text);
+  }
+
+  appendLine(place: Place, line: string): void {
+    const text = this.read(place);
+    if (text.split("\n").includes(line)) return;
+    this.save(place, `${[text.trimEnd(), line].filter(Boolean).join("\n")}\n`, versionOf(text));
+  }
+}

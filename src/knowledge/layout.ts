@@ -1,0 +1,25 @@
+// Where knowledge lives in the home: one folder for each scope, and one for what is not private.
+import { join } from "node:path";
+import { type Place, placeOf } from "./documents.ts";
+
+/** Stands in for a scope, for what belongs to no one person or group. */
+export const EVERYONE = "everyone";
+
+/** Readable, reversible, and distinct also where letter case is ignored: `user:ana` is `user+ana`. */
+function folderName(scope: string): string {
+  const encode = (character: string) => Buffer.from(character).toString("hex").replace(/../g, "%$&");
+  return scope.replace(/[^a-z0-9:@_-]/gu, encode).replaceAll(":", "+");
+}
+
+export function scopeOfFolder(name: string): string | undefined {
+  if (!/^([a-z0-9+@_-]|%[0-9a-f]{2})+$/.test(name)) return undefined;
+  return new URLSearchParams(`scope=${name.replaceAll("+", ":")}`).get("scope") ?? undefined;
+}
+
+export function folderOf(knowledgeFolder: string, scope: string): string {
+  return join(knowledgeFolder, folderName(scope));
+}
+
+export function ownMemory(knowledgeFolder: string, scope: string): Place {
+  return placeOf(folderOf(knowledgeFolder, scope), "memory.md");
+}
