@@ -27,5 +27,20 @@ export const readingFields = z.object({
 export type Task = z.output<typeof taskFields>;
 export type Reading = z.output<typeof readingFields>;
 
-export const NEW_TASK: Task = { title: "", description: "", status: "todo", priority: "medium", project: "", due_date: null };
-export const NEW_READING: Reading = { title: "", url: "", type: "article", status: "queued", source: "", summary: "", tags: [] };
+export const NEW_TASK: Task = {
+  title: "",
+  description: "",
+  status: "todo",
+  priority: "medium",
+  project: "",
+  due_date: null,
+};
+export const NEW_READING: Reading = {
+  title: "",
+  url: "",
+  type: "article",
+  status: "queued",
+  source: "",
+  summary: "",
+  tags: [],
+};

@@ -16,6 +16,7 @@ export function locateHome(env: NodeJS.ProcessEnv = process.env) {
     token: join(folder, "token"),
     log: join(folder, "logs", "gateway.log"),
     scratch: join(folder, "scratch"),
+    knowledge: join(folder, "knowledge"),
     attachments: join(folder, "attachments"),
   };
 }

@@ -22,7 +22,8 @@ function readFields(yaml: string): Fields | undefined {
     const value = load(yaml, { schema: FAILSAFE_SCHEMA }) ?? {};
     if (typeof value !== "object" || Array.isArray(value)) return undefined;
     const entries = Object.entries(value).map(([key, field]) => {
-      return [key.toLowerCase(), Array.isArray(field) ? field.filter(isText) : isText(field) ? field : undefined];
+      if (Array.isArray(field)) return [key.toLowerCase(), field.filter(isText)];
+      return [key.toLowerCase(), isText(field) ? field : undefined];
     });
     return Object.fromEntries(entries);
   } catch {

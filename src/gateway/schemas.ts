@@ -1,7 +1,9 @@
 import { pairingSchema } from "../access/pairing.ts";
 import { savedRuleSchema } from "../access/saved-rules.ts";
 import { tokenSchema } from "../access/tokens.ts";
+import { boardSchema } from "../boards/board.ts";
 import { webhookEventSchema } from "../channels/webhooks/dispatcher.ts";
+import { noteSchema } from "../knowledge/note-index.ts";
 import { processSchema } from "../runtimes/process/supervisor.ts";
 import { backgroundSchema } from "../schedule/background.ts";
 import { jobSchema } from "../schedule/job-records.ts";
@@ -52,4 +54,6 @@ export const schemas: Schema[] = [
   jobRunSchema,
   backgroundSchema,
   outboundFileSchema,
+  noteSchema,
+  boardSchema,
 ];

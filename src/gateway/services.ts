@@ -12,6 +12,7 @@ import { Guard } from "../http/guard.ts";
 import { Listeners } from "../http/listeners.ts";
 import { MCP_PATH } from "../http/routes/mcp.ts";
 import type { HealthSection } from "../http/routes/status.ts";
+import { createKnowledge } from "../knowledge/index.ts";
 import { WarmPool } from "../runtimes/pool.ts";
 import { Supervisor } from "../runtimes/process/supervisor.ts";
 import { RuntimeRegistry } from "../runtimes/registry.ts";
@@ -44,6 +45,7 @@ export function createServices({ home, config, store, log, ownerToken }: Foundat
     list: () => toolbox.list(token),
     call: (name, input) => toolbox.call(token, name, input),
   });
+  const knowledge = createKnowledge({ home, store, config, log });
   const extensions: TurnExtension[] = [];
   const pipeline = createPipeline({
     store,
@@ -66,6 +68,7 @@ export function createServices({ home, config, store, log, ownerToken }: Foundat
   const healthSections: HealthSection[] = [];
   return {
     ...pipeline,
+    knowledge,
     home,
     supervisor,
     listeners,

@@ -60,7 +60,9 @@ export class Documents {
     try {
       real = resolveSendable(file, { workspace: root, home: this.#home });
     } catch (cause) {
-      throw new UserError("forbidden", `${file} is not a plain file inside its folder, or may hold secrets.`, { cause });
+      throw new UserError("forbidden", `${file} is not a plain file inside its folder, or may hold secrets.`, {
+        cause,
+      });
     }
     if (statSync(real).size > MAX_DOCUMENT_BYTES) throw new UserError("too_large", `${file} is larger than 1 MB.`);
     return (readTextFile(real) ?? "").replace(/\r\n?/g, "\n");

@@ -13,7 +13,11 @@ const COMMON_WORDS = new Set(
 
 /** The words of a message that are most likely to name its subject. Long ones tend to be the rare ones. */
 export function keywordsOf(text: string): string[] {
-  const words = text.slice(0, MAX_READ_CHARS).toLowerCase().match(/[\p{L}\p{N}]{3,40}/gu) ?? [];
+  const words =
+    text
+      .slice(0, MAX_READ_CHARS)
+      .toLowerCase()
+      .match(/[\p{L}\p{N}]{3,40}/gu) ?? [];
   return [...new Set(words)]
     .filter((word) => !COMMON_WORDS.has(word))
     .sort((a, b) => b.length - a.length)

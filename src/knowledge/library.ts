@@ -12,7 +12,17 @@ import type { Store } from "../store/store.ts";
 import { type Documents, requireVersion, versionOf } from "./documents.ts";
 import { keywordsOf } from "./keywords.ts";
 import { type Audiences, isReadable, type Note, NoteIndex, type NoteKind, type NoteQuery } from "./note-index.ts";
-import { allShelves, filesBelow, memoryShelves, noteId, type Shelf, shelfOf, stampOf, toNote, WIKI_INDEX } from "./shelves.ts";
+import {
+  allShelves,
+  filesBelow,
+  memoryShelves,
+  noteId,
+  type Shelf,
+  shelfOf,
+  stampOf,
+  toNote,
+  WIKI_INDEX,
+} from "./shelves.ts";
 
 /** How long a scan keeps the event loop before it lets turns go on. */
 const SLICE_MS = 3;
@@ -84,7 +94,12 @@ export class Library {
     const isTaken = (file: string) => file === WIKI_INDEX.toLowerCase() || existsSync(join(shelf.root, file));
     let file = `${slug}.md`;
     for (let suffix = 2; isTaken(file); suffix++) file = `${slug}-${suffix}.md`;
-    return this.#write(shelf, file, formatMarkdown({ created: new Date().toISOString(), ...fields }, body), versionOf(""));
+    return this.#write(
+      shelf,
+      file,
+      formatMarkdown({ created: new Date().toISOString(), ...fields }, body),
+      versionOf(""),
+    );
   }
 
   /** Front matter that the draft does not name is kept. A new scope moves the file, which gives the note a new id. */
@@ -130,7 +145,9 @@ export class Library {
   #asOnDisk(notes: Note[], audiences: Audiences): Note[] {
     return notes.flatMap((indexed) => {
       const isMemory = indexed.kind === "memory";
-      const shelf = isMemory ? memoryShelves(this.#parts.config.current).find(({ root }) => root === indexed.root) : indexed;
+      const shelf = isMemory
+        ? memoryShelves(this.#parts.config.current).find(({ root }) => root === indexed.root)
+        : indexed;
       if (!shelf) return [];
       const note = stampOf(shelf, indexed.file) === indexed.stamp ? indexed : this.#reindex(shelf, indexed.file);
       return note && isReadable(note, audiences) ? note : [];
@@ -159,7 +176,10 @@ export class Library {
     const shelves = allShelves(this.#parts.folder, this.#parts.config.current);
     const roots = new Set(shelves.map(({ root }) => root));
     for (const root of this.#index.roots().filter((root) => !roots.has(root))) {
-      this.#index.update([...this.#index.stampsIn(root).keys()].map((file) => noteId(root, file)), []);
+      this.#index.update(
+        [...this.#index.stampsIn(root).keys()].map((file) => noteId(root, file)),
+        [],
+      );
     }
     for (const shelf of shelves) {
       if (this.#stopped) return;
@@ -174,7 +194,10 @@ export class Library {
     const changed: Note[] = [];
     const commit = (removed: string[]) => {
       if (shelf.kind === "wiki" && removed.length + changed.length > 0) this.#changedWikis.add(shelf.root);
-      this.#index.update(removed.map((file) => noteId(shelf.root, file)), changed.splice(0));
+      this.#index.update(
+        removed.map((file) => noteId(shelf.root, file)),
+        changed.splice(0),
+      );
     };
     let sliceEndMs = performance.now() + SLICE_MS;
     for (const file of filesBelow(shelf.root)) {

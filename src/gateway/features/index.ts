@@ -2,11 +2,13 @@ import type { Feature } from "../feature.ts";
 import type { Services } from "../services.ts";
 import { accessFeature } from "./access.ts";
 import { agentToolsFeature } from "./agent-tools.ts";
+import { boardsFeature } from "./boards.ts";
 import { chatFeature } from "./chat.ts";
 import { continuityFeature } from "./continuity.ts";
 import { conversationsFeature } from "./conversations.ts";
 import { filesFeature } from "./files.ts";
 import { gitlabFeature } from "./gitlab.ts";
+import { knowledgeFeature } from "./knowledge.ts";
 import { asideReportsFeature, backgroundFeature, hooksFeature, jobsFeature } from "./schedule.ts";
 import { usageFeature } from "./usage.ts";
 import { warmthFeature } from "./warmth.ts";
@@ -28,4 +30,6 @@ export const features: ((services: Services) => Feature)[] = [
   backgroundFeature,
   hooksFeature,
   asideReportsFeature,
+  knowledgeFeature,
+  boardsFeature,
 ];

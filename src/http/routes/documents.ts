@@ -81,7 +81,10 @@ export function documentRoutes({ config, knowledge }: { config: ConfigSource; kn
       access: "user",
       query: personaQuery,
       reply: listedReply,
-      handle: ({ principal, query }) => ({ ...view(personaOf(principal, query), principal.trusted), files: [...PERSONA_FILES] }),
+      handle: ({ principal, query }) => ({
+        ...view(personaOf(principal, query), principal.trusted),
+        files: [...PERSONA_FILES],
+      }),
     }),
     route({
       ...saving,
@@ -103,9 +106,14 @@ export function documentRoutes({ config, knowledge }: { config: ConfigSource; kn
       reply: listedReply,
       handle({ principal, query }) {
         const { id } = agentOf(principal, query);
-        const shelf = query.private ? undefined : memoryShelves(config.current).find(({ agents }) => agents?.includes(id));
+        const shelf = query.private
+          ? undefined
+          : memoryShelves(config.current).find(({ agents }) => agents?.includes(id));
         const pages = shelf ? [...filesBelow(shelf.root)].map((file) => `memory/${file}`) : [];
-        return { ...view(memoryOf(principal, query), query.private || principal.trusted), files: ["memory.md", ...pages] };
+        return {
+          ...view(memoryOf(principal, query), query.private || principal.trusted),
+          files: ["memory.md", ...pages],
+        };
       },
     }),
     route({
@@ -127,7 +135,9 @@ export function documentRoutes({ config, knowledge }: { config: ConfigSource; kn
       query: agentQuery,
       reply: z.object({ skills: z.array(z.object({ name: z.string(), description: z.string() })) }),
       handle: ({ principal, query }) => ({
-        skills: skills.list(agentOf(principal, query).workspace).map(({ name, description }) => ({ name, description })),
+        skills: skills
+          .list(agentOf(principal, query).workspace)
+          .map(({ name, description }) => ({ name, description })),
       }),
     }),
     route({
@@ -137,7 +147,8 @@ export function documentRoutes({ config, knowledge }: { config: ConfigSource; kn
       access: "user",
       query: agentQuery,
       reply: documentReply,
-      handle: ({ principal, query, param }) => view(requireSkill(agentOf(principal, query), param("name")).place, principal.trusted),
+      handle: ({ principal, query, param }) =>
+        view(requireSkill(agentOf(principal, query), param("name")).place, principal.trusted),
     }),
     route({
       ...saving,

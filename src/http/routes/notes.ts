@@ -70,7 +70,10 @@ function view(note: Note, principal: Principal) {
 }
 
 function viewInList(note: Note, principal: Principal) {
-  const shortened = note.body.length > MAX_LISTED_CHARS && { content: clip(note.body, MAX_LISTED_CHARS), version: undefined };
+  const shortened = note.body.length > MAX_LISTED_CHARS && {
+    content: clip(note.body, MAX_LISTED_CHARS),
+    version: undefined,
+  };
   return { ...view(note, principal), ...shortened };
 }
 
@@ -89,6 +92,7 @@ function scopeFor(principal: Principal, access: string, note?: Note): string {
 function routesOf({ library }: Knowledge, kind: "wiki" | "brain", listKey: string, noun: string): Route[] {
   const path = `/api/v1/${kind}`;
   const maxBodyBytes = 2 * MAX_DOCUMENT_BYTES;
+  const listShape: z.ZodRawShape = { [listKey]: z.array(noteReply), next_offset: z.number().optional() };
 
   function changeable(principal: Principal, id: string): Note {
     const note = library.require(id, [kind], audiencesOf(principal));
@@ -103,7 +107,7 @@ function routesOf({ library }: Knowledge, kind: "wiki" | "brain", listKey: strin
       summary: `List or search the ${noun}`,
       access: "user",
       query: listQuery,
-      reply: z.object({ [listKey]: z.array(noteReply) }).extend({ next_offset: z.number().optional() }),
+      reply: z.object(listShape),
       async handle({ principal, query: { q, category, tag, limit, offset } }) {
         const facets = [category, tag].flatMap((facet) => facet || []);
         const audiences = audiencesOf(principal);
