@@ -1,0 +1,17 @@
+import { test } from "vitest";
+import { startGateway } from "../../support/gateway.ts";
+import { checkPage, openApp } from "./support.ts";
+
+test("the app opens on the chat, keeps a chosen theme and signs out", async () => {
+  const page = await openApp(await startGateway());
+  await page.waitForURL("**/ui/chat");
+  await page.getByRole("button", { name: "Account" }).click();
+  await page.getByLabel("Theme").selectOption("dark");
+  await checkPage(page, "account");
+
+  await page.reload();
+  await page.locator("html[data-theme=dark]").waitFor();
+  await page.getByRole("button", { name: "Account" }).click();
+  await page.getByRole("button", { name: "Sign out" }).click();
+  await page.getByText("trunkline login").waitFor();
+});

@@ -1,0 +1,23 @@
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { chromium } from "playwright-core";
+
+const FLAGS = [
+  "--disable-gpu",
+  "--disable-quic",
+  "--no-first-run",
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-sync",
+];
+
+export function findChromium() {
+  const folders = (process.env.PATH ?? "").split(delimiter);
+  return folders.map((folder) => join(folder, "chromium")).find((path) => existsSync(path));
+}
+
+export function launchChromium() {
+  const executablePath = findChromium();
+  if (!executablePath) throw new Error("There is no `chromium` on the PATH. Install it, as with `apt install chromium`.");
+  return chromium.launch({ executablePath, args: FLAGS });
+}

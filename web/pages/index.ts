@@ -1,0 +1,19 @@
+import * as icons from "lucide-react";
+import { type ComponentType, lazy } from "react";
+import type { PublicConfig } from "../api/viewer.ts";
+
+export interface PageEntry {
+  /** Under /ui. Routes and links inside the page are relative to it; `~/ui/chat/…` leads to another page. */
+  path: string;
+  title: string;
+  icon: icons.LucideIcon;
+  View: ComponentType;
+  ownerOnly?: boolean;
+  /** Hidden unless /api/v1/config says so. */
+  needs?: keyof PublicConfig;
+}
+
+/** In the order of the navigation. The first is the landing page. */
+export const pages: PageEntry[] = [
+  { path: "/chat", title: "Chat", icon: icons.MessageCircle, View: lazy(() => import("./chat/index.tsx")) },
+];
