@@ -8,6 +8,8 @@ export default defineConfig({
   platform: "node",
   target: "node20.19",
   fixedExtension: false,
+  // Not dist/web, which Vite builds.
+  clean: ["dist/*.js"],
   dts: false,
   shims: true,
   // Discord's library looks for zlib-sync only when asked to compress, which we never do.

@@ -19,7 +19,8 @@ interface AppParts {
 }
 
 async function serve({ config, guard, isToolToken }: AppParts, route: Route, context: Context): Promise<Response> {
-  const principal = guard.admit(context, route.access, route.isWebhook || isToolToken(bearerOf(context) ?? ""));
+  const isExempt = route.isWebhook || route.isStatic || isToolToken(bearerOf(context) ?? "");
+  const principal = guard.admit(context, route.access, isExempt);
   if (route.isOn?.() === false) throw new UserError("not_found", "This feature is switched off in the config.");
   if (principal) context.set("isStillAdmitted", () => guard.stillAdmits(context, principal));
   const bytes = route.body && (await readBody(context, route.maxBodyBytes ?? MAX_BODY_BYTES));

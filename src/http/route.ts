@@ -22,6 +22,8 @@ interface RouteSpec<Who extends Access, Body extends z.ZodType, Query extends z.
   access: Who;
   /** Also served at `node.webhookBind`. The handler applies the rate limit, once it knows the proof to be wrong. */
   isWebhook?: boolean;
+  /** The same for everyone, and not counted against the rate limit. */
+  isStatic?: boolean;
   /** A JSON body. Without this, the handler may read the raw one. */
   body?: Body;
   query?: Query;

@@ -7,7 +7,7 @@ import { as, getter, openStream, statusOf, submit, USERS } from "./support.ts";
 
 const UPGRADE = { connection: "Upgrade", upgrade: "websocket", "sec-websocket-version": "13" };
 /** Opening a route to everyone is a decision, so it is written down twice. */
-const PUBLIC_PATHS = /^\/(health|login|mcp|api\/v1\/config|\.well-known\/|webhook\/|ui\b|$)/;
+const PUBLIC_PATHS = /^\/(health|login|mcp|api\/v1\/auth\/codes|api\/v1\/config|\.well-known\/|webhook\/|ui\b|$)/;
 
 test("every documented route keeps its access rule, and refuses a foreign Host or Origin", async () => {
   const node = { publicUrl: "https://bot.example.com" };

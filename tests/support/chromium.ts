@@ -18,6 +18,7 @@ export function findChromium() {
 
 export function launchChromium() {
   const executablePath = findChromium();
-  if (!executablePath) throw new Error("There is no `chromium` on the PATH. Install it, as with `apt install chromium`.");
+  if (!executablePath)
+    throw new Error("There is no `chromium` on the PATH. Install it, as with `apt install chromium`.");
   return chromium.launch({ executablePath, args: FLAGS });
 }

@@ -31,7 +31,9 @@ function useHighlighted(code: string, language?: string) {
     }, HIGHLIGHT_DELAY_MS);
     return () => clearTimeout(timer);
   }, [code, language]);
-  return code.startsWith(done.code) ? { html: done.html, rest: code.slice(done.code.length) } : { html: "", rest: code };
+  return code.startsWith(done.code)
+    ? { html: done.html, rest: code.slice(done.code.length) }
+    : { html: "", rest: code };
 }
 
 export function CodeBlock({ code, language }: { code: string; language?: string }) {

@@ -35,7 +35,11 @@ function renderImage({ href, text }: Tokens.Image): ReactNode {
 
 function renderTable({ header, rows }: Tokens.Table): ReactNode {
   const row = (tag: string, cells: Tokens.TableCell[]) =>
-    createElement("tr", null, ...cells.map(({ align, tokens }) => createElement(tag, { style: { textAlign: align } }, renderAll(tokens))));
+    createElement(
+      "tr",
+      null,
+      ...cells.map(({ align, tokens }) => createElement(tag, { style: { textAlign: align } }, renderAll(tokens))),
+    );
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: a wide table scrolls by keyboard
     <div className="markdown-table" tabIndex={0}>
@@ -65,7 +69,11 @@ function render(token: MarkedToken): ReactNode {
     case "hr":
       return createElement(token.type);
     case "list":
-      return token.ordered ? <ol start={Number(token.start)}>{renderAll(token.items)}</ol> : <ul>{renderAll(token.items)}</ul>;
+      return token.ordered ? (
+        <ol start={Number(token.start)}>{renderAll(token.items)}</ol>
+      ) : (
+        <ul>{renderAll(token.items)}</ul>
+      );
     case "list_item":
       return <li>{renderAll(token.tokens)}</li>;
     case "checkbox":

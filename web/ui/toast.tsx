@@ -27,7 +27,8 @@ export function toast(text: string): void {
   show({ text, tone: "ok" });
 }
 
-toast.error = (error: unknown) => show({ text: error instanceof Error ? error.message : String(error), tone: "danger" });
+toast.error = (error: unknown) =>
+  show({ text: error instanceof Error ? error.message : String(error), tone: "danger" });
 
 function subscribe(listener: () => void): () => void {
   onChange = listener;

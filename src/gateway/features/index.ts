@@ -12,12 +12,14 @@ import { knowledgeFeature } from "./knowledge.ts";
 import { asideReportsFeature, backgroundFeature, hooksFeature, jobsFeature } from "./schedule.ts";
 import { usageFeature } from "./usage.ts";
 import { warmthFeature } from "./warmth.ts";
+import { webFeature } from "./web.ts";
 import { webhooksFeature } from "./webhooks.ts";
 
 /** In the order in which they start, and in which their turn extensions run. */
 export const features: ((services: Services) => Feature)[] = [
   conversationsFeature,
   accessFeature,
+  webFeature,
   filesFeature,
   chatFeature,
   webhooksFeature,

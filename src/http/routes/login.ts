@@ -1,6 +1,5 @@
 import type { Context } from "hono";
 import { deleteCookie, getCookie, setCookie } from "hono/cookie";
-import { html } from "hono/html";
 import { z } from "zod";
 import { TOKEN_LIFETIME_MS, type Tokens } from "../../access/tokens.ts";
 import { principalOf } from "../../access/users.ts";
@@ -57,13 +56,15 @@ export function loginRoutes(parts: Parts): Route[] {
       reply: "text/html",
       handle({ query: { code }, context }) {
         const principal = tokens.verify("link", code);
+        const isBrowser = context.req.header("accept")?.includes("text/html");
+        if (!principal && isBrowser) return context.redirect("/ui/?stale", 303);
         if (!principal) throw new UserError("unauthorized", STALE_LINK);
         // Link checkers send HEAD, and must not use the link up.
         if (context.req.method === "HEAD") return context.body(null);
         tokens.discard(code);
         signIn(parts, context, principal.id);
         context.header("referrer-policy", "no-referrer");
-        return context.html(html`<!doctype html><title>Trunkline</title><p>Signed in as ${principal.id}.</p>`);
+        return context.redirect("/ui/", 303);
       },
     }),
     route({

@@ -19,7 +19,7 @@ type Parts = Pick<Pipeline, "config" | "executor" | "runtimes" | "pairing"> & {
   healthSections: HealthSection[];
 };
 
-const agentList = z.array(
+export const agentList = z.array(
   z.object({
     id: z.string(),
     name: z.string(),
@@ -33,7 +33,7 @@ const agentList = z.array(
   }),
 );
 
-const health = z.looseObject({
+export const health = z.looseObject({
   status: z.enum(["ok", "degraded"]),
   version: z.string().optional(),
   node: z.string().optional(),
@@ -124,8 +124,8 @@ export function statusRoutes(parts: Parts): Route[] {
       path: "/api/v1/config",
       summary: "What a client needs to know before it signs in",
       access: "public",
-      reply: z.object({ scheduler_enabled: z.boolean() }),
-      handle: () => ({ scheduler_enabled: config.current.scheduler.enabled }),
+      reply: z.object({ scheduler_enabled: z.boolean(), signed_in_as: z.string().optional() }),
+      handle: ({ principal }) => ({ scheduler_enabled: config.current.scheduler.enabled, signed_in_as: principal?.id }),
     }),
     route({
       method: "GET",

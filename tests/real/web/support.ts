@@ -13,7 +13,7 @@ export const DESKTOP = { width: 1280, height: 800 };
 export const PHONE = { width: 390, height: 800 };
 const SCREENSHOTS = ".cache/screenshots";
 
-let launching;
+let launching = null;
 afterAll(async () => (await launching)?.close());
 
 /** `user: null` stays signed out. `expectedErrors` are patterns, such as /409/ for a refusal that the test provokes. */
@@ -49,7 +49,9 @@ async function expectAccessible(page) {
   await page.evaluate(axe.source);
   const { violations } = await page.evaluate(() => globalThis.axe.run({ resultTypes: ["violations"] }));
   const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-  expect(serious.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`))).toEqual([]);
+  expect(serious.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`))).toEqual(
+    [],
+  );
 }
 
 /** Desktop and phone, light and dark, as .cache/screenshots/<name>-phone-dark.png and so on. */
