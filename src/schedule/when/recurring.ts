@@ -4,7 +4,7 @@ import { UserError } from "../../core/errors.ts";
 const DAYS = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
 const DAY_NAME = /^(?:(sun|mon|fri)(?:day)?|(tue)(?:s|sday)?|(wed)(?:nesday)?|(thu)(?:rs?|rsday)?|(sat)(?:urday)?)s?$/;
 const RECURS =
-  /\b(every|each|daily|nightly|weekly|monthly|weekdays|weekends|\w+days)\b|\b[a-z]{3,9} ?(-|to|through) ?[a-z]{3,9}\b/;
+  /\b(every|everyday|each|daily|nightly|weekly|monthly|\w+days|weekends|of the month)\b|[a-z]{3}(-| - | to | through )[a-z]{3}/;
 const CLOCK = String.raw`(?:noon|midnight|\d{1,2}(?:[:.]\d\d)? ?(?:am|pm)?)(?: o'clock)?`;
 const TIMES = new RegExp(
   String.raw`(?:\bat |\b(?=noon|midnight|\d{1,2}(?:[:.]\d\d| ?[ap]m\b)))(${CLOCK}(?:(?:, ?| and |, and )(?:at )?${CLOCK})*)(?=$|[ ,])`,
@@ -63,7 +63,7 @@ function dateFields(text: string): string {
 
 /** Undefined if the text does not speak of something that repeats. Throws if it does and is not understood in full. */
 export function parseRecurring(text: string): string[] | undefined {
-  if (!RECURS.test(text) && !text.includes("everyday")) return undefined;
+  if (!RECURS.test(text)) return undefined;
   const found = TIMES.exec(text);
   const date = dateFields(found ? text.replace(found[0], " ") : text);
   if (!found?.[1]) refuse('Add a time of day, such as "at 9:00".');

@@ -1,0 +1,207 @@
+import { existsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import Database from "better-sqlite3";
+import { expect, onTestFinished, test } from "vitest";
+import { startGateway } from "../support/gateway.ts";
+import { startModelStub } from "../support/model-stub/index.ts";
+import { GUEST, MEMBER, startTelegramGateway, USERS } from "../support/telegram-gateway.ts";
+
+const JOBS = "/api/v1/scheduler/jobs";
+
+async function apiAgent() {
+  const stub = await startModelStub();
+  onTestFinished(() => stub.close());
+  const providers = { stub: { baseUrl: `${stub.url}/v1` } };
+  return { stub, config: { providers, agents: { main: { runtime: "api", provider: "stub", model: "stub-model" } } } };
+}
+
+const jobsOf = async (gateway, options) => (await gateway.request("GET", JOBS, undefined, options)).body.jobs;
+const resultsOf = async (gateway, id) => (await gateway.request("GET", `${JOBS}/${id}/results?limit=500`)).body.results;
+const statusesOf = async (gateway, id) => (await resultsOf(gateway, id)).map(({ status }) => status);
+const addJob = async (gateway, job) =>
+  (await gateway.request("POST", JOBS, { name: "job", schedule: "every 5 days", ...job })).body;
+
+async function runNow(gateway, id) {
+  const { body } = await gateway.request("POST", `${JOBS}/${id}/run`);
+  await expect.poll(async () => (await resultsOf(gateway, id))[0]?.id).toBe(body.id);
+  return (await resultsOf(gateway, id))[0];
+}
+
+test("an agent's reminder arrives after a restart, a reply continues it, and the chat knows of it", async () => {
+  const { gateway, chat } = await startTelegramGateway();
+  chat.say('CALL[[schedule {"name": "tea", "when": "in 3 seconds", "task": "heron"}]]');
+  await expect.poll(() => chat.texts().at(-1)).toMatch(/Scheduled tea .*Once, at .*Next run/);
+  await gateway.kill();
+  await gateway.start();
+  await expect.poll(() => chat.texts().filter((text) => text.includes("⏰"))).toEqual(["ok\n\n⏰ tea"]);
+
+  const [job] = await jobsOf(gateway);
+  const [{ session_id }] = await resultsOf(gateway, job.id);
+  expect(job).toMatchObject({ status: "finished", next_run: null, created_by: "owner" });
+  chat.say("SAY[[noted]]", { replyTo: chat.messages().at(-1).id });
+  await expect.poll(() => chat.texts().at(-1)).toBe("noted");
+  const { body } = await gateway.request("GET", `/api/v1/history/sessions/${session_id}/messages`);
+  expect(body.messages.map(({ content }) => content)).toEqual(["heron", "ok", "SAY[[noted]]", "noted"]);
+
+  chat.say("RECALL[[sent to this chat]]");
+  await expect.poll(() => chat.texts().at(-1)).toBe("REMEMBERED");
+});
+
+test("a job is refused at once what would ask, and an owner can allow it for next time", async () => {
+  const { config } = await apiAgent();
+  const { gateway, bot, chat } = await startTelegramGateway(config);
+  const member = bot.privateChat(MEMBER);
+  chat.say("/schedule add build | Mondays at 8:30 | RUN[[touch built]]");
+  await expect.poll(() => chat.texts().at(-1)).toMatch(/At 08:30.*Monday.*Next run/);
+  chat.say("/schedule run BUILD");
+  await expect.poll(() => chat.texts().join()).toContain("Refused, since nobody could approve: touch built");
+  expect(existsSync(join(gateway.workspace(), "built"))).toBe(false);
+
+  member.say("/schedule allow 1");
+  member.say("/schedule run build");
+  await expect.poll(() => member.texts()).toEqual([expect.stringMatching(/Only an owner/), 'There is no job "build".']);
+  chat.press("Allow next time");
+  await expect.poll(() => chat.texts().at(-1)).toContain("From now on");
+  chat.say("/schedule run build");
+  await expect.poll(() => existsSync(join(gateway.workspace(), "built"))).toBe(true);
+
+  const guest = bot.privateChat(GUEST);
+  guest.say("/schedule add x | hourly | hi");
+  await expect.poll(() => guest.texts()).toEqual([expect.stringContaining("may not schedule")]);
+});
+
+test("the routes manage jobs within the caller's rights, and are gone when the scheduler is off", async () => {
+  const { config, stub } = await apiAgent();
+  const gateway = await startGateway({ ...config, users: USERS });
+  const token = await gateway.tokenFor("member");
+  const job = await addJob(gateway, {
+    task: "RECALL[[egret]]",
+    schedule: "every day at 9am",
+    model: "",
+    timezone: "Asia/Tokyo",
+  });
+  const path = `${JOBS}/${job.id}`;
+  expect(job.next_run).toMatch(/T00:00:00.000Z$/);
+  expect((await gateway.request("POST", `${path}/pause`)).body).toMatchObject({ status: "paused", next_run: null });
+  expect((await gateway.request("POST", `${path}/resume`)).body.next_run).toBe(job.next_run);
+
+  await gateway.request("PUT", path, { precheck: "cat news" });
+  writeFileSync(join(gateway.workspace(), "news"), "");
+  expect(await runNow(gateway, job.id)).toMatchObject({ status: "skipped" });
+  expect(stub.requests).toEqual([]);
+  writeFileSync(join(gateway.workspace(), "news"), "egret");
+  expect(await runNow(gateway, job.id)).toMatchObject({ status: "done", output: "REMEMBERED" });
+  await gateway.request("PUT", path, { precheck: null, task: "HANG[[]]", timeout: 0.2 });
+  expect(await runNow(gateway, job.id)).toMatchObject({ status: "failed", error: expect.stringMatching(/time limit/) });
+  expect((await gateway.request("GET", `${path}/logs`)).body.logs).toHaveLength(3);
+
+  expect((await gateway.request("GET", path, undefined, { token })).status).toBe(404);
+  for (const raised of [{ mode: "yolo" }, { precheck: "id" }, { allow: ["rm"] }, { deliver: "telegram:1001" }]) {
+    const reply = await gateway.request(
+      "POST",
+      JOBS,
+      { name: "x", schedule: "hourly", task: "x", ...raised },
+      { token },
+    );
+    expect(reply.status).toBe(403);
+  }
+  const preview = { schedule: "30 2 * * *", timezone: "Europe/Berlin", from: "2030-03-29T12:00:00Z" };
+  expect((await gateway.request("POST", "/api/v1/scheduler/preview", preview)).body.next.slice(0, 2)).toEqual([
+    "2030-03-30T02:30:00+01:00",
+    "2030-03-31T03:00:00+02:00",
+  ]);
+  await gateway.request("DELETE", path);
+  expect(await jobsOf(gateway)).toEqual([]);
+  gateway.configure({ scheduler: { enabled: false } });
+  expect((await gateway.request("GET", JOBS)).status).toBe(404);
+});
+
+test("a heartbeat is silent, stops at its budget, pauses with one alert, and does not run once removed", async () => {
+  const { config, stub } = await apiAgent();
+  const { gateway, chat } = await startTelegramGateway({ ...config, usage: { unattended: { dailyTokens: 200 } } });
+  const file = join(gateway.workspace(), "HEARTBEAT.md");
+  const id = "main.heartbeat.mail";
+  writeFileSync(file, "\uFEFF## Mail\r\n\r\ninterval: 1\r\nInstruction: SAY[[HEARTBEAT_OK]]\r\n");
+  await expect.poll(async () => (await jobsOf(gateway)).length).toBe(1);
+  await expect.poll(async () => (await resultsOf(gateway, id))[0]?.error).toMatch(/budget/i);
+  expect(stub.requests).toHaveLength(2);
+  expect(chat.texts().filter((text) => !/budget/i.test(text))).toEqual([]);
+
+  stub.failWith(401);
+  gateway.configure({ usage: {} });
+  await expect.poll(async () => (await jobsOf(gateway))[0].status).toBe("paused");
+  await expect
+    .poll(() => chat.texts().filter((text) => !/budget/i.test(text)))
+    .toEqual([expect.stringContaining("Paused after 3 failures")]);
+
+  stub.recover();
+  await gateway.request("POST", `${JOBS}/${id}/resume`);
+  writeFileSync(file, "");
+  await expect.poll(() => jobsOf(gateway)).toEqual([]);
+  const requestCount = stub.requests.length;
+  const later = await addJob(gateway, { task: "hi", schedule: "in 2 seconds" });
+  await expect.poll(() => statusesOf(gateway, later.id)).toEqual(["done"]);
+  expect(stub.requests).toHaveLength(requestCount + 1);
+});
+
+test("after downtime a job catches up once, records what it skipped, and has bred no jobs", async () => {
+  const { config } = await apiAgent();
+  const prompt = 'CALL[[schedule {"name": "again", "when": "every 1 second", "task": "hi"}]]';
+  const gateway = await startGateway({ ...config, crons: { again: { schedule: "every 1 second", prompt } } });
+  await expect.poll(() => statusesOf(gateway, "again").catch(() => [])).toContain("done");
+  await gateway.stop();
+  const stoppedAtMs = Date.now();
+  await sleep(3200);
+  const startedAtMs = Date.now();
+  await gateway.start();
+  const missed = async () => {
+    const results = await resultsOf(gateway, "again");
+    return results.filter(({ due_at }) => Date.parse(due_at) > stoppedAtMs && Date.parse(due_at) < startedAtMs);
+  };
+  await expect.poll(async () => (await missed()).length).toBeGreaterThanOrEqual(3);
+  expect((await missed()).filter(({ status }) => status !== "skipped").length).toBeLessThanOrEqual(1);
+
+  await gateway.kill();
+  await gateway.start();
+  expect((await resultsOf(gateway, "again")).at(-1).output).toContain("cannot change the schedule");
+  expect((await gateway.cli("cron", "disable", "again")).code).toBe(0);
+  expect(JSON.parse((await gateway.cli("cron", "list", "--json")).stdout)).toMatchObject([
+    { id: "again", status: "disabled" },
+  ]);
+});
+
+test("2,000 runs level off under a short retention, and a conversation survives them", {
+  timeout: 150_000,
+}, async () => {
+  const { config } = await apiAgent();
+  const gateway = await startGateway({ ...config, scheduler: { keepRuns: 2 }, usage: { unattended: {} } });
+  await gateway.execute("SAY[[osprey]]");
+  const runMany = async (name) => {
+    const { id } = await addJob(gateway, { name, task: name });
+    for (let count = 0; count < 250; count++) {
+      const { body } = await gateway.request("POST", `${JOBS}/${id}/run`);
+      expect(await (await gateway.fetch("GET", `/api/v1/turns/${body.turn_id}/stream`)).text()).toContain(
+        "event: done",
+      );
+    }
+  };
+  await Promise.all([..."abcdefgh"].map(runMany));
+
+  expect((await gateway.execute("RECALL[[osprey]]")).response).toBe("REMEMBERED");
+  expect((await gateway.request("GET", "/api/v1/history/sessions")).body.sessions).toHaveLength(1);
+  await gateway.stop();
+  const db = new Database(join(gateway.home, "trunkline.db"), { readonly: true });
+  const tables = db
+    .prepare("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'")
+    .pluck()
+    .all();
+  const large = tables.filter((table) => db.prepare(`SELECT count(*) FROM "${table}"`).pluck().get() > 200);
+  const blocking = tables.filter((table) =>
+    db
+      .pragma(`foreign_key_list("${table}")`)
+      .some((key) => /^(sessions|turns)$/.test(key.table) && key.on_delete === "NO ACTION"),
+  );
+  db.close();
+  expect({ large, blocking }).toEqual({ large: [], blocking: [] });
+});
