@@ -1,0 +1,30 @@
+import { expect, test } from "vitest";
+import { SignInCodes } from "./sign-in-codes.ts";
+
+const minutes = (count) => count * 60_000;
+
+test("a code works once, for its own user, for five minutes", () => {
+  const codes = new SignInCodes();
+  const code = codes.issue("ana", 0);
+  expect(code).toMatch(/^\d{6}$/);
+  expect(codes.redeem("ben", code, 0)).toBe(false);
+  expect(codes.redeem("ana", code, minutes(4))).toBe(true);
+  expect(codes.redeem("ana", code, minutes(4))).toBe(false);
+  expect(codes.redeem("ana", codes.issue("ana", minutes(5)), minutes(10))).toBe(false);
+});
+
+test("wrong guesses add up across codes, and then the right one fails too", () => {
+  const codes = new SignInCodes();
+  codes.issue("ana", 0);
+  for (let guess = 0; guess < 3; guess++) codes.redeem("ana", "wrong", 0);
+  const second = codes.issue("ana", 0);
+  for (let guess = 0; guess < 2; guess++) codes.redeem("ana", "wrong", 0);
+  expect(codes.redeem("ana", second, 0)).toBe(false);
+  expect(codes.issue("ana", minutes(59))).toBeUndefined();
+  expect(codes.redeem("ana", codes.issue("ana", minutes(61)), minutes(61))).toBe(true);
+});
+
+test("a chat gets at most three codes in five minutes", () => {
+  const codes = new SignInCodes();
+  expect([0, 1, 2, 3].map((atMs) => codes.issue("ana", atMs) !== undefined)).toEqual([true, true, true, false]);
+});
