@@ -1,5 +1,5 @@
 import type { Address } from "./address.ts";
-import type { InboundMessage } from "./channel.ts";
+import type { Button, InboundMessage } from "./channel.ts";
 import type { Mode, Principal } from "./principal.ts";
 import type { Usage } from "./runtime.ts";
 
@@ -128,6 +128,7 @@ export interface Turn {
   error: string | null;
   /** Lines of Markdown from the gateway that follow the response. */
   notes?: string[];
+  buttons?: Button[];
   usage: TurnUsage | null;
   /** A command moved the caller to this session. */
   switchTo: string | null;

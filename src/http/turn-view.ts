@@ -11,6 +11,7 @@ export const turnSchema = z.object({
   turn_id: z.string(),
   session_id: z.string(),
   state: z.enum(TURN_STATES),
+  kind: z.enum(["prompt", "command"]).describe("A command and its reply stay out of the transcript."),
   query: z.string(),
   agent: z.string(),
   runtime: z.string(),
@@ -18,6 +19,10 @@ export const turnSchema = z.object({
   response: z.string().optional(),
   error: z.string().optional(),
   notes: z.array(z.string()).optional().describe("Lines of Markdown from the gateway, such as which files changed."),
+  buttons: z
+    .array(z.object({ label: z.string(), command: z.string() }))
+    .optional()
+    .describe("To press one, send its command."),
   switch_to: z.string().optional().describe("A command moved the caller to this session."),
   tokens: z.number().optional(),
   cost_usd: z.number().optional(),
@@ -32,6 +37,7 @@ export function viewTurn(turn: Turn): z.input<typeof turnSchema> {
     turn_id: turn.id,
     session_id: turn.sessionId,
     state: turn.state,
+    kind: turn.kind,
     query: turn.text,
     agent: turn.agent,
     runtime: turn.runtime,
@@ -39,6 +45,7 @@ export function viewTurn(turn: Turn): z.input<typeof turnSchema> {
     response: turn.response ?? undefined,
     error: turn.error ?? undefined,
     notes: turn.notes?.length ? turn.notes : undefined,
+    buttons: turn.buttons?.length ? turn.buttons : undefined,
     switch_to: turn.switchTo ?? undefined,
     tokens: turn.usage ? turn.usage.inputTokens + turn.usage.outputTokens : undefined,
     cost_usd: turn.usage?.costUsd,

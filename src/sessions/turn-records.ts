@@ -22,6 +22,7 @@ export const turnSchema: Schema = {
       response TEXT,
       error TEXT,
       notes TEXT NOT NULL,
+      buttons TEXT NOT NULL,
       usage TEXT,
       switchTo TEXT,
       createdAtMs INTEGER NOT NULL,
@@ -34,7 +35,7 @@ export const turnSchema: Schema = {
   ],
 };
 
-type JsonColumn = "sender" | "origin" | "notes" | "usage";
+type JsonColumn = "sender" | "origin" | "notes" | "buttons" | "usage";
 type Row = Omit<Turn, JsonColumn | "acted"> & Record<JsonColumn, string> & { acted: number };
 
 function toRow(turn: Turn): Row {
@@ -43,6 +44,7 @@ function toRow(turn: Turn): Row {
     sender: JSON.stringify(sender),
     origin: JSON.stringify(origin),
     notes: JSON.stringify(turn.notes ?? []),
+    buttons: JSON.stringify(turn.buttons ?? []),
     usage: JSON.stringify(usage),
   };
   return { ...turn, ...json, acted: Number(turn.acted) };
@@ -53,6 +55,7 @@ function fromRow(row: Row): Turn {
     sender: JSON.parse(row.sender),
     origin: JSON.parse(row.origin),
     notes: JSON.parse(row.notes),
+    buttons: JSON.parse(row.buttons),
     usage: JSON.parse(row.usage),
   };
   return { ...row, ...json, acted: row.acted === 1 };
@@ -68,7 +71,8 @@ export class TurnRecords {
   insert(turn: Turn, key: string | undefined): void {
     this.#store.run(
       `INSERT INTO turns VALUES (@id, @key, @sessionId, @scope, @kind, @text, @sender, @origin, @agent, @runtime, @model,
-       @state, @acted, @messageId, @response, @error, @notes, @usage, @switchTo, @createdAtMs, @startedAtMs, @finishedAtMs)`,
+       @state, @acted, @messageId, @response, @error, @notes, @buttons, @usage, @switchTo,
+       @createdAtMs, @startedAtMs, @finishedAtMs)`,
       { ...toRow(turn), key },
     );
   }
@@ -78,7 +82,7 @@ export class TurnRecords {
     this.#store.run(
       `UPDATE turns SET runtime = @runtime, model = @model, state = @state, acted = max(acted, @acted),
        messageId = @messageId, response = @response, error = @error, notes = @notes, usage = @usage,
-       switchTo = @switchTo, startedAtMs = @startedAtMs, finishedAtMs = @finishedAtMs WHERE id = @id`,
+       buttons = @buttons, switchTo = @switchTo, startedAtMs = @startedAtMs, finishedAtMs = @finishedAtMs WHERE id = @id`,
       toRow(turn),
     );
   }
@@ -105,6 +109,11 @@ export class TurnRecords {
 
   lastPrompt(sessionId: string): Turn | undefined {
     return this.#select("sessionId = ? AND kind = 'prompt' ORDER BY rowid DESC LIMIT 1", sessionId)[0];
+  }
+
+  firstSource(sessionId: string): string | undefined {
+    const sql = "SELECT origin ->> 'source' AS source FROM turns WHERE sessionId = ? ORDER BY rowid LIMIT 1";
+    return this.#store.get<{ source: string }>(sql, sessionId)?.source;
   }
 
   #select(where: string, value: string): Turn[] {

@@ -14,7 +14,7 @@ const common = {
   may_answer: z.boolean(),
   expires_at: z.string(),
 };
-const openRequests = z.object({
+export const openRequests = z.object({
   approvals: z.array(
     z.object({
       ...common,

@@ -12,13 +12,14 @@ const SEARCH_DEPTH = 1000;
 
 const pageSize = (fallback: number) => z.coerce.number().int().min(1).max(500).default(fallback);
 
-const sessionList = z.object({
+export const sessionList = z.object({
   sessions: z.array(
     z.object({
       session_id: z.string(),
       title: z.string(),
       agent: z.string(),
       scope: z.string(),
+      source: z.string().optional().describe("Where it began: a channel's name, or `http`."),
       updated_at: z.string(),
       snippet: z.string().optional(),
     }),
@@ -26,7 +27,7 @@ const sessionList = z.object({
   next_offset: z.number().optional(),
 });
 
-const messageList = z.object({
+export const messageList = z.object({
   messages: z.array(
     z.object({
       id: z.number(),
@@ -42,7 +43,9 @@ const messageList = z.object({
   next_before: z.number().optional().describe("Pass it as `before` for the page before this one."),
 });
 
-export function historyRoutes(parts: Pick<Pipeline, "sessions" | "transcript" | "attachments">): Route[] {
+export function historyRoutes(
+  parts: Pick<Pipeline, "sessions" | "transcript" | "attachments" | "turnRecords">,
+): Route[] {
   const { sessions, transcript } = parts;
 
   function search(words: string, scopes: string[] | undefined, page: { limit: number; offset: number }) {
@@ -72,7 +75,8 @@ export function historyRoutes(parts: Pick<Pipeline, "sessions" | "transcript" | 
         const page = { limit: limit + 1, offset };
         const found: (Session & { snippet?: string })[] = q ? search(q, scopes, page) : sessions.list(scopes, page);
         const shown = found.slice(0, limit).map(({ id, title, agent, scope, updatedAtMs, snippet }) => {
-          return { session_id: id, title, agent, scope, updated_at: isoTime(updatedAtMs), snippet };
+          const source = parts.turnRecords.firstSource(id);
+          return { session_id: id, title, agent, scope, source, updated_at: isoTime(updatedAtMs), snippet };
         });
         return { sessions: shown, next_offset: found.length > limit ? offset + limit : undefined };
       },

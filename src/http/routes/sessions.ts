@@ -32,7 +32,7 @@ const queryBody = z.object({
     .optional()
     .describe("Ids of files uploaded to this session."),
 });
-const sessionReply = z.object({
+export const sessionReply = z.object({
   session_id: z.string(),
   title: z.string(),
   agent: z.string(),
@@ -67,7 +67,7 @@ export function sessionRoutes(parts: Pipeline): Route[] {
     const given = context.req.header("idempotency-key");
     const key = given ? JSON.stringify([sender.id, session.id, given]) : undefined;
     const input = withFiles(body.query, { source: "http" }, uploadsIn(parts, session.id, body.attachments));
-    const turn = intake.submit({ session, sender, ...input, key });
+    const turn = intake.submit({ ...parts.mentions.direct(body.query, session, sender), ...input, key });
     // Commands and typed answers are stored in other words, so only plain messages can be compared.
     const isComparable = key && turn.kind === "prompt" && !body.query.trimStart().startsWith("/");
     if (

@@ -1,4 +1,4 @@
-import { mayUseAgent } from "../../access/users.ts";
+import { mayUseAgent, requireAgentAccess } from "../../access/users.ts";
 import { type Account, listAccounts } from "../../config/accounts.ts";
 import { type ConfigSource, requireAgent } from "../../config/config.ts";
 import type { Address } from "../../core/address.ts";
@@ -78,16 +78,29 @@ export class Mentions {
   /** In a group an agent answers as its own bot, if it has one. Otherwise it borrows this chat's for one turn. */
   seat(agentId: string, here: Seat, group: Origin["group"]): Seat {
     if (here.session.agent === agentId) return here;
-    const { config, bindings } = this.#parts;
+    const { bindings } = this.#parts;
     const own = this.#accounts(here.address).find(({ agent, policy }) => agent === agentId && policy.group !== "off");
     const moves = group && own && own.id !== here.address.account;
     const address = moves ? { ...here.address, account: own.id } : here.address;
     const session = moves ? bindings.sessionAt(own, address, { group }, here.sender) : here.session;
     if (session.agent === agentId) return { address, session, sender: here.sender };
+    return { address, ...this.#borrow(agentId, session, here.sender), isVisiting: true };
+  }
+
+  /** Outside a chat app, a message that begins with an agent's id or name goes to that agent for one turn. */
+  direct(text: string, session: Session, sender: Principal): Pick<Seat, "session" | "sender"> {
+    const [firstWord = ""] = /^\s*@\S+/.exec(text) ?? [];
+    const ids = [...this.#parts.config.current.agents.keys()].map((id): Handles[number] => [id, id]);
+    const [agentId = session.agent] = agentsNamed(firstWord, [...ids, ...this.#configured()]);
+    if (agentId === session.agent) return { session, sender };
+    requireAgentAccess(sender, agentId);
+    return this.#borrow(agentId, session, sender);
+  }
+
+  #borrow(agentId: string, session: Session, sender: Principal): Pick<Seat, "session" | "sender"> {
     // A mode that was raised for the session's own agent does not pass to a visitor.
-    const maxMode = lowerMode(here.sender.maxMode, requireAgent(config.current, agentId).mode);
-    const borrowed = { ...session, agent: agentId, runtime: null, model: null };
-    return { address, session: borrowed, sender: { ...here.sender, maxMode }, isVisiting: true };
+    const maxMode = lowerMode(sender.maxMode, requireAgent(this.#parts.config.current, agentId).mode);
+    return { session: { ...session, agent: agentId, runtime: null, model: null }, sender: { ...sender, maxMode } };
   }
 
   #accounts({ channel }: Address): (Account & { agent: string })[] {

@@ -87,6 +87,7 @@ export class TurnRecorder {
       response: redactor.hide(outcome.text),
       error: error && redactor.hide(error),
       notes: outcome.notes?.map((note) => redactor.hide(note)),
+      buttons: outcome.buttons,
       switchTo: outcome.switchTo ?? null,
       finishedAtMs: Date.now(),
     };
