@@ -16,6 +16,7 @@ import { botLimitSchema } from "../sessions/chat/bot-limit.ts";
 import { contactSchema } from "../sessions/chat/contacts.ts";
 import { groupLogSchema } from "../sessions/chat/group-log.ts";
 import { inboxSchema } from "../sessions/chat/inbox.ts";
+import { racerSchema } from "../sessions/coding/racers.ts";
 import { outboxSchema } from "../sessions/delivery/outbox.ts";
 import { postponedSchema } from "../sessions/failover/postponed.ts";
 import { restSchema } from "../sessions/failover/rests.ts";
@@ -26,6 +27,8 @@ import { budgetMarkSchema } from "../sessions/usage/budgets.ts";
 import { ledgerSchema } from "../sessions/usage/ledger.ts";
 import type { Schema } from "../store/store.ts";
 import { attachmentSchema } from "../workspaces/attachments.ts";
+import { checkpointSchema } from "../workspaces/checkpoints/records.ts";
+import { worktreeSchema } from "../workspaces/worktrees/records.ts";
 
 /** Every table in the database. Each is defined beside the one class that writes it. */
 export const schemas: Schema[] = [
@@ -50,6 +53,9 @@ export const schemas: Schema[] = [
   postponedSchema,
   ledgerSchema,
   budgetMarkSchema,
+  checkpointSchema,
+  worktreeSchema,
+  racerSchema,
   jobSchema,
   jobRunSchema,
   backgroundSchema,

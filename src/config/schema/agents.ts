@@ -53,6 +53,16 @@ export const agentSchema = z.strictObject({
   budget: budgetSchema.default({}).describe("Caps on what it spends."),
   env: environment.describe("Extra environment for its processes."),
   mcpServers: z.record(z.string(), mcpServerSchema).default({}).describe("Its own MCP servers."),
+  setup: z.string().min(1).optional().describe("A command that makes a fresh worktree buildable, such as `npm ci`."),
+  copy: z
+    .array(
+      z
+        .string()
+        .regex(/^(?![/~]|(.*\/)?\.\.(\/|$)|\.?\/?$|(\.\/)?\.git(\/|$))/, "name a file or folder inside the workspace"),
+    )
+    .default([])
+    .describe("Files that git does not carry and a fresh worktree needs, such as `.env`."),
+  check: z.string().min(1).optional().describe("A command that judges each result of a race, such as `npm test`."),
   maxSteps: count(100, "The most model calls in one turn."),
   timeout: seconds(300, "Seconds of silence after which a turn is stopped."),
   maxConcurrent: count(4, "Its turns that run at once; more wait."),

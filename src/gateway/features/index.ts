@@ -4,6 +4,7 @@ import { accessFeature } from "./access.ts";
 import { agentToolsFeature } from "./agent-tools.ts";
 import { boardsFeature } from "./boards.ts";
 import { chatFeature } from "./chat.ts";
+import { codingFeature } from "./coding.ts";
 import { continuityFeature } from "./continuity.ts";
 import { conversationsFeature } from "./conversations.ts";
 import { filesFeature } from "./files.ts";
@@ -28,6 +29,7 @@ export const features: ((services: Services) => Feature)[] = [
   agentToolsFeature,
   usageFeature,
   continuityFeature,
+  codingFeature,
   jobsFeature,
   backgroundFeature,
   hooksFeature,

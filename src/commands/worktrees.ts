@@ -1,0 +1,138 @@
+// Commands that give a conversation its own branch and folder, and bring its work back.
+import type { Command, CommandReply } from "../core/command.ts";
+import { UserError } from "../core/errors.ts";
+import { codeBlock, inlineCode } from "../core/markdown.ts";
+import { clip, oneLine, plural } from "../core/text.ts";
+import { mayHandle } from "../sessions/coding/rights.ts";
+import type { Job, Workplaces } from "../sessions/coding/workplaces.ts";
+import type { Pipeline } from "../sessions/index.ts";
+import { listPaths } from "../workspaces/paths.ts";
+import { openPullRequest } from "../workspaces/worktrees/pull-request.ts";
+import type { Worktree } from "../workspaces/worktrees/records.ts";
+import { hasUncommitted, type Unmerged } from "../workspaces/worktrees/worktree.ts";
+
+/** Short enough for a button's command, and plain enough for a branch and a folder. */
+const NAME = /^[a-z\d][\w-]{0,39}$/;
+const MAX_TITLE_CHARS = 200;
+
+type Parts = Pipeline & { workplaces: Workplaces };
+
+export function describeUnmerged({ commits, files }: Unmerged): string {
+  const parts = [commits > 0 && plural(commits, "commit"), files.length > 0 && `changes to ${listPaths(files)}`];
+  return parts.filter(Boolean).join(" and ");
+}
+
+/** Without a name, the one that the session is in. */
+function choose({ workplaces }: Parts, { turn, agent }: Job, name?: string): Worktree {
+  const named = workplaces.records.of(agent.workspace).find((worktree) => worktree.name === name);
+  const worktree = name ? named : workplaces.current(turn);
+  if (!worktree) {
+    const notIn = "This conversation is not in a worktree. Start one with `/worktree <name>`.";
+    throw new UserError("not_found", name ? `There is no worktree "${clip(name, 60)}". /worktree lists them.` : notIn);
+  }
+  if (!mayHandle(turn.sender, worktree)) throw new UserError("forbidden", "That worktree is someone else's.");
+  return worktree;
+}
+
+/** A conversation's title can be private, so it is never put in a commit unasked. */
+const titleOf = ({ name }: Worktree) => name.replace(/[-_]+/g, " ").replace(/^./, (first) => first.toUpperCase());
+
+function list({ workplaces }: Parts, { turn, agent }: Job): string {
+  const current = workplaces.current(turn);
+  const lines = workplaces.records
+    .of(agent.workspace)
+    .filter((worktree) => mayHandle(turn.sender, worktree))
+    .map(
+      ({ name, base }) => `- ${inlineCode(name)}, from ${inlineCode(base)}${name === current?.name ? " (here)" : ""}`,
+    );
+  const where = current ? "" : "This conversation works in the workspace itself.";
+  const usage = "`/worktree <name>` starts or enters one. Then `/worktree merge`, `drop` or `leave`, or /pr.";
+  return [where, lines.join("\n"), usage].filter(Boolean).join("\n\n");
+}
+
+async function enter(parts: Parts, job: Job, name: string): Promise<string> {
+  const { workplaces, sessions } = parts;
+  const { turn, agent, bench } = job;
+  if (!NAME.test(name)) {
+    throw new UserError("invalid", "Name a worktree with one word of up to 40 letters, digits, - and _.");
+  }
+  const exists = workplaces.records.of(agent.workspace).some((worktree) => worktree.name === name);
+  const worktree = exists
+    ? choose(parts, job, name)
+    : await workplaces.alone(job, () => workplaces.create(job, name, agent.workspace));
+  sessions.setFolder(turn.sessionId, agent.workspace, worktree.folder);
+  const lines = [`Now working in ${inlineCode(name)}, on the branch ${inlineCode(worktree.branch)}.`];
+  if (!exists) {
+    if (await hasUncommitted(bench, agent.workspace)) lines.push("The workspace's uncommitted changes are not in it.");
+    const complaint = await workplaces.furnish(job, worktree);
+    if (complaint) lines.push(`Its setup command failed:\n${codeBlock(complaint)}`);
+  }
+  return [...lines, "Finish with `/worktree merge`, `/worktree drop` or /pr."].join("\n\n");
+}
+
+function leave({ sessions, workplaces }: Parts, { turn, agent }: Job): string {
+  const worktree = workplaces.current(turn);
+  if (!worktree) return "This conversation already works in the workspace itself.";
+  sessions.setFolder(turn.sessionId, agent.workspace, undefined);
+  return `Back in the workspace. ${inlineCode(`/worktree ${worktree.name}`)} returns to the worktree.`;
+}
+
+async function merge(parts: Parts, job: Job, name?: string): Promise<string> {
+  const worktree = choose(parts, job, name);
+  const left = await parts.workplaces.merge(job, worktree, titleOf(worktree));
+  const merged = `Merged ${inlineCode(worktree.name)} into ${inlineCode(worktree.base)}`;
+  if (!left) return `${merged}, and removed the worktree.`;
+  return `${merged}. The worktree is kept, since it still has ${describeUnmerged(left)}.`;
+}
+
+async function drop(parts: Parts, job: Job, name?: string, code?: string): Promise<string | CommandReply> {
+  const worktree = choose(parts, job, name);
+  const unmerged = await parts.workplaces.unmerged(job, worktree);
+  const loss = describeUnmerged(unmerged);
+  if (loss && code !== unmerged.code) {
+    const command = `/worktree drop ${worktree.name} ${unmerged.code}`;
+    const text = `${inlineCode(worktree.name)} has unmerged work: ${loss}.\n\nTo delete it for good, send ${inlineCode(command)}.`;
+    return { text, buttons: [{ label: "Delete it", command }] };
+  }
+  await parts.workplaces.remove(job, worktree);
+  return `Dropped ${inlineCode(worktree.name)}.`;
+}
+
+async function propose(parts: Parts, job: Job, givenTitle: string): Promise<string> {
+  const { workplaces } = parts;
+  const worktree = choose(parts, job);
+  const title = clip(oneLine(givenTitle.replaceAll("\0", "")), MAX_TITLE_CHARS) || titleOf(worktree);
+  const secrets = await workplaces.alone(job, () => workplaces.commit(job, worktree, title));
+  const { link, isNew } = await openPullRequest(job.bench, worktree, title);
+  const done = isNew ? "Opened the request" : "Pushed to the open request";
+  const leftOut = secrets.length > 0 ? `\n\nLeft out, since they may hold secrets: ${listPaths(secrets)}.` : "";
+  return `${done}${link ? `: ${link}` : "."}${leftOut}`;
+}
+
+export function worktreeCommands(parts: Parts): Command[] {
+  const { workplaces } = parts;
+  return [
+    {
+      name: "worktree",
+      usage: "[<name>|merge|drop|leave]",
+      summary: "Work on a branch and in a folder of this conversation's own",
+      waitsInQueue: () => true,
+      run({ args }, signal, turn) {
+        const job = workplaces.jobFor(turn, signal, "use worktrees");
+        const [verb, name, code] = args.toLowerCase().split(/\s+/);
+        if (!verb || verb === "list") return list(parts, job);
+        if (verb === "leave") return leave(parts, job);
+        if (verb === "merge") return workplaces.alone(job, () => merge(parts, job, name));
+        if (verb === "drop") return workplaces.alone(job, () => drop(parts, job, name, code));
+        return enter(parts, job, args.toLowerCase());
+      },
+    },
+    {
+      name: "pr",
+      usage: "[title]",
+      summary: "Commit and push the worktree, and open a pull request",
+      waitsInQueue: () => true,
+      run: ({ args }, signal, turn) => propose(parts, workplaces.jobFor(turn, signal, "open a pull request"), args),
+    },
+  ];
+}

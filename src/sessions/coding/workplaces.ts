@@ -1,0 +1,146 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { type Agent, requireAgent } from "../../config/config.ts";
+import { UserError } from "../../core/errors.ts";
+import { digest } from "../../core/ids.ts";
+import { inlineCode } from "../../core/markdown.ts";
+import type { Turn } from "../../core/turn.ts";
+import type { Checkpoints } from "../../workspaces/checkpoints/checkpoints.ts";
+import { Locks } from "../../workspaces/locks.ts";
+import { type Worktree, WorktreeRecords } from "../../workspaces/worktrees/records.ts";
+import { lastWords, Workbench } from "../../workspaces/worktrees/workbench.ts";
+import {
+  addWorktree,
+  commitAll,
+  copyInto,
+  mergeBack,
+  removeWorktree,
+  type Unmerged,
+  unmergedIn,
+} from "../../workspaces/worktrees/worktree.ts";
+import type { Pipeline } from "../index.ts";
+import { workingAgent } from "../working-folder.ts";
+import { requireWriter } from "./rights.ts";
+
+const MAX_WORKTREES = 50;
+
+type Parts = Pipeline & { checkpoints: Checkpoints };
+
+/** One turn's dealings with worktrees. Having one proves that its sender may. */
+export interface Job {
+  turn: Turn;
+  /** With its own workspace, wherever the session is. */
+  agent: Agent;
+  bench: Workbench;
+}
+
+/** Worktrees, and the sessions that work in them. */
+export class Workplaces {
+  readonly records: WorktreeRecords;
+  readonly #parts: Parts;
+  readonly #locks = new Locks();
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.records = new WorktreeRecords(parts.store);
+  }
+
+  jobFor(turn: Turn, signal: AbortSignal, toDo: string): Job {
+    const { config, runtimes, supervisor } = this.#parts;
+    requireWriter(this.#parts, turn, toDo);
+    const agent = requireAgent(config.current, turn.agent);
+    if ("sandbox" in agent && agent.sandbox) {
+      const why = "git's hooks, `setup` and `check` would run what it wrote outside its sandbox";
+      throw new UserError("forbidden", `You cannot ${toDo} with a sandboxed agent: ${why}.`);
+    }
+    runtimes.ensureWorkspace(agent);
+    return { turn, agent, bench: new Workbench(supervisor, runtimes.environmentFor(agent), signal) };
+  }
+
+  /** Runs one change to an agent's worktrees at a time. */
+  alone<Result>({ agent }: Job, work: () => Promise<Result>): Promise<Result> {
+    return this.#locks.hold(agent.workspace, work);
+  }
+
+  /** The worktree that this turn's session is in. */
+  current(turn: Turn): Worktree | undefined {
+    return this.records.at(workingAgent(this.#parts, turn).workspace);
+  }
+
+  /** Otherwise the agent would be started in an empty folder. */
+  requireIntact(turn: Turn): void {
+    const worktree = this.current(turn);
+    if (worktree && !existsSync(worktree.folder)) {
+      throw new UserError(
+        "unavailable",
+        `The folder of the worktree "${worktree.name}" is gone. Send \`/worktree drop\`.`,
+      );
+    }
+  }
+
+  async create({ turn, agent: { workspace }, bench }: Job, name: string, source: string): Promise<Worktree> {
+    if (this.records.of(workspace).length >= MAX_WORKTREES) {
+      throw new UserError("too_large", `A workspace can have ${MAX_WORKTREES} worktrees. Merge or drop one first.`);
+    }
+    const root = join(this.#parts.homeFolder, "worktrees", digest(workspace).slice(0, 12), name);
+    const worktree = await addWorktree(bench, { workspace, name, root, source, userId: turn.sender.id });
+    this.records.add(worktree);
+    return worktree;
+  }
+
+  /** Makes a fresh worktree buildable. Returns what `setup` printed, if it failed. */
+  async furnish({ agent, bench }: Job, worktree: Worktree): Promise<string | undefined> {
+    await copyInto(worktree, agent.copy);
+    if (!agent.setup) return undefined;
+    const result = await bench.shell(worktree.folder, agent.setup);
+    return result.exitCode === 0 ? undefined : lastWords(result, worktree.folder) || "It printed nothing.";
+  }
+
+  unmerged({ agent, bench }: Job, worktree: Worktree): Promise<Unmerged> {
+    return unmergedIn(bench, worktree, agent.copy);
+  }
+
+  /** Returns the new secret files that it left out. */
+  commit(job: Job, worktree: Worktree, message: string): Promise<string[]> {
+    this.#requireIdle(job, worktree);
+    return commitAll(job.bench, worktree, job.agent.copy, message);
+  }
+
+  /** Removes the worktree afterwards, unless it holds something that a merge does not carry. That is returned. */
+  async merge(job: Job, worktree: Worktree, message: string): Promise<Unmerged | undefined> {
+    await this.commit(job, worktree, message);
+    await mergeBack(job.bench, worktree);
+    const left = await this.unmerged(job, worktree);
+    if (left.commits > 0 || left.files.length > 0) return left;
+    await this.remove(job, worktree);
+    return undefined;
+  }
+
+  /** Its sessions go back to the workspace. */
+  async remove(job: Job, worktree: Worktree): Promise<void> {
+    const { store, sessions, pool, checkpoints } = this.#parts;
+    this.#requireIdle(job, worktree);
+    await Promise.all(sessions.idsInFolder(worktree.folder).map((id) => pool.drop(id)));
+    await removeWorktree(job.bench, worktree);
+    store.transaction(() => {
+      for (const id of sessions.idsInFolder(worktree.folder)) sessions.setFolder(id, worktree.workspace, undefined);
+      this.records.remove(worktree);
+    });
+    await checkpoints.forget(worktree.folder);
+  }
+
+  #requireIdle({ turn }: Job, { folder, name, workspace }: Worktree): void {
+    const { sessions, executor } = this.#parts;
+    const isBusy = (id: string) =>
+      id === turn.sessionId
+        ? (executor.liveIn(id)?.turn.id ?? turn.id) !== turn.id
+        : executor.liveIn(id) !== undefined || executor.queue.waitingIn(id).length > 0;
+    if (sessions.idsInFolder(folder).some(isBusy)) {
+      throw new UserError("conflict", `A turn is working in ${inlineCode(name)}. Wait for it, or cancel it.`);
+    }
+    const offshoot = this.records.of(workspace).find(({ source }) => source === folder);
+    if (offshoot) {
+      throw new UserError("conflict", `${inlineCode(offshoot.name)} was made from it. Merge or drop that first.`);
+    }
+  }
+}

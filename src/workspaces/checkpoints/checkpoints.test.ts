@@ -1,0 +1,130 @@
+import { execSync } from "node:child_process";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { Store } from "../../store/store.ts";
+import { Checkpoints } from "./checkpoints.ts";
+import { unifiedDiff } from "./patch.ts";
+import { checkpointSchema } from "./records.ts";
+
+/** A folder that is no repository, and that contains the gateway's home. */
+function prepare(setUp) {
+  const folder = mkdtempSync(join(tmpdir(), "checkpoints-"));
+  const homeFolder = join(folder, "the [home]");
+  mkdirSync(homeFolder);
+  const store = new Store(join(homeFolder, "state.db"));
+  store.migrate([checkpointSchema]);
+  onTestFinished(() => {
+    store.close();
+    rmSync(folder, { recursive: true });
+  });
+  const checkpoints = new Checkpoints({ store, homeFolder, log: console });
+  const sh = (command) => execSync(command, { cwd: folder, encoding: "utf8", shell: "bash", stdio: "pipe" });
+  let count = 0;
+  const author = () => ({ turnId: `t${++count}`, sessionId: "s", userId: "u", agent: "a" });
+  sh(setUp);
+  return {
+    checkpoints,
+    homeFolder,
+    folder,
+    sh,
+    picture: () =>
+      sh(
+        `find . \\( -name 'the *' -o -name .git \\) -prune -o ! -type d -printf '%p %m %l ' \\( -type l -printf '\\n' -o -exec cksum {} \\; \\) | sort`,
+      ),
+    async turn(command, written = []) {
+      const begun = await checkpoints.begin(author(), folder);
+      sh(command);
+      return checkpoints.end(begun, written);
+    },
+    undo: (target) => checkpoints.undo(target, author()),
+  };
+}
+
+const paths = ({ changes }) => changes.map(({ path }) => path);
+
+test.each([
+  ["line endings", "echo '* text=auto eol=lf' > .gitattributes; printf 'a\\r\\nb\\r\\n' > f", "echo c > f", ["f"]],
+  ["a same-size edit in the same second", "echo a > f", "echo b > f", ["f"]],
+  [
+    "odd names",
+    "echo a > ':(top)*'",
+    "rm ./:*; echo b > $'new\\nline é'; echo c > ./-x",
+    ["-x", ":(top)*", "new\nline é"],
+  ],
+  ["a file that became a folder", "echo a > f", "rm f; mkdir f; echo b > f/g", ["f", "f/g"]],
+  ["a folder that became a link", "mkdir d e; echo a > d/f; echo b > e/f", "rm -r d; ln -s e d", ["d", "d/f"]],
+  ["a file that became a link", "echo a > f", "ln -sf nowhere f", ["f"]],
+  ["permissions", "echo a > f; echo a > p; chmod 600 p", "chmod +x f; echo b > p", ["f", "p"]],
+  ["an ignored secret", "echo .env > .gitignore; echo a > .env; chmod 600 .env", "rm .env", [".env"]],
+  ["binary files", "printf '\\0\\1' > f", "printf '\\0\\2' > f", ["f"]],
+  [
+    "nested repositories",
+    "git init -q n; git init -q n/m; echo a > n/m/f",
+    "echo b > n/m/f; echo c > n/g",
+    ["n/g", "n/m/f"],
+  ],
+  ["a folder that was empty", "mkdir d", "echo a > d/f", ["d/f"]],
+  ["a folder of only ignored files", "echo '*.log' > .gitignore; mkdir d; touch d/a.log", "echo a > d/f", ["d/f"]],
+])("%s can be undone and put back", async (_name, setUp, command, changed) => {
+  const { turn, undo, picture } = prepare(setUp);
+  const before = picture();
+  const checkpoint = await turn(command);
+  const after = picture();
+  expect([paths(checkpoint), checkpoint.uncovered]).toEqual([changed, []]);
+  const undone = await undo(checkpoint);
+  expect(picture()).toBe(before);
+  await undo(undone);
+  expect(picture()).toBe(after);
+});
+
+test("what a snapshot lacks is named, and never deleted or overwritten", async () => {
+  const { turn, undo, sh } = prepare(`printf 'data/\\nout/\\n*.log\\n' > .gitignore; mkdir -p data out/deep
+    echo keep > data/f; touch out/deep/f a.log; truncate -s 11M shrinks; echo a > grows`);
+  const command = `printf 'out/\\n*.log\\n' > .gitignore; echo b > shrinks; truncate -s 11M grows; echo b > a.log
+    echo b > out/deep/f; echo b > 'the [home]/secrets.json'`;
+  const checkpoint = await turn(command, ["out/deep/f", "../elsewhere"]);
+  expect(paths(checkpoint)).toEqual([".gitignore"]);
+  expect(checkpoint.uncovered).toEqual(["../elsewhere", "a.log", "data/", "grows", "out/", "shrinks"]);
+  await undo(checkpoint);
+  expect(sh("cat data/f shrinks; wc -c < grows")).toBe("keep\nb\n11534336\n");
+});
+
+test.each([
+  ["the same line", "echo a > f", "echo b > f", "echo c > f"],
+  ["an edit to a new file", "true", "echo b > f", "echo c >> f"],
+  ["a folder in its place", "echo a > f", "rm f", "mkdir f; echo c > f/mine"],
+  ["a large file in its place", "echo a > f", "rm f", "truncate -s 11M f"],
+  ["a link in place of its folder", "mkdir d e; echo a > d/f", "rm -r d", "ln -s e d"],
+])("a clash with %s changes nothing", async (_name, setUp, command, later) => {
+  const { turn, undo, sh, picture } = prepare(setUp);
+  const checkpoint = await turn(`${command}; echo x > other`);
+  sh(later);
+  const before = picture();
+  await expect(undo(checkpoint)).rejects.toThrow(/clash with it in `(d\/)?f`\.$/);
+  expect(picture()).toBe(before);
+});
+
+test("a diff never shows a secret, even below a name that is shown", async () => {
+  const { turn, checkpoints } = prepare("echo old > f");
+  const checkpoint = await turn("rm f; mkdir f; echo hunter2 > f/.env");
+  expect(unifiedDiff(await checkpoints.patches(checkpoint))).toBe(
+    "--- a/f\n+++ /dev/null\n@@ -1 +0,0 @@\n-old\n--- /dev/null\n+++ b/f/.env\nNot shown: may hold secrets.",
+  );
+});
+
+test("pruning frees old checkpoints, keeps the rest usable, and at last removes the store", async () => {
+  const { turn, undo, checkpoints, homeFolder, sh } = prepare("head -c 2000000 /dev/urandom > f");
+  const old = await turn("echo a > f");
+  const recent = await turn("echo b > f");
+  await checkpoints.prune(old.atMs + 1);
+  expect(checkpoints.records.get(old.turnId)).toBeUndefined();
+  expect(Number.parseInt(sh("du -sk 'the [home]/checkpoints'"), 10)).toBeLessThan(1000);
+  await undo(recent);
+  expect(sh("cat f")).toBe("a\n");
+  await checkpoints.prune(Date.now() + 60_000);
+  expect(readdirSync(join(homeFolder, "checkpoints"))).toEqual([]);
+  expect(paths(await turn("echo c > f"))).toEqual(["f"]);
+  expect(existsSync(join(homeFolder, "..", ".git"))).toBe(false);
+});

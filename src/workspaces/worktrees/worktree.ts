@@ -1,0 +1,147 @@
+// The life of one worktree, in git's terms.
+import { existsSync, readFileSync } from "node:fs";
+import { cp, mkdir } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
+import { entryAt, isWithin } from "../../access/policy/paths.ts";
+import { UserError } from "../../core/errors.ts";
+import { digest } from "../../core/ids.ts";
+import { inlineCode } from "../../core/markdown.ts";
+import { isSecretPath } from "../../core/secret-files.ts";
+import { joinNul, splitNul } from "../git.ts";
+import { listPaths, stampOf } from "../paths.ts";
+import type { Worktree } from "./records.ts";
+import type { Workbench } from "./workbench.ts";
+
+/** What deleting a worktree would lose. */
+export interface Unmerged {
+  commits: number;
+  files: string[];
+  /** Differs once the work does, so that a confirmation holds only for what it was asked about. */
+  code: string;
+}
+
+const branchOf = async (bench: Workbench, folder: string) =>
+  (await bench.ask(folder, "symbolic-ref", "--quiet", "HEAD"))?.replace("refs/heads/", "");
+
+const untrackedIn = async (bench: Workbench, { root }: Worktree, ...flags: string[]) =>
+  splitNul(await bench.read(root, "ls-files", "-z", "--others", ...flags));
+
+const isCopied = ({ root, folder }: Worktree, path: string, copy: string[]) =>
+  copy.some((entry) => isWithin(join(folder, entry), join(root, path)));
+
+export async function addWorktree(
+  bench: Workbench,
+  wish: Omit<Worktree, "folder" | "branch" | "base">,
+): Promise<Worktree> {
+  const { source, root, name } = wish;
+  const prefix = await bench.ask(source, "rev-parse", "--show-prefix");
+  if (prefix === undefined || !(await bench.ask(source, "rev-parse", "--verify", "--quiet", "HEAD"))) {
+    throw new UserError("invalid", "This needs a workspace that is a git repository with at least one commit.");
+  }
+  // The home may lie in a repository of dotfiles, which is not the agent's to branch.
+  if (prefix && !(await bench.read(source, "ls-tree", "HEAD"))) {
+    throw new UserError("invalid", "No file of this workspace is committed in the repository around it.");
+  }
+  const base = await branchOf(bench, source);
+  if (!base) throw new UserError("invalid", "The workspace is not on a branch. Check one out first.");
+  const branch = `trunkline/${name}`;
+  await mkdir(dirname(root), { recursive: true, mode: 0o700 });
+  await bench.git(source, ["worktree", "add", "--quiet", "-b", branch, root, "HEAD"], "The worktree was not made.");
+  return { ...wish, folder: resolve(root, prefix), branch, base };
+}
+
+/** Brings over files that git does not carry. One that is missing, or already there, is skipped. */
+export async function copyInto({ source, folder }: Worktree, copy: string[]): Promise<void> {
+  for (const path of copy.filter((entry) => existsSync(join(source, entry)))) {
+    await cp(join(source, path), join(folder, path), { recursive: true, force: false, verbatimSymlinks: true });
+  }
+}
+
+export async function hasUncommitted(bench: Workbench, folder: string): Promise<boolean> {
+  return (await bench.read(folder, "status", "--porcelain")) !== "";
+}
+
+function matchesSource({ root, folder, source }: Worktree, path: string): boolean {
+  const own = join(root, path);
+  const original = join(resolve(source, "../".repeat(folder.slice(root.length).split("/").length - 1)), path);
+  const [a, b] = [entryAt(own), entryAt(original)];
+  return Boolean(a?.isFile() && b?.isFile() && a.size === b.size && readFileSync(own).equals(readFileSync(original)));
+}
+
+/** Ignored files count only if they are secrets or copies that now differ: the rest can be built again. */
+export async function unmergedIn(bench: Workbench, worktree: Worktree, copy: string[]): Promise<Unmerged> {
+  const { root, workspace, branch, base } = worktree;
+  const isThere = existsSync(root);
+  const tips = [...(isThere ? ["HEAD"] : []), `refs/heads/${branch}`];
+  const range = ["rev-list", "--ignore-missing", ...tips, `^refs/heads/${base}`, "--"];
+  const commits = (await bench.read(isThere ? root : workspace, ...range)).split("\n").filter(Boolean);
+  const files = new Set<string>();
+  if (isThere) {
+    const status = await bench.read(root, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=no");
+    for (const line of splitNul(status)) files.add(line.slice(3));
+    const isLocal = (path: string) => isSecretPath(path) || isCopied(worktree, path, copy);
+    const ignored = await untrackedIn(bench, worktree, "--exclude-standard", "--ignored", "--directory");
+    const precious = ignored.filter((path) => !path.endsWith("/") && isLocal(path));
+    for (const path of [...(await untrackedIn(bench, worktree, "--exclude-standard")), ...precious]) {
+      if (!isLocal(path) || !matchesSource(worktree, path)) files.add(path);
+    }
+  }
+  const state = [...commits, ...[...files].map((path) => path + stampOf(join(root, path)))];
+  return { commits: commits.length, files: [...files], code: digest(state.join("\n")).slice(0, 6).toLowerCase() };
+}
+
+/** Commits everything but new secret files, copied files and nested repositories. Returns the secrets left out. */
+export async function commitAll(bench: Workbench, worktree: Worktree, copy: string[], message: string) {
+  const { root } = worktree;
+  const unresolved = splitNul(await bench.read(root, "diff", "--name-only", "-z", "--diff-filter=U"));
+  if (unresolved.length > 0)
+    throw new UserError("conflict", `Resolve the conflicts in ${listPaths(unresolved)} first.`);
+  const failure = "The work could not be committed.";
+  const isLocal = (path: string) => isSecretPath(path) || isCopied(worktree, path, copy) || path.endsWith("/");
+  const fromInput = ["--pathspec-from-file=-", "--pathspec-file-nul"];
+  const staged = splitNul(
+    await bench.read(root, "diff", "--cached", "--name-only", "-z", "--no-renames", "--diff-filter=A"),
+  );
+  const stagedLocal = staged.filter(isLocal);
+  if (stagedLocal.length > 0) await bench.git(root, ["reset", "--quiet", ...fromInput], failure, joinNul(stagedLocal));
+  const untracked = await untrackedIn(bench, worktree, "--exclude-standard");
+  const wanted = untracked.filter((path) => !isLocal(path));
+  await bench.git(root, ["add", "--update"], failure);
+  if (wanted.length > 0) await bench.git(root, ["add", ...fromInput], failure, joinNul(wanted));
+  if (await bench.read(root, "diff", "--cached", "--name-only")) {
+    await bench.git(root, ["commit", "--quiet", "--file=-"], failure, message);
+  }
+  return untracked.filter((path) => isSecretPath(path) && !isCopied(worktree, path, copy));
+}
+
+/**
+ * The merge is made in the worktree, and the person's folder only fast-forwards to it. So a conflict never lands
+ * there, and their staged and unstaged work stays as it is.
+ */
+export async function mergeBack(bench: Workbench, { root, source, base }: Worktree): Promise<void> {
+  const into = inlineCode(base);
+  if ((await branchOf(bench, source)) !== base) {
+    throw new UserError("conflict", `The workspace is no longer on ${into}. Check that branch out, then merge again.`);
+  }
+  try {
+    const args = ["merge", "--quiet", "--ff", "--no-edit", `refs/heads/${base}`];
+    await bench.git(root, args, `${into} could not be merged in.`);
+  } catch (error) {
+    const clashes = splitNul(await bench.read(root, "diff", "--name-only", "-z", "--diff-filter=U"));
+    await bench.ask(root, "merge", "--abort");
+    if (clashes.length === 0) throw error;
+    const remedy = `Ask the agent to merge ${into} in the worktree and resolve that.`;
+    throw new UserError("conflict", `Nothing was merged: ${into} clashes with it in ${listPaths(clashes)}. ${remedy}`);
+  }
+  const head = await bench.read(root, "rev-parse", "HEAD");
+  const args = ["merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", head];
+  await bench.git(source, args, "Nothing was merged, and the worktree is kept.");
+}
+
+export async function removeWorktree(bench: Workbench, { workspace, root, branch }: Worktree): Promise<void> {
+  const args = ["worktree", "remove", "--force", root];
+  // Of a folder that was deleted by hand, git may or may not still know.
+  if (existsSync(root)) await bench.git(workspace, args, "The worktree was not removed.");
+  else await bench.ask(workspace, ...args);
+  await bench.ask(workspace, "branch", "-D", branch);
+}

@@ -1,0 +1,121 @@
+import { chmodSync, existsSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { cardIn, exchange, sees, waitFor } from "./faults/support.ts";
+import { prepareGateway } from "./support/gateway.ts";
+import { putFiles } from "./support/real-clis.ts";
+import { busyRepository, git } from "./support/repository.ts";
+import { startTelegramGateway, USERS } from "./support/telegram-gateway.ts";
+
+const AGENT = { mode: "yolo", copy: [".env", "untracked.txt", "absent"], setup: "mkdir dist; touch dist/built" };
+
+async function startInRepository() {
+  const gateway = prepareGateway({ users: USERS, agents: { main: AGENT } });
+  gateway.env.PATH = `${join(gateway.root, "bin")}:${gateway.env.PATH}`;
+  const repo = busyRepository(gateway.workspace());
+  await gateway.start();
+  const say = async (...args) => {
+    const { response, error } = await gateway.execute(...args);
+    return error?.message ?? response;
+  };
+  return { gateway, repo, say };
+}
+
+test("a worktree is furnished, merged beside uncommitted work, and dropped only with a confirmation", async () => {
+  const { gateway, repo, say } = await startInRepository();
+  const { status } = repo.state();
+  for (const name of ["../up", "--force", "a;touch b", "$(id)"])
+    expect(await say(`/worktree ${name}`)).toContain("one word");
+  const token = await gateway.tokenFor("member");
+  for (const command of ["/worktree x", "/pr", "/race claude,claude x"]) {
+    expect(await say(command, "members", { token })).toContain("trusted member");
+  }
+
+  expect(await say("/worktree Fix")).toContain("uncommitted changes are not in it");
+  expect(await say("!cat .env; ls dist")).toBe("KEY=first-value\nbuilt");
+  await say("RUN[[echo new > new.txt]]");
+  expect(existsSync(join(repo.folder, "new.txt"))).toBe(false);
+  expect(await say("/worktree merge")).toContain("removed the worktree");
+  expect([repo.read("new.txt"), repo.state().status]).toEqual(["new\n", status]);
+  expect(await say("!pwd")).toBe(repo.folder);
+
+  await say("/worktree clash");
+  await say("RUN[[echo theirs > unstaged.txt; echo theirs > new.txt]]");
+  expect(await say("/worktree merge")).toMatch(/Nothing was merged.*unstaged\.txt/s);
+  putFiles(repo.folder, { "new.txt": "ours\n" });
+  repo.git("commit", "--message=Ours", "new.txt");
+  expect(await say("/worktree merge")).toContain("clashes with it in `new.txt`");
+  expect(repo.state().status).toBe(status);
+  const confirmation = async () => /`(\/worktree drop .*)`/.exec(await say("/worktree drop"))[1];
+  const stale = await confirmation();
+  await say("!echo KEY=changed > .env");
+  expect(await say(stale)).toContain("1 commit and changes to `.env`");
+  expect(await say(await confirmation())).toContain("Dropped");
+
+  await say("/worktree lost");
+  rmSync(await say("!pwd"), { recursive: true });
+  expect(await say("SAY[[hi]]")).toContain("is gone");
+  expect(await say("/worktree drop")).toContain("Dropped");
+  expect(repo.git("branch", "--format=%(refname:short)")).toBe("main");
+});
+
+test("/pr pushes no secret, and passes its title to gh or glab as text", async () => {
+  const { gateway, repo, say } = await startInRepository();
+  const remote = join(gateway.root, "remote.git");
+  git(gateway.root, "init", "--bare", remote);
+  repo.git("remote", "add", "origin", remote);
+  const install = (name, script) => {
+    putFiles(gateway.root, { [`bin/${name}`]: `#!/bin/sh\nprintf '%s\\n' "$@" > "$HOME/${name}.args"\n${script}\n` });
+    chmodSync(join(gateway.root, "bin", name), 0o755);
+    return () => readFileSync(join(gateway.root, `${name}.args`), "utf8").split("\n");
+  };
+  const ghArgs = install("gh", "echo https://example.com/o/r/pull/7");
+  expect(await say("/pr")).toContain("not in a worktree");
+  await say("/worktree feature");
+  expect(await say("/pr")).toContain("nothing here");
+  await say("RUN[[echo a > feature.txt; echo k > deploy.key; git add --all]]");
+  const title = `--draft it's $(touch owned) "so"`;
+  expect(await say(`/pr ${title}`)).toMatch(/https:\/\/example.com\/o\/r\/pull\/7.*`deploy.key`/s);
+  expect(ghArgs()).toEqual(expect.arrayContaining(["--head=trunkline/feature", "--base=main", `--title=${title}`]));
+  expect(git(remote, "show", "--format=%s", "--name-only", "trunkline/feature")).toBe(`${title}\n\nfeature.txt`);
+
+  install("gh", "echo 'no known GitHub host' >&2; exit 1");
+  const glabArgs = install("glab", "echo https://example.com/o/r/-/merge_requests/3");
+  expect(await say("/pr")).toContain("merge_requests/3");
+  expect(glabArgs()).toContain("--source-branch=trunkline/feature");
+  expect(await say("/worktree merge")).toContain("still has changes to `deploy.key`");
+});
+
+test("a race asks in the chat, compares its results, reports a restart, and one tap keeps the winner", async () => {
+  const { gateway, chat } = await startTelegramGateway({ agents: { main: { check: "grep -q -- -2 won" } } });
+  const repo = busyRepository(gateway.workspace());
+  const { status } = repo.state();
+  await exchange(chat, "/race claude,nothing go", 'no runtime "nothing"');
+  await exchange(chat, "/race claude, claude RUN[[basename $PWD > won]]", "Racing");
+  for (let approved = 0; approved < 2; approved++) {
+    const open = async () => (await gateway.request("GET", "/api/v1/approvals")).body.approvals;
+    await expect.poll(open).toHaveLength(2 - approved);
+    await cardIn(chat);
+    await exchange(chat, `/approve ${(await open())[0].id}`, "");
+  }
+  const { text } = await cardIn(chat, "Keep 2 claude");
+  expect(text).toMatch(/1 claude.*1 file, \+1 −0.*failed.*2 claude.*passed/s);
+  await exchange(chat, /\/diff t_\w+/.exec(text)[0], "+race-");
+  chat.press("Keep 2 claude");
+  await sees(chat, "Merged the work of claude");
+  expect([repo.read("won"), repo.state().status]).toEqual([expect.stringMatching(/-2\n$/), status]);
+  expect(repo.git("worktree", "list").split("\n")).toHaveLength(1);
+
+  await exchange(chat, "/mode yolo", "yolo");
+  const started = join(gateway.root, "started");
+  await exchange(chat, `/race claude,claude RUN[[echo >> ${started}; ${waitFor("never")}]]`, "Racing");
+  await expect.poll(() => existsSync(started) && readFileSync(started, "utf8")).toBe("\n\n");
+  await gateway.kill();
+  await gateway.start();
+  await expect.poll(() => chat.texts().at(-1)).toMatch(/1 claude.*interrupted.*2 claude.*interrupted/s);
+  chat.say("/race drop");
+  await cardIn(chat, "Delete it all");
+  chat.press("Delete it all");
+  await sees(chat, "Dropped the race");
+  expect(repo.git("branch", "--format=%(refname:short)")).toBe("main");
+});
