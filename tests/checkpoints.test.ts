@@ -54,10 +54,10 @@ test("in a chat a long diff is a file, only its sender or an owner undoes, and s
   await exchange(chat, "/undo", "Restricted mode only reads");
   await exchange(chat, "/mode yolo", "yolo");
 
-  const group = bot.groupChat(OWNER);
+  const group = bot.group(-5, OWNER);
   group.say(`@${bot.username} RUN[[touch owners]]`);
   await sees(group, "Changed 1 file");
-  group.say("/undo", { from: MEMBER });
+  group.as(MEMBER).say("/undo");
   await sees(group, "Only its sender or an owner");
 
   chat.say(`RUN[[touch mine; ${waitFor("theirs")}]]`);
