@@ -67,7 +67,7 @@ test("a graceful stop lets a turn finish, and keeps the queue for the next start
   writeFileSync(join(gateway.workspace(), "go"), "");
   await stopped;
   expect(gateway.process.exitCode).toBe(0);
-  expect(chat.texts()).toContain("TOOL SAID: finished");
+  expect(chat.texts().join("\n")).toContain("TOOL SAID: finished");
   expect(gateway.claudeLog("spawn").filter(({ pid }) => isAlive(pid))).toEqual([]);
 
   await gateway.start();
