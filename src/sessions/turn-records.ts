@@ -31,6 +31,9 @@ export const turnSchema: Schema = {
     ) STRICT;
     CREATE UNIQUE INDEX turns_by_key ON turns (key) WHERE key IS NOT NULL;
     CREATE INDEX turns_by_session ON turns (sessionId);
+    CREATE INDEX turns_by_scope ON turns (scope);
+    CREATE INDEX turns_by_time ON turns (createdAtMs, scope, origin ->> 'source');
+    CREATE INDEX turns_troubled ON turns (state) WHERE state IN ('failed', 'cancelled', 'interrupted');
     CREATE INDEX turns_open ON turns (state) WHERE finishedAtMs IS NULL`,
   ],
 };

@@ -10,6 +10,7 @@ import { conversationsFeature } from "./conversations.ts";
 import { filesFeature } from "./files.ts";
 import { gitlabFeature } from "./gitlab.ts";
 import { knowledgeFeature } from "./knowledge.ts";
+import { operationsFeature } from "./operations.ts";
 import { asideReportsFeature, backgroundFeature, hooksFeature, jobsFeature } from "./schedule.ts";
 import { usageFeature } from "./usage.ts";
 import { warmthFeature } from "./warmth.ts";
@@ -28,6 +29,7 @@ export const features: ((services: Services) => Feature)[] = [
   warmthFeature,
   agentToolsFeature,
   usageFeature,
+  operationsFeature,
   continuityFeature,
   codingFeature,
   jobsFeature,

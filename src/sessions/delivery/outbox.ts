@@ -26,6 +26,7 @@ export const outboxSchema: Schema = {
       createdAtMs INTEGER NOT NULL
     ) STRICT;
     CREATE INDEX outbox_pending ON outbox (lane, id) WHERE state = 'pending';
+    CREATE INDEX outbox_troubled ON outbox (id) WHERE error IS NOT NULL;
     CREATE INDEX outbox_by_tag ON outbox (tag) WHERE tag IS NOT NULL;
 
     CREATE TABLE turn_messages (
@@ -77,6 +78,14 @@ export interface Delivery {
   /** The platform's id for the last part. */
   messageId: string | null;
   error: string | null;
+}
+
+/** A message or file that was refused, or whose last attempt failed. */
+export interface Undelivered extends Pick<Delivery, "key" | "address" | "state"> {
+  text: string;
+  error: string;
+  turnId: string | null;
+  createdAtMs: number;
 }
 
 type Row = Omit<Delivery, "body" | "turn"> & { body: string; turn: string };
@@ -174,6 +183,31 @@ export class Outbox {
       if (messageId) this.#store.run("INSERT OR REPLACE INTO live_messages VALUES (?, ?)", turnId, messageId);
       else this.#store.run("DELETE FROM live_messages WHERE turnId = ?", turnId);
     });
+  }
+
+  /** The newest 200. With a `scope`, only what that scope's turns sent. */
+  undelivered({ scope, key }: { scope?: string; key?: string }): Undelivered[] {
+    return this.#store.all(
+      `SELECT key, address, state, error, createdAtMs, turn ->> 'id' AS turnId,
+         coalesce(body ->> 'markdown', body ->> 'name') AS text
+       FROM outbox WHERE error IS NOT NULL AND body ->> 'type' IN ('text', 'file') AND key = coalesce(@key, key)
+         AND (@scope IS NULL OR turn ->> 'scope' = @scope) ORDER BY id DESC LIMIT 200`,
+      { scope, key },
+    );
+  }
+
+  /** Goes on from the part that failed, or from the first if none arrived. */
+  retry(key: string): void {
+    const row = this.#store.get<{ lane: string }>(
+      `UPDATE outbox SET state = 'pending', attempts = 0, notBeforeMs = 0, partsSent = iif(messageId IS NULL, 0, partsSent)
+       WHERE error IS NOT NULL AND state = 'failed' AND key = ? RETURNING lane`,
+      key,
+    );
+    if (row) this.#onAdded(row.lane);
+  }
+
+  discard(key: string): void {
+    this.#store.run("DELETE FROM outbox WHERE error IS NOT NULL AND state = 'failed' AND key = ?", key);
   }
 
   prune(beforeMs: number): void {

@@ -1,0 +1,181 @@
+import { z } from "zod";
+import { mayUseAgent, userWithIdentity } from "../../access/users.ts";
+import type { AccountStatus, ChannelHub } from "../../channels/hub.ts";
+import { installWhatsApp } from "../../channels/whatsapp/library.ts";
+import type { Agent } from "../../config/config.ts";
+import type { Home } from "../../config/home.ts";
+import { readVariables } from "../../config/load.ts";
+import { readWritten, undoingSecretsOnError } from "../../config/patch.ts";
+import { saveSecret } from "../../config/save-secret.ts";
+import { name, webUrl } from "../../config/schema/common.ts";
+import { UserError } from "../../core/errors.ts";
+import type { Principal } from "../../core/principal.ts";
+import { type CatalogEntry, catalog } from "../../runtimes/catalog.ts";
+import { isSignedIn } from "../../runtimes/detect.ts";
+import type { RuntimeSummary } from "../../runtimes/registry.ts";
+import type { Pipeline } from "../../sessions/index.ts";
+import { isoTime, type Route, route } from "../route.ts";
+import { health } from "./status.ts";
+
+type Parts = Pick<Pipeline, "config" | "runtimes" | "rests"> & { home: Home; channels: ChannelHub };
+
+const platform = z.enum(["telegram", "discord", "slack", "webex", "gitlab", "whatsapp"]);
+type Platform = z.output<typeof platform>;
+const WITH_ACCOUNTS: Platform[] = ["telegram", "discord", "slack"];
+
+const secret = z.string().trim().min(1).max(4000).optional();
+const secrets = z.strictObject({ token: secret, appToken: secret, webhookSecret: secret });
+const newBot = secrets.extend({
+  channel: platform,
+  account: name.default("main"),
+  agent: z.string().optional(),
+  host: webUrl.optional().describe("GitLab's server."),
+  number: z.enum(["personal", "dedicated"]).optional().describe("For WhatsApp."),
+});
+
+const runtimeState = z.object({
+  id: z.string(),
+  title: z.string(),
+  state: z.enum(["ok", "unverified", "resting", "failed", "missing"]),
+  agents: z.array(z.string()).describe("Those that run on it, or fall back to it."),
+  problem: z.string().optional().describe("For owners, with the remedy."),
+  until: z.string().optional().describe("When a resting runtime is tried again."),
+});
+export const connections = z.object({ channels: health.shape.channels.unwrap(), runtimes: z.array(runtimeState) });
+
+function pathOf(channel: Platform, account: string): string[] {
+  if (WITH_ACCOUNTS.includes(channel)) return ["channels", channel, "accounts", account];
+  if (account !== "main") throw new UserError("invalid", `account: ${channel} has only one, named "main".`);
+  return ["channels", channel];
+}
+
+export function connectionRoutes({ home, config, channels, runtimes, rests }: Parts): Route[] {
+  let installing: Promise<void> | undefined;
+
+  function stateOf({ id, title, problem }: RuntimeSummary, agents: Agent[]) {
+    if (problem) return { state: "missing", problem } as const;
+    const cli = (catalog as Record<string, CatalogEntry>)[id]?.cli;
+    const signIn = cli ? `Run \`${cli.command}\` on the gateway's machine and sign in.` : "Check its key.";
+    for (const agent of agents) {
+      const rest = rests.of({ agent: agent.id, runtime: id, model: (agent.runtime === id && agent.model) || null });
+      if (rest?.kind === "auth") return { state: "failed", problem: `Its sign-in was refused. ${signIn}` } as const;
+      if (rest?.kind === "quota") {
+        const advice = `${title} has reached its limit. Wait, or give "${agent.id}" a fallback.`;
+        return { state: "resting", problem: advice, until: isoTime(rest.untilMs) } as const;
+      }
+    }
+    const hasKey = (agent: Agent) =>
+      agent.provider || cli?.keyVariables.some((variable) => runtimes.environmentFor(agent, id)[variable]);
+    if (!cli || agents.some(hasKey) || isSignedIn(cli)) return { state: "ok" } as const;
+    return { state: "unverified", problem: `It is installed, but no sign-in was found. ${signIn}` } as const;
+  }
+
+  function runtimesFor(viewer: Principal): z.input<typeof runtimeState>[] {
+    const usable = [...config.current.agents.values()].filter(({ id }) => mayUseAgent(viewer, id));
+    return runtimes.list().flatMap((runtime) => {
+      const agents = usable.filter((agent) => agent.runtime === runtime.id || agent.fallback.includes(runtime.id));
+      const view = { ...runtime, ...stateOf(runtime, agents), agents: agents.map(({ id }) => id) };
+      if (viewer.role === "owner") return view;
+      return agents.length > 0 ? { ...view, problem: undefined } : [];
+    });
+  }
+
+  /** A linked personal number looks healthy, yet gets no answer until it is some user's. */
+  function withRemedy(status: AccountStatus): AccountStatus {
+    const isPersonal = status.channel === "whatsapp" && config.current.channels.whatsapp?.number === "personal";
+    const identity = `whatsapp:${status.handle?.slice(1)}`;
+    if (!isPersonal || status.state !== "ok" || userWithIdentity(config.current, identity)) return status;
+    return { ...status, problem: `To talk to the agent, add \`${identity}\` to your user's identities in Settings.` };
+  }
+
+  /** Into the variable that only this key refers to, or else into one that nothing has. */
+  function storeSecret(path: string[], value: string): string {
+    const reference = String(readWritten(home, path));
+    const [, own] = /^\$\{(\w+)\}$/.exec(reference) ?? [];
+    const isShared = JSON.stringify(readWritten(home)).split(reference).length > 2;
+    if (own && !isShared && !(own in process.env)) return saveSecret(home, own, value);
+    const words = path.slice(1).filter((word) => word !== "accounts");
+    const stem = words.join("_").replace(/-|(?<=[a-z])(?=[A-Z])/g, "_");
+    const taken = readVariables(home);
+    let variable = stem.toUpperCase();
+    for (let suffix = 2; variable in taken; suffix++) variable = `${stem.toUpperCase()}_${suffix}`;
+    return saveSecret(home, variable, value);
+  }
+
+  function save(path: string[], given: z.output<typeof secrets>, plain: object = {}): Record<string, never> {
+    undoingSecretsOnError(home, () => {
+      const stored = Object.entries(given).map(([key, value]) => [key, value && storeSecret([...path, key], value)]);
+      const values = [...stored, ...Object.entries(plain)].filter(([, value]) => value !== undefined);
+      const entry = readWritten(home, path) ? [] : [{ path, value: Object.fromEntries(values) }];
+      config.edit([...entry, ...values.map(([key, value]) => ({ path: [...path, key], value }))]);
+    });
+    return {};
+  }
+
+  function requireBot(param: (name: string) => string): string[] {
+    const channel = platform.safeParse(param("channel")).data;
+    const path = channel && pathOf(channel, param("account"));
+    if (!path || !readWritten(home, path)) throw new UserError("not_found", "There is no such bot.");
+    return path;
+  }
+
+  return [
+    route({
+      method: "GET",
+      path: "/api/v1/connections",
+      summary: "Each bot and runtime with its state. Peers and workers are in /health",
+      access: "user",
+      reply: connections,
+      handle({ principal }) {
+        const theirs = channels.statuses().filter(({ agent }) => mayUseAgent(principal, agent));
+        const bare = (status: AccountStatus) => ({ ...status, problem: undefined, qr: undefined });
+        return {
+          channels: theirs.map(principal.role === "owner" ? withRemedy : bare),
+          runtimes: runtimesFor(principal),
+        };
+      },
+    }),
+    route({
+      method: "POST",
+      path: "/api/v1/connections",
+      summary: "Add a bot. Its secrets go to `.env`. For WhatsApp this first installs Baileys with npm",
+      access: "owner",
+      body: newBot,
+      reply: z.object({}),
+      status: 201,
+      async handle({ body: { channel, account, agent, host, number, ...given } }) {
+        const path = pathOf(channel, account);
+        if (readWritten(home, path)) {
+          throw new UserError("conflict", `The config already has ${path.join(".")}. Remove it, or use another name.`);
+        }
+        if (channel === "whatsapp") {
+          installing ??= installWhatsApp(home).finally(() => {
+            installing = undefined;
+          });
+          await installing;
+        }
+        return save(path, given, { agent, host, number });
+      },
+    }),
+    route({
+      method: "PATCH",
+      path: "/api/v1/connections/:channel/:account",
+      summary: "Replace a bot's secrets",
+      access: "owner",
+      body: secrets,
+      reply: z.object({}),
+      handle: ({ param, body }) => save(requireBot(param), body),
+    }),
+    route({
+      method: "DELETE",
+      path: "/api/v1/connections/:channel/:account",
+      summary: "Remove a bot from the config. Its conversations and its lines in `.env` stay",
+      access: "owner",
+      reply: z.object({}),
+      handle({ param }) {
+        config.edit([{ path: requireBot(param), value: undefined }]);
+        return {};
+      },
+    }),
+  ];
+}
