@@ -14,7 +14,7 @@ async function run(scenario: Scenario, lab: Lab, withOpenClaw: boolean): Promise
   const result: Result = {
     scenario,
     trunkline: await scenario.measure(trunkline, lab),
-    floor: await scenario.measure(floor, lab),
+    floor: scenario.hasNoFloor ? undefined : await scenario.measure(floor, lab),
     bare: {},
   };
   for (const [label, measure] of Object.entries(scenario.bare ?? {})) result.bare[label] = await measure(lab);

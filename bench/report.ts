@@ -3,7 +3,7 @@ import type { Scenario } from "./scenario.ts";
 export interface Result {
   scenario: Scenario;
   trunkline: number;
-  floor: number;
+  floor?: number;
   openClaw?: number;
   bare: Record<string, number>;
 }

@@ -10,6 +10,8 @@ export interface Scenario {
   higherIsBetter?: boolean;
   /** `timesOpenClaw` decides when OpenClaw is in the run; otherwise `value`, which is its scale on two cores. */
   target: { value: number; timesOpenClaw?: number };
+  /** The floor has no such feature. */
+  hasNoFloor?: boolean;
   /** Run for Trunkline, the floor and OpenClaw in turn. */
   measure(subject: Subject, lab: Lab): Promise<number>;
   /** The same work with no server in front, by label. */

@@ -1,10 +1,11 @@
 import type { Scenario } from "../scenario.ts";
 import { apiParallel } from "./api-parallel.ts";
 import { apiTurn } from "./api-turn.ts";
+import { checkpoints } from "./checkpoints.ts";
 import { claudeNew } from "./claude-new.ts";
 import { claudeTurn } from "./claude-turn.ts";
 import { memory } from "./memory.ts";
 import { start } from "./start.ts";
 
 /** In the order of the table. */
-export const scenarios: Scenario[] = [start, memory, apiTurn, apiParallel, claudeNew, claudeTurn];
+export const scenarios: Scenario[] = [start, memory, apiTurn, apiParallel, claudeNew, claudeTurn, checkpoints];
