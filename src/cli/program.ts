@@ -162,6 +162,30 @@ function addSchedules(program: Command): void {
   hook.command("remove <name>").description("remove a hook").action(run(hooks, "remove"));
 }
 
+function addSkills(program: Command): void {
+  const skills = () => import("./commands/skill.ts");
+  const skill = program.command("skill").description("manage the agents' skills");
+  const forAgent = (usage: string, fallback: string) =>
+    skill.command(usage).option("--agent <agent>", `default: ${fallback}`);
+  const all = () => new Option("--all", "for every agent").conflicts("agent");
+  const acceptRisks = () => new Option("--accept-risks", "go on despite what the scan finds");
+  forAgent("add <source>", "the default agent")
+    .description("scan and install the skills in a folder or a git URL[#ref]")
+    .addOption(all())
+    .option("--only <name>", "install only this skill; may be repeated", collect)
+    .addOption(acceptRisks())
+    .action(run(skills, "add"));
+  forAgent("list", "all").description("list the skills").option("--json", "print JSON").action(run(skills, "list"));
+  forAgent("update [name]", "all")
+    .description("fetch installed skills again")
+    .addOption(acceptRisks())
+    .action(run(skills, "update"));
+  forAgent("remove <name>", "the default agent")
+    .description("remove a skill")
+    .addOption(all())
+    .action(run(skills, "remove"));
+}
+
 function addConfig(program: Command): void {
   const load = () => import("./commands/config.ts");
   const config = program.command("config").description("check and show the settings");
@@ -173,6 +197,7 @@ export function createProgram(): Command {
   const program = new Command("trunkline")
     .description("Your coding agents, behind chat apps, a browser, a terminal and HTTP.")
     .version(VERSION);
-  for (const add of [addConversation, addDaemon, addUsers, addChannels, addSchedules, addConfig]) add(program);
+  for (const add of [addConversation, addDaemon, addUsers, addChannels, addSchedules, addSkills, addConfig])
+    add(program);
   return program;
 }

@@ -1,6 +1,7 @@
 import type { Command, CommandLookup } from "../core/command.ts";
 import { inlineCode } from "../core/markdown.ts";
 import type { Principal } from "../core/principal.ts";
+import type { Session } from "../core/turn.ts";
 
 /** The name under which `!<command>` is in the table. */
 export const SHELL_COMMAND = "!";
@@ -11,6 +12,8 @@ const SHELL_LINE = /^!([\w./~$("'].*)$/s;
 
 /** The one list behind dispatch, /help, the platforms' menus and typeahead. */
 export class CommandTable implements CommandLookup {
+  /** Answers for a name that is not in the table, such as a skill's. */
+  fallback: ((name: string, session: Session) => Command | undefined) | undefined;
   readonly #commands = new Map<string, Command>();
 
   constructor() {
@@ -35,11 +38,12 @@ export class CommandTable implements CommandLookup {
     for (const command of commands) this.#commands.set(command.name, command);
   }
 
-  match(text: string): { command: Command; args: string } | undefined {
+  match(text: string, session?: Session): { command: Command; args: string } | undefined {
     const line = text.trim();
     const shell = SHELL_LINE.exec(line)?.[1];
     const [, name = "", args = ""] = shell ? [line, SHELL_COMMAND, shell] : (SLASH_COMMAND.exec(line) ?? []);
-    const command = this.#commands.get(name.toLowerCase());
+    const command =
+      this.#commands.get(name.toLowerCase()) ?? (name && session ? this.fallback?.(name, session) : undefined);
     return command && { command, args };
   }
 

@@ -4,6 +4,7 @@ import type { Config, ConfigSource } from "./config.ts";
 import { type ConfigChange, editConfig } from "./edit.ts";
 import type { Home } from "./home.ts";
 import { type LoadedConfig, loadConfig } from "./load.ts";
+import { personaSettings } from "./persona-settings.ts";
 import { Redactor } from "./secrets.ts";
 
 const POLL_MS = 500;
@@ -17,12 +18,14 @@ export class LiveConfig implements ConfigSource {
   readonly #listeners: (() => void)[] = [];
   #loaded: LoadedConfig;
   #stamp: string;
+  #personaStamp: string;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(home: Home) {
     this.#home = home;
     this.#stamp = this.#readStamp();
     this.#loaded = loadConfig(home);
+    this.#personaStamp = this.#readPersonaStamp();
     this.redactor.add(this.#loaded.secrets);
   }
 
@@ -52,7 +55,9 @@ export class LiveConfig implements ConfigSource {
   /** Cheap enough to call before admitting any input, so a revoked right ends with the save. */
   refresh(): void {
     const stamp = this.#readStamp();
-    if (stamp === this.#stamp) return;
+    const personaStamp = this.#readPersonaStamp();
+    if (stamp === this.#stamp && personaStamp === this.#personaStamp) return;
+    this.#personaStamp = personaStamp;
     this.#stamp = stamp;
     try {
       const text = readTextFile(this.#home.config);
@@ -70,6 +75,15 @@ export class LiveConfig implements ConfigSource {
   edit(changes: ConfigChange[]): void {
     editConfig(this.#home, changes);
     this.refresh();
+  }
+
+  /** Only front matter that sets something counts, so other edits to a persona reload nothing. */
+  #readPersonaStamp(): string {
+    const settings = [...this.current.agents.values()].map(({ id, workspace }) => [
+      id,
+      ...Object.values(personaSettings(workspace)),
+    ]);
+    return settings.filter(([, ...values]) => values.some(Boolean)).join("\n");
   }
 
   #readStamp(): string {

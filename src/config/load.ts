@@ -6,6 +6,7 @@ import { readTextFile } from "../core/files.ts";
 import { type Config, resolveConfig } from "./config.ts";
 import { expandVariables } from "./expand.ts";
 import type { Home } from "./home.ts";
+import { withPersonaSettings } from "./persona-settings.ts";
 import { configError, lineAt, type Problem, problemsOf } from "./problems.ts";
 import { checkReferences } from "./references.ts";
 import { configSchema, type Settings } from "./schema/index.ts";
@@ -89,5 +90,9 @@ export function loadConfig(home: Home, text = readTextFile(home.config) ?? ""): 
   }
   const config = resolveConfig(parsed.data, { home: home.folder, config: dirname(home.config) });
   refuseAny(checkWorkspaces(config, home));
-  return { config, settings: parsed.data, secrets, secretVariables };
+  const typed = expansion.value as { agents?: Record<string, { runtime?: string }> };
+  const agents = [...config.agents].map(
+    ([id, agent]) => [id, withPersonaSettings(agent, Boolean(typed.agents?.[id]?.runtime))] as const,
+  );
+  return { config: { ...config, agents: new Map(agents) }, settings: parsed.data, secrets, secretVariables };
 }

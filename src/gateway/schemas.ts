@@ -3,6 +3,7 @@ import { savedRuleSchema } from "../access/saved-rules.ts";
 import { tokenSchema } from "../access/tokens.ts";
 import { boardSchema } from "../boards/board.ts";
 import { webhookEventSchema } from "../channels/webhooks/dispatcher.ts";
+import { toldSchema } from "../context/told.ts";
 import { noteSchema } from "../knowledge/note-index.ts";
 import { processSchema } from "../runtimes/process/supervisor.ts";
 import { backgroundSchema } from "../schedule/background.ts";
@@ -20,6 +21,9 @@ import { racerSchema } from "../sessions/coding/racers.ts";
 import { outboxSchema } from "../sessions/delivery/outbox.ts";
 import { postponedSchema } from "../sessions/failover/postponed.ts";
 import { restSchema } from "../sessions/failover/rests.ts";
+import { compilerSchema } from "../sessions/learning/compiler.ts";
+import { freshStartSchema } from "../sessions/learning/fresh-start.ts";
+import { journalSchema } from "../sessions/learning/journal.ts";
 import { sessionSchema } from "../sessions/session-records.ts";
 import { transcriptSchema } from "../sessions/transcript.ts";
 import { turnSchema } from "../sessions/turn-records.ts";
@@ -61,5 +65,9 @@ export const schemas: Schema[] = [
   backgroundSchema,
   outboundFileSchema,
   noteSchema,
+  toldSchema,
+  journalSchema,
+  compilerSchema,
+  freshStartSchema,
   boardSchema,
 ];

@@ -55,7 +55,7 @@ export function createServices({ home, config, store, log, ownerToken }: Foundat
     homeFolder: home.folder,
     runtimes: new RuntimeRegistry(config, home, { supervisor, scratchFolder: home.scratch, log }),
     pool: new WarmPool({ config, log, toolsFor, toolsUrl }),
-    prompts: new PromptBuilder(config),
+    prompts: new PromptBuilder({ config, store, knowledge }),
     attachments: new Attachments(store, home.attachments),
     savedRules: new SavedRules(store),
     pairing: new Pairing(store, config),

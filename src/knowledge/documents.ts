@@ -88,10 +88,4 @@ export class Documents {
     mkdirSync(dirname(path), { recursive: true });
     writeFileAtomically(path, text);
   }
-
-  appendLine(place: Place, line: string): void {
-    const text = this.read(place);
-    if (text.split("\n").includes(line)) return;
-    this.save(place, `${[text.trimEnd(), line].filter(Boolean).join("\n")}\n`, versionOf(text));
-  }
 }

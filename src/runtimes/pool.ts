@@ -134,12 +134,14 @@ export class WarmPool {
   }
 
   #keyOf({ runtimeName, launch }: Recipe): string {
-    return JSON.stringify([runtimeName, this.#parts.toolsUrl(), launch]);
+    return JSON.stringify([runtimeName, this.#parts.toolsUrl(), { ...launch, systemPrompt: undefined }]);
   }
 
   #fits(entry: Entry, recipe: Recipe): boolean {
     const usable = entry.connection?.alive !== false;
-    return usable && entry.recipe.agent === recipe.agent && entry.key === this.#keyOf(recipe);
+    // A conversation under way is told of a new prompt with its next message, and keeps its process.
+    const hasPrompt = entry.sessionId !== undefined || entry.recipe.launch.systemPrompt === recipe.launch.systemPrompt;
+    return usable && hasPrompt && entry.recipe.agent === recipe.agent && entry.key === this.#keyOf(recipe);
   }
 
   #open(recipe: Recipe, resumeToken?: string): Entry {

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { ADDRESS_PATTERN } from "../../core/address.ts";
 import { count, enabled, environment, mode, seconds } from "./common.ts";
+import { timezone } from "./node.ts";
 import { budgetSchema } from "./usage.ts";
 
 export const chatAddress = z
@@ -63,6 +64,13 @@ export const agentSchema = z.strictObject({
     .default([])
     .describe("Files that git does not carry and a fresh worktree needs, such as `.env`."),
   check: z.string().min(1).optional().describe("A command that judges each result of a race, such as `npm test`."),
+  timezone: timezone.optional().describe("For the time that it is told. Default: `node.timezone`."),
+  freshAfterSeconds: z
+    .number()
+    .positive()
+    .max(1e9)
+    .optional()
+    .describe("Idle time after which a conversation starts afresh from a summary. Default: never."),
   maxSteps: count(100, "The most model calls in one turn."),
   timeout: seconds(300, "Seconds of silence after which a turn is stopped."),
   maxConcurrent: count(4, "Its turns that run at once; more wait."),

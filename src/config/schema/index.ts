@@ -2,6 +2,7 @@ import { z } from "zod";
 import { agentSchema } from "./agents.ts";
 import { channelsSchema } from "./channels.ts";
 import { name } from "./common.ts";
+import { contextSchema, wikiSchema } from "./knowledge.ts";
 import { limitsSchema, nodeSchema } from "./node.ts";
 import { providerSchema, runtimeSchema } from "./runtimes.ts";
 import { cronSchema, hookSchema, schedulerSchema } from "./schedule.ts";
@@ -24,6 +25,8 @@ export const configSchema = z.strictObject({
   crons: z.record(name, cronSchema).default({}),
   hooks: z.record(name, hookSchema).default({}),
   scheduler: schedulerSchema.prefault({}),
+  context: contextSchema.prefault({}),
+  wiki: wikiSchema.prefault({}),
   usage: usageSchema.prefault({}),
   limits: limitsSchema.prefault({}),
 });

@@ -1,11 +1,89 @@
+import { z } from "zod";
+import { knowledgeCommands, skillCommand } from "../../commands/knowledge.ts";
+import { route } from "../../http/route.ts";
 import { documentRoutes } from "../../http/routes/documents.ts";
 import { noteRoutes } from "../../http/routes/notes.ts";
+import { WikiCompiler } from "../../sessions/learning/compiler.ts";
+import { FreshStarts } from "../../sessions/learning/fresh-start.ts";
+import { Journal } from "../../sessions/learning/journal.ts";
+import { knowledgeTools } from "../../tools/knowledge.ts";
 import type { Feature } from "../feature.ts";
 import type { Services } from "../services.ts";
 
+const TICK_MS = 1000;
+const SLOW_CHORES_MS = 60_000;
+
+/** Persona, memory, skills, the wiki and the brain. Its file work happens on a timer, off the path of a turn. */
 export function knowledgeFeature(services: Services): Feature {
+  const { knowledge, prompts, commands, log } = services;
+  const journal = new Journal(services, knowledge.folder);
+  const compiler = new WikiCompiler(services, knowledge, journal);
+  const freshStarts = new FreshStarts(services);
+  let timer: NodeJS.Timeout | undefined;
+  let archiving: Promise<void> | undefined;
+  let slowChoresAtMs = 0;
+  let failing = false;
+  commands.fallback = (name, session) => skillCommand(services, name, session);
+
+  function archive(): Promise<void> {
+    archiving ??= journal.archive().finally(() => {
+      archiving = undefined;
+    });
+    return archiving;
+  }
+
+  async function doChores(): Promise<void> {
+    freshStarts.startDue();
+    compiler.collect();
+    if (Date.now() >= slowChoresAtMs) {
+      slowChoresAtMs = Date.now() + SLOW_CHORES_MS;
+      void knowledge.library.scan();
+      compiler.start();
+    }
+    await archive();
+    failing = false;
+  }
+
+  function report(error: unknown): void {
+    if (!failing) log.error({ err: error }, "The archive or the wiki could not be kept up; trying again");
+    failing = true;
+  }
+
+  const compileRoute = route({
+    method: "POST",
+    path: "/api/v1/wiki/compile",
+    summary: "Compile the new conversations into articles now, within the wiki's budget",
+    access: "owner",
+    reply: z.object({ turn_ids: z.array(z.string()) }),
+    status: 202,
+    async handle() {
+      await archive();
+      compiler.collect();
+      return { turn_ids: compiler.start({ now: true }).map(({ id }) => id) };
+    },
+  });
+
   return {
-    routes: [...documentRoutes(services), ...noteRoutes(services.knowledge)],
-    stop: () => services.knowledge.library.stop(),
+    routes: [compileRoute, ...documentRoutes(services), ...noteRoutes(knowledge)],
+    tools: knowledgeTools(services),
+    commands: knowledgeCommands(services),
+    extension: {
+      onFinish(turn) {
+        prompts.settle(turn);
+        journal.add(turn);
+        freshStarts.postpone(turn);
+      },
+    },
+    start() {
+      timer = setInterval(() => void doChores().catch(report), TICK_MS).unref();
+    },
+    async stop() {
+      clearInterval(timer);
+      await Promise.all([knowledge.library.stop(), archive()]);
+    },
+    prune(beforeMs) {
+      journal.prune(beforeMs);
+      compiler.prune(beforeMs);
+    },
   };
 }

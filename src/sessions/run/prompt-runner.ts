@@ -11,6 +11,7 @@ import type { RuntimeRegistry } from "../../runtimes/registry.ts";
 import type { Approvals } from "../approvals/approvals.ts";
 import type { Outcome } from "../extension.ts";
 import { imagesOf } from "../files/input.ts";
+import { scopesOfTurn } from "../learning/scopes.ts";
 import { isGroupScope } from "../scope.ts";
 import type { SessionRecords } from "../session-records.ts";
 import type { Transcript } from "../transcript.ts";
@@ -151,7 +152,13 @@ export class PromptRunner {
       const range = { after, before: turn.messageId ?? 0, named: isGroupScope(session.scope), reader: turn.agent };
       const request: RunRequest = {
         prompt: [turn.text, ...this.#steeringOf(turn)].join("\n\n"),
-        context: prompts.perTurn(turn),
+        context: prompts.perTurn(turn, {
+          key: keyOf(recipe),
+          isFresh: fresh || !saved,
+          systemPrompt: recipe.launch.systemPrompt,
+          readsFiles: recipe.runtime.traits.readsFiles,
+          scopes: scopesOfTurn(turn),
+        }),
         missed: transcript.history(session.id, range),
         images: await imagesOf(turn.origin.files),
         signal,

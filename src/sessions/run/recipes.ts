@@ -21,6 +21,6 @@ export async function recipeFor(
   const agent = workingAgent(parts, target);
   const runtime = await parts.runtimes.load(target.runtime);
   const choice = { agent, runtime: target.runtime, model: target.model ?? undefined };
-  const launch = parts.runtimes.launchFor(choice, parts.prompts.stable(agent));
+  const launch = parts.runtimes.launchFor(choice, parts.prompts.stable(agent, runtime.traits.readsFiles));
   return { agent: agent.id, runtimeName: target.runtime, runtime, launch };
 }

@@ -1,0 +1,83 @@
+import { refreshPrincipal } from "../../access/users.ts";
+import { UserError } from "../../core/errors.ts";
+import type { Turn } from "../../core/turn.ts";
+import type { Schema } from "../../store/store.ts";
+import type { Pipeline } from "../index.ts";
+
+export const freshStartSchema: Schema = {
+  name: "fresh_starts",
+  steps: [
+    `CREATE TABLE fresh_starts (sessionId TEXT PRIMARY KEY, turnId TEXT NOT NULL, dueAtMs INTEGER NOT NULL) STRICT;
+    CREATE INDEX fresh_starts_by_time ON fresh_starts (dueAtMs)`,
+  ],
+};
+
+const TIME_LIMIT_SECONDS = 300;
+const SUMMARY_REQUEST =
+  "This conversation has gone quiet, and will start afresh. Summarise it briefly for your own later use: " +
+  "decisions, facts and open work. Use no tools.";
+
+/** Replaces an idle conversation's context with a summary, before the next message has to wait for that. */
+export class FreshStarts {
+  readonly #parts: Pipeline;
+
+  constructor(parts: Pipeline) {
+    this.#parts = parts;
+  }
+
+  /** Inside the commit that ends the turn. */
+  postpone({ id, sessionId, agent, origin }: Turn): void {
+    const { store, config } = this.#parts;
+    const seconds = config.current.agents.get(agent)?.freshAfterSeconds;
+    if (!seconds || origin.oneShot || origin.compacts) {
+      store.run("DELETE FROM fresh_starts WHERE sessionId = ?", sessionId);
+      return;
+    }
+    store.run(
+      "INSERT OR REPLACE INTO fresh_starts VALUES (?, ?, ?)",
+      sessionId,
+      id,
+      Math.round(Date.now() + seconds * 1000),
+    );
+  }
+
+  startDue(): void {
+    const { store, turnRecords, executor, log } = this.#parts;
+    const sql = "SELECT sessionId, turnId FROM fresh_starts WHERE dueAtMs <= ? LIMIT 10";
+    for (const { sessionId, turnId } of store.all<{ sessionId: string; turnId: string }>(sql, Date.now())) {
+      const isBusy = executor.liveIn(sessionId) || executor.queue.waitingIn(sessionId).length > 0;
+      const last = turnRecords.get(turnId);
+      store.transaction(() => {
+        store.run("DELETE FROM fresh_starts WHERE sessionId = ?", sessionId);
+        try {
+          if (last && !isBusy) this.#summarise(last);
+        } catch (error) {
+          if (!(error instanceof UserError)) throw error;
+          log.debug({ err: error, session: sessionId }, "An idle conversation keeps its context");
+        }
+      });
+    }
+  }
+
+  #summarise(last: Turn): void {
+    const { config, sessions, intake } = this.#parts;
+    const person = refreshPrincipal(config.current, last.sender);
+    if (!person || !config.current.agents.get(last.agent)?.freshAfterSeconds) return;
+    intake.submit({
+      session: sessions.require(last.sessionId),
+      // With the person's pin, but under an id that can search nothing of theirs: this may be a group.
+      sender: { ...person, id: `idle:${last.sessionId}`, role: "guest", maxMode: "restricted" },
+      text: SUMMARY_REQUEST,
+      plain: true,
+      origin: {
+        source: "idle",
+        senderName: "Trunkline",
+        group: last.origin.group,
+        compacts: true,
+        unattended: true,
+        oneShot: true,
+        totalSeconds: TIME_LIMIT_SECONDS,
+      },
+    });
+  }
+}
