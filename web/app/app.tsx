@@ -13,7 +13,8 @@ function SignedIn({ config }: { config: PublicConfig }) {
     void followEvents(leaving.signal);
     return () => {
       leaving.abort();
-      // The next person at this browser must not see what was fetched for this one.
+      // The next person at this browser must not see this one's drafts or data.
+      sessionStorage.clear();
       queryClient.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== CONFIG_PATH });
     };
   }, []);

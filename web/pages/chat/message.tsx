@@ -1,0 +1,133 @@
+import { ChevronRight, FileDown } from "lucide-react";
+import { memo, type ReactNode } from "react";
+import { useViewer } from "../../api/viewer.ts";
+import { Notice } from "../../ui/badge.tsx";
+import { Button } from "../../ui/button.tsx";
+import { CopyButton } from "../../ui/code-block.tsx";
+import { Markdown } from "../../ui/markdown.tsx";
+import { Time } from "../../ui/time.tsx";
+import type { Message, StoredFile, Turn } from "./types.ts";
+
+export const handleOf = (user: string) => `@${user.replace(/^(local:|@)/, "")}`;
+
+/** The gateway's errors are plain text, but for the `code` that names a remedy. */
+export function Remedy({ text }: { text: string }) {
+  // biome-ignore lint/suspicious/noArrayIndexKey: the pieces of one text never move
+  return text.split(/`([^`\n]+)`/).map((piece, index) => (index % 2 ? <code key={index}>{piece}</code> : piece));
+}
+
+export function Files({ files }: { files: StoredFile[] }) {
+  if (files.length === 0) return null;
+  return (
+    <div className="row message-files">
+      {files.map(({ id, name, url, image_type }) => (
+        <a key={id} href={url} target="_blank" rel="noreferrer" className={image_type ? undefined : "button"}>
+          {image_type ? (
+            <img src={url} alt={name} loading="lazy" />
+          ) : (
+            <>
+              <FileDown /> <span className="truncate">{name}</span>
+            </>
+          )}
+        </a>
+      ))}
+    </div>
+  );
+}
+
+/** What a person wrote, as they wrote it. The children are its footer. */
+export function Bubble({ text, files = [], children }: { text: string; files?: StoredFile[]; children?: ReactNode }) {
+  return (
+    <article className="message from-person">
+      <Files files={files} />
+      <p className="bubble">{text}</p>
+      {children && <footer>{children}</footer>}
+    </article>
+  );
+}
+
+export function Author({ name, children }: { name: string; children?: ReactNode }) {
+  return (
+    <header>
+      <span className="avatar" aria-hidden>
+        {name.slice(0, 1).toUpperCase()}
+      </span>
+      <strong>{name}</strong>
+      {children}
+    </header>
+  );
+}
+
+function PastTools({ tools }: { tools: string[] }) {
+  if (tools.length === 0) return null;
+  return (
+    <details className="tool">
+      <summary>
+        <ChevronRight className="chevron" />
+        Used {tools.length === 1 ? "1 tool" : `${tools.length} tools`}
+      </summary>
+      <pre>{tools.join("\n")}</pre>
+    </details>
+  );
+}
+
+export const MessageView = memo(({ message }: { message: Message }) => {
+  const { user } = useViewer();
+  const { role, author, content, tools, attachments, created_at } = message;
+  const time = <Time at={created_at} />;
+  if (role === "user") {
+    return (
+      <Bubble text={content} files={attachments}>
+        {author !== user && (
+          <>
+            {handleOf(author)} · {time}
+          </>
+        )}
+      </Bubble>
+    );
+  }
+  return (
+    <article className="message">
+      {role === "assistant" && (
+        <Author name={author}>
+          {time}
+          <CopyButton text={content} label="Copy the reply" />
+        </Author>
+      )}
+      <PastTools tools={tools} />
+      {role === "assistant" ? (
+        <Markdown text={content || "*Done, with nothing to say.*"} />
+      ) : (
+        <Notice tone="neutral">
+          <Remedy text={content} />
+        </Notice>
+      )}
+      <Files files={attachments} />
+    </article>
+  );
+});
+
+export function Aside({ turn, onPress }: { turn: Turn; onPress(command: string): void }) {
+  const { kind, query, response, error, notes = [], buttons = [] } = turn;
+  const isCommand = kind === "command";
+  return (
+    <article className="message aside">
+      {isCommand && <code className="muted truncate">{query}</code>}
+      <Markdown text={[isCommand ? response : "", ...notes].join("\n\n")} />
+      {isCommand && error && (
+        <p className="field-error">
+          <Remedy text={error} />
+        </p>
+      )}
+      {buttons.length > 0 && (
+        <div className="row">
+          {buttons.map(({ label, command }) => (
+            <Button key={command} small onClick={() => onPress(command)}>
+              {label}
+            </Button>
+          ))}
+        </div>
+      )}
+    </article>
+  );
+}
