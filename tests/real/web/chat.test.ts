@@ -126,7 +126,9 @@ test("on a phone, a chat app's conversation is found by search, pages back, and 
 });
 
 test("the first run leads from no runtime to a reply, dictated as a voice note", async () => {
-  const gateway = await startGateway({ voice: { command: ["sh", "-c", 'test -s "$0" && echo "SAY[[heard]]"', "{file}"] } });
+  const gateway = await startGateway({
+    voice: { command: ["sh", "-c", 'test -s "$0" && echo "SAY[[heard]]"', "{file}"] },
+  });
   const command = join(gateway.root, "claude");
   gateway.configure({ runtimes: { claude: { command } } });
   const page = await openApp(gateway, "/chat");
