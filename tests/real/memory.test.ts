@@ -1,16 +1,19 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { catalog } from "../../src/runtimes/catalog.ts";
 import { call } from "../knowledge/support.ts";
 import { prepareGateway } from "../support/gateway.ts";
 import { startModelStub } from "../support/model-stub/index.ts";
 import { putFiles, realClis } from "../support/real-clis.ts";
 
+const CLIS = Object.entries(realClis).filter(([name]) => name in catalog);
+
 test("a fact that one CLI saves is known to every other, as is the persona, once, and its next edit", async () => {
   const stub = await startModelStub();
   onTestFinished(() => stub.close());
   const gateway = prepareGateway();
-  const runtimes = Object.entries(realClis).map(([name, account]) => {
+  const runtimes = CLIS.map(([name, account]) => {
     const home = join(gateway.root, name);
     mkdirSync(home);
     return [name, { env: account(stub.url, home) }];
@@ -21,7 +24,7 @@ test("a fact that one CLI saves is known to every other, as is the persona, once
   const saved = await gateway.execute(call("remember", { text: "The bird is a pelican." }), "first");
   expect(saved).toMatchObject({ runtime: "claude", response: expect.stringContaining("Remembered") });
 
-  for (const runtime of Object.keys(realClis)) {
+  for (const [runtime] of CLIS) {
     putFiles(gateway.workspace(), { "AGENTS.md": "Your motto is albatross." });
     await gateway.execute(`/runtime ${runtime}`, runtime);
     expect(await gateway.execute("RECALL[[pelican]]", runtime)).toMatchObject({ runtime, response: "REMEMBERED" });
