@@ -4,8 +4,20 @@ import { apiTurn } from "./api-turn.ts";
 import { checkpoints } from "./checkpoints.ts";
 import { claudeNew } from "./claude-new.ts";
 import { claudeTurn } from "./claude-turn.ts";
+import { largeStoreScenarios } from "./large.ts";
 import { memory } from "./memory.ts";
+import { promptScenarios } from "./prompt.ts";
 import { start } from "./start.ts";
 
 /** In the order of the table. */
-export const scenarios: Scenario[] = [start, memory, apiTurn, apiParallel, claudeNew, claudeTurn, checkpoints];
+export const scenarios: Scenario[] = [
+  start,
+  memory,
+  apiTurn,
+  apiParallel,
+  claudeNew,
+  claudeTurn,
+  checkpoints,
+  ...promptScenarios,
+  ...largeStoreScenarios,
+];
