@@ -2,6 +2,7 @@ import type { Config } from "../config/config.ts";
 import { type ConfigChange, editConfig } from "../config/edit.ts";
 import { createHome, locateHome } from "../config/home.ts";
 import { loadConfig } from "../config/load.ts";
+import { saveSecret } from "../config/save-secret.ts";
 import { writeFirstConfig } from "../gateway/first-config.ts";
 
 export function readConfig(): Config {
@@ -14,5 +15,10 @@ export function saveConfig(changes: ConfigChange[]): void {
   createHome(home);
   // Or the first start would find a file, and not look for this machine's CLIs.
   writeFirstConfig(home);
-  editConfig(home, changes);
+  if (changes.length > 0) editConfig(home, changes);
+}
+
+/** Puts a secret in `.env` under a name made from these words, and returns the reference to write in the config. */
+export function keepSecret(words: string, value: string): string {
+  return saveSecret(locateHome(), words.toUpperCase().replace(/\W/g, "_").replace(/^\d/, "_$&"), value);
 }

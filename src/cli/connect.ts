@@ -12,7 +12,7 @@ export interface Connection {
 
 type Work = (connection: Connection) => Promise<void>;
 
-function useRunning(home: Home, { url }: Running, work: Work): Promise<void> {
+function onRunning(home: Home, { url }: Running, work: Work): Promise<void> {
   if (home.config !== locateHome().config) {
     const fix = "Stop it, or set TRUNKLINE_HOME to another folder.";
     throw new UserError("conflict", `A gateway is running with its own config, so ${home.config} cannot apply. ${fix}`);
@@ -20,7 +20,7 @@ function useRunning(home: Home, { url }: Running, work: Work): Promise<void> {
   return work({ client: new Client(home, url), brief: false });
 }
 
-async function useBrief(home: Home, work: Work): Promise<void> {
+async function onBrief(home: Home, work: Work): Promise<void> {
   const { writeFirstConfig } = await import("../gateway/first-config.ts");
   const { Gateway } = await import("../gateway/gateway.ts");
   writeFirstConfig(home);
@@ -38,9 +38,9 @@ async function useBrief(home: Home, work: Work): Promise<void> {
 /** Does the work on the running gateway, or else on one that lives only as long as the work. */
 export async function withGateway(home: Home, work: Work): Promise<void> {
   const running = readRunning(home);
-  if (running) return useRunning(home, running, work);
+  if (running) return onRunning(home, running, work);
   const { claimHome } = await import("./claim-home.ts");
   const claim = await claimHome(home);
-  if ("running" in claim) return useRunning(home, claim.running, work);
-  await useBrief(home, work).finally(claim.release);
+  if ("running" in claim) return onRunning(home, claim.running, work);
+  await onBrief(home, work).finally(claim.release);
 }

@@ -1,16 +1,10 @@
-// Every command and flag. A command's code is loaded only when it runs.
-import { Argument, Command, Option } from "commander";
+// The commands and their flags. A command's code is loaded only when it runs.
+import { Command, Option } from "commander";
 import { MODES, ROLES } from "../core/principal.ts";
 import { VERSION } from "../core/version.ts";
+import { collect, run } from "./declare.ts";
+import { addAgents, addChannels, addInit, addOperations } from "./program-setup.ts";
 
-/** An action that loads a file of `commands/` and calls one of its functions with the arguments, then the options. */
-function run<Name extends string>(load: () => Promise<Record<Name, (...args: never[]) => unknown>>, name: Name) {
-  return async (...args: unknown[]) => {
-    await (await load())[name](...(args as never[]));
-  };
-}
-
-const collect = (value: string, earlier: string[] = []) => [...earlier, value];
 const roleOption = () => new Option("--role <role>", "default: member").choices(ROLES);
 
 function withSessionOptions(command: Command): Command {
@@ -68,6 +62,15 @@ function addDaemon(program: Command): void {
     .description("give an agent of the running gateway one task, in a new session")
     .option("--json", "print JSON")
     .action(run(() => import("./commands/ask.ts"), "send"));
+  daemon
+    .command("deploy <host>")
+    .description("install this build on a server over SSH")
+    .option("-i, --identity <file>", "the SSH key")
+    .option("-p, --port <port>", "the SSH port")
+    .option("-o, --ssh-option <option>", "as ssh's -o; may be repeated", collect)
+    .option("--restart", "restart its gateway, check its health, and roll back if that fails")
+    .option("--no-tests", "in a checkout, do not run the tests first")
+    .action(run(() => import("./commands/deploy.ts"), "deploy"));
 }
 
 function addUsers(program: Command): void {
@@ -112,24 +115,14 @@ function addUsers(program: Command): void {
     .action(run(access, "token"));
 }
 
-function addChannels(program: Command): void {
-  const channel = program.command("channel").description("connect chat apps");
-  channel
-    .command("add")
-    .description("set up a channel, and start the gateway if none runs")
-    .addArgument(new Argument("<platform>").choices(["whatsapp"]))
-    .option("--dedicated", "WhatsApp: the number is the bot's own, not your personal one")
-    .action(run(() => import("./commands/channel.ts"), "add"));
-}
-
 function addSchedules(program: Command): void {
   const jobs = () => import("./commands/cron.ts");
   const cron = program.command("cron").description("manage scheduled jobs");
   cron
-    .command("add <id>")
+    .command("add [id]")
     .description("add a job to the config")
-    .requiredOption("--schedule <when>", 'a cron expression, or words such as "Mondays at 8:30"')
-    .requiredOption("--prompt <text>", "what the agent is asked")
+    .option("--schedule <when>", 'a cron expression, or words such as "Mondays at 8:30"')
+    .option("--prompt <text>", "what the agent is asked")
     .option("--agent <agent>", "default: the default agent")
     .option("--timezone <zone>", "such as Europe/Berlin")
     .option("--deliver <address>", "where results go, such as telegram:1001")
@@ -150,7 +143,7 @@ function addSchedules(program: Command): void {
   hook
     .command("add [agent]")
     .description("add a hook to the config")
-    .requiredOption("--event <event>", "startup, shutdown, turn.start, turn.end, tool.before or tool.after")
+    .option("--event <event>", "startup, shutdown, turn.start, turn.end, tool.before or tool.after")
     .option("--matcher <pattern>", "a regular expression for the tool, or the turn's source or state")
     .option("--prompt <text>", "for startup and shutdown: what the agent is asked")
     .option("--command <command>", "gets the event as JSON on standard input")
@@ -197,7 +190,18 @@ export function createProgram(): Command {
   const program = new Command("trunkline")
     .description("Your coding agents, behind chat apps, a browser, a terminal and HTTP.")
     .version(VERSION);
-  for (const add of [addConversation, addDaemon, addUsers, addChannels, addSchedules, addSkills, addConfig])
+  for (const add of [
+    addInit,
+    addConversation,
+    addDaemon,
+    addAgents,
+    addUsers,
+    addChannels,
+    addSchedules,
+    addSkills,
+    addConfig,
+    addOperations,
+  ])
     add(program);
   return program;
 }

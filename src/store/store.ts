@@ -1,3 +1,4 @@
+import { renameSync, writeFileSync } from "node:fs";
 import Database from "better-sqlite3";
 import { systemCode, UserError } from "../core/errors.ts";
 
@@ -5,6 +6,18 @@ import { systemCode, UserError } from "../core/errors.ts";
 export interface Schema {
   name: string;
   steps: string[];
+}
+
+export interface SchemaVersion {
+  name: string;
+  version: number;
+}
+
+export function refuseIfNewer(stored: SchemaVersion[], schemas: Schema[]): void {
+  const known = new Map(schemas.map(({ name, steps }) => [name, steps.length]));
+  if (stored.some(({ name, version }) => version > (known.get(name) ?? 0))) {
+    throw new UserError("conflict", "The database was written by a newer Trunkline. Upgrade to open it.");
+  }
 }
 
 type Parameter = string | number | bigint | Buffer | null | undefined | object;
@@ -48,12 +61,11 @@ export class Store {
   }
 
   migrate(schemas: Schema[]): void {
-    const rows = this.all<{ name: string; version: number }>("SELECT name, version FROM schema_versions");
+    const rows = this.all<SchemaVersion>("SELECT name, version FROM schema_versions");
+    refuseIfNewer(rows, schemas);
     const versions = new Map(rows.map(({ name, version }) => [name, version]));
-    const known = new Map(schemas.map(({ name, steps }) => [name, steps.length]));
-    if (rows.some(({ name, version }) => version > (known.get(name) ?? 0))) {
-      throw new UserError("conflict", "The database was written by a newer Trunkline. Upgrade to open it.");
-    }
+    const isOlder = rows.length > 0 && schemas.some(({ name, steps }) => steps.length > (versions.get(name) ?? 0));
+    if (isOlder) this.#keepCopy();
     this.transaction(() => {
       for (const { name, steps } of schemas) {
         const pending = steps.slice(versions.get(name) ?? 0);
@@ -127,6 +139,15 @@ export class Store {
 
   close(): void {
     this.#db.close();
+  }
+
+  /** The way back to the older release, which will refuse the migrated file. */
+  #keepCopy(): void {
+    const copy = `${this.#db.name}.before-upgrade`;
+    const draft = `${copy}.partial`;
+    writeFileSync(draft, "", { mode: 0o600 });
+    this.run("VACUUM INTO ?", draft);
+    renameSync(draft, copy);
   }
 
   #prepare(sql: string): Database.Statement {

@@ -1,81 +1,163 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { renderUnicodeCompact } from "uqr";
-import { listOwners, userWithIdentity } from "../../access/users.ts";
-import type { AccountStatus } from "../../channels/hub.ts";
-import { installWhatsApp, isWhatsAppInstalled } from "../../channels/whatsapp/library.ts";
-import { editConfig } from "../../config/edit.ts";
-import { createHome, type Home, locateHome } from "../../config/home.ts";
-import { loadConfig } from "../../config/load.ts";
+import { listOwners } from "../../access/users.ts";
+import { verifyCredentials } from "../../channels/credentials.ts";
+import { listAccounts } from "../../config/accounts.ts";
+import { requireAgent } from "../../config/config.ts";
+import type { ConfigChange } from "../../config/edit.ts";
+import { locateHome } from "../../config/home.ts";
+import { channelsSchema } from "../../config/schema/channels.ts";
 import { UserError } from "../../core/errors.ts";
-import { writeFirstConfig } from "../../gateway/first-config.ts";
+import { newSecret } from "../../core/ids.ts";
 import { readRunning } from "../../gateway/running.ts";
 import { runningClient } from "../client.ts";
-import { note, print, programName } from "../output.ts";
+import { keepSecret, readConfig, saveConfig } from "../config-file.ts";
+import { print, printList, programName } from "../output.ts";
+import { answer, isInteractive, withProgress } from "../prompts.ts";
+import { readHealth } from "../report.ts";
 import { start } from "./start.ts";
 
+const PAIRING_PATIENCE_MS = 10 * 60_000;
 const POLL_MS = 250;
-const LINK_TIMEOUT_MS = 5 * 60_000;
 
-function showCode(text: string): void {
-  const code = renderUnicodeCompact(text, { border: 2 });
-  note("On the phone, open WhatsApp > Settings > Linked devices > Link a device, and scan this:");
-  // White on black whatever the terminal's theme, or a light one would show the code inverted.
-  process.stdout.write(`${process.stdout.isTTY ? code.replace(/.+/g, "\x1b[97;40m$&\x1b[0m") : code}\n`);
+/** Where each platform's token comes from, and whether it can have several bots. */
+const BOTS = {
+  telegram: { from: "@BotFather", hasAccounts: true },
+  discord: { from: "the Developer Portal's Bot page", hasAccounts: true },
+  slack: { from: "the app's OAuth page (xoxb-…)", hasAccounts: true },
+  webex: { from: "developer.webex.com", hasAccounts: false },
+  gitlab: { from: "the bot account's access tokens, with the api scope", hasAccounts: false },
+};
+type Platform = keyof typeof BOTS;
+
+interface BotOptions {
+  token?: string;
+  appToken?: string;
+  account?: string;
+  agent?: string;
+  apiUrl?: string;
+  dedicated?: boolean;
+  replace?: boolean;
 }
 
-/** Shows each code that the gateway offers, until a phone has scanned one. Resolves with that phone's number. */
-async function link(home: Home): Promise<string> {
-  const client = runningClient(home);
-  const deadlineMs = Date.now() + LINK_TIMEOUT_MS;
-  let last: AccountStatus | undefined;
-  while (Date.now() < deadlineMs) {
-    const { channels = [] } = await client.get<{ channels?: AccountStatus[] }>("/health");
-    const status = channels.find(({ channel }) => channel === "whatsapp");
-    if (status?.state === "ok" && status.handle) return status.handle;
-    if (status?.qr && status.qr !== last?.qr) showCode(status.qr);
-    else if (status?.problem && !status.qr && status.problem !== last?.problem) note(status.problem, "dim");
-    last = status;
-    await sleep(POLL_MS);
+async function askSecrets(platform: Platform, options: BotOptions): Promise<Record<string, string>> {
+  const token = await answer(options.token, {
+    flag: "--token",
+    message: `The token, from ${BOTS[platform].from}:`,
+    secret: true,
+  });
+  if (platform === "gitlab") return { token, webhookSecret: newSecret() };
+  if (platform !== "slack") return { token };
+  const message = "The app-level token for Socket Mode (xapp-…):";
+  return { token, appToken: await answer(options.appToken, { flag: "--app-token", message, secret: true }) };
+}
+
+/** Nothing is saved until the platform has accepted the token. */
+export async function addBot(platform: Platform, options: BotOptions): Promise<void> {
+  const config = readConfig();
+  const { account = "main", apiUrl } = options;
+  const { hasAccounts } = BOTS[platform];
+  const taken = listAccounts(config).some(
+    ({ channel, id }) => channel === platform && (id === account || !hasAccounts),
+  );
+  if (taken && !options.replace) {
+    const fix = hasAccounts ? "Name another with --account, or use --replace." : "Use --replace for a new token.";
+    throw new UserError("conflict", `There is a ${platform} bot "${account}" already. ${fix}`);
   }
-  throw new UserError("unavailable", "No phone was linked within five minutes. Run this command again.");
-}
+  const agent = options.agent && requireAgent(config, options.agent).id;
+  const secrets = await askSecrets(platform, options);
 
-/** Whoever runs this command owns the gateway, and has just shown that the phone is theirs. */
-function listAsOwner(home: Home, identity: string): void {
-  const { config } = loadConfig(home);
-  if (userWithIdentity(config, identity)) return;
-  const [name, owner] = listOwners(config)[0] ?? [config.users.has("owner") ? "whatsapp-owner" : "owner"];
-  const change = owner
-    ? { path: ["users", name, "ids"], value: [...owner.ids, identity] }
-    : { path: ["users", name], value: { role: "owner", ids: [identity] } };
-  editConfig(home, [change]);
-  print(`Added ${identity} to the owner "${name}".`);
-}
+  const server = { [platform === "gitlab" ? "host" : "apiUrl"]: apiUrl };
+  const draft = { ...config.channels[platform], ...(apiUrl && server), ...(hasAccounts ? {} : secrets) };
+  const parsed = channelsSchema.safeParse({ [platform]: draft });
+  if (!parsed.success)
+    throw new UserError("invalid", `${parsed.error.issues[0]?.path.join(".")}: ${parsed.error.issues[0]?.message}.`);
+  const handle = await withProgress("Checking the token", () =>
+    verifyCredentials(platform, { ...parsed.data[platform], ...secrets }),
+  );
 
-async function addWhatsApp(home: Home, { dedicated }: { dedicated?: boolean }): Promise<void> {
-  if (!isWhatsAppInstalled(home)) {
-    note("Installing Baileys, an unofficial client that includes GPL-3.0 code. WhatsApp can ban accounts that use it.");
-    await installWhatsApp(home);
+  const under = (path: string[], values: object): ConfigChange[] =>
+    Object.entries(values).flatMap(([key, value]) =>
+      value ? { path: ["channels", platform, ...path, key], value } : [],
+    );
+  const variable = (key: string) => [
+    platform,
+    account !== "main" && account,
+    key === "token" ? "bot_token" : key.replace(/[A-Z]/, "_$&"),
+  ];
+  const references = Object.entries(secrets).map(([key, value]) => [
+    key,
+    keepSecret(variable(key).filter(Boolean).join("_"), value),
+  ]);
+  const routing = platform === "gitlab" ? { routes: agent && [{ project: "*", agent }] } : { agent };
+  saveConfig([
+    ...under([], server),
+    ...under(hasAccounts ? ["accounts", account] : [], { ...Object.fromEntries(references), ...routing }),
+  ]);
+  print(`Added ${handle} on ${platform}. Its secrets are in ${locateHome().env}.`);
+  if (platform === "gitlab") {
+    const url = `${config.node.publicUrl ?? "<this gateway>"}/webhook/${agent ?? config.defaultAgent}/gitlab`;
+    print(`In GitLab, add a webhook to ${url}, with GITLAB_WEBHOOK_SECRET from that file as its secret token.`);
   }
-  const path = ["channels", "whatsapp"];
-  const numberChange = dedicated ? [{ path: [...path, "number"], value: "dedicated" }] : [];
-  editConfig(home, [{ path: [...path, "enabled"], value: true }, ...numberChange]);
-  if (!readRunning(home)) await start({ detach: true });
-
-  const number = await link(home);
-  if (loadConfig(home).config.channels.whatsapp?.number === "dedicated") {
-    print(`Linked ${number}. Let people in with \`${programName()} user add <name> --id whatsapp:<their number>\`.`);
-    return;
-  }
-  listAsOwner(home, `whatsapp:${number.slice(1)}`);
-  print(`Linked ${number}. Message yourself in WhatsApp to talk to the agent.`);
 }
 
-const SET_UPS = { whatsapp: addWhatsApp };
-
-export function add(platform: keyof typeof SET_UPS, options: { dedicated?: boolean }): Promise<void> {
+/** At a terminal, starts the gateway if need be and waits for the first owner to send it the code. */
+export async function pairOwner(): Promise<void> {
   const home = locateHome();
-  createHome(home);
-  writeFirstConfig(home);
-  return SET_UPS[platform](home, options);
+  const pairedOwner = () => listOwners(readConfig()).find(([, { ids }]) => ids.length > 0)?.[0];
+  if (pairedOwner()) return;
+  if (!isInteractive())
+    return print(`\`${programName()} daemon start\` or \`daemon status\` shows the code that makes you its owner.`);
+
+  if (!readRunning(home)) await start({ detach: true });
+  const { owner_code } = await readHealth(runningClient(home));
+  const deadlineMs = Date.now() + PAIRING_PATIENCE_MS;
+  await withProgress(`Send ${owner_code} to the bot in a private chat`, async () => {
+    while (!pairedOwner()) {
+      if (Date.now() > deadlineMs) throw new UserError("unavailable", "The code did not arrive. It still works later.");
+      await sleep(POLL_MS);
+    }
+  });
+  print(`Paired: you are the owner "${pairedOwner()}".`);
+}
+
+export async function add(given: string | undefined, options: BotOptions): Promise<void> {
+  const choices = [...Object.keys(BOTS), "whatsapp"].map((value) => ({ value }));
+  const platform = await answer(given, { flag: "A platform", message: "Which platform?", choices });
+  saveConfig([]);
+  if (platform === "whatsapp") return (await import("./whatsapp.ts")).addWhatsApp(locateHome(), options);
+  await addBot(platform as Platform, options);
+  if (platform !== "gitlab") await pairOwner();
+}
+
+export async function list({ json }: { json?: boolean }): Promise<void> {
+  const home = locateHome();
+  const config = readConfig();
+  const live = readRunning(home) ? (await readHealth(runningClient(home))).channels : [];
+  const rows = listAccounts(config).map(({ channel, id: account, agent = config.defaultAgent }) => {
+    const {
+      state = "stopped",
+      handle,
+      problem,
+    } = live.find((one) => one.channel === channel && one.account === account) ?? {};
+    return { channel, account, agent, state, handle, problem };
+  });
+  printList(rows, json, ({ channel, account, agent, state, handle = "", problem = "" }) => [
+    channel,
+    account,
+    handle,
+    agent,
+    state,
+    problem,
+  ]);
+}
+
+export function remove(platform: string, account: string | undefined): void {
+  const matches = listAccounts(readConfig()).filter(
+    ({ channel, id }) => channel === platform && id === (account ?? id),
+  );
+  const [only] = matches;
+  if (!only) throw new UserError("not_found", `There is no such bot. See \`${programName()} channel list\`.`);
+  if (matches.length > 1) throw new UserError("invalid", `Say which: ${matches.map(({ id }) => id).join(", ")}.`);
+  saveConfig([{ path: only.path, value: undefined }]);
+  print(`Removed ${platform} ${only.id}. Its conversations stay, and so do its secrets in .env.`);
 }

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
-import { locateHome } from "../../config/home.ts";
+import type { Config } from "../../config/config.ts";
+import { type Home, locateHome } from "../../config/home.ts";
 import { loadConfig } from "../../config/load.ts";
 import { configError } from "../../config/problems.ts";
 import { HIDDEN, Redactor, SECRET_NAME } from "../../config/secrets.ts";
@@ -46,9 +47,8 @@ function hideSecrets(value: unknown, redactor: Redactor, key = "", isOpaque = fa
   );
 }
 
-export async function check(): Promise<void> {
-  const home = locateHome();
-  const { agents, users, crons, node } = loadConfig(home).config;
+/** The schema takes any text as a schedule, since understanding one needs the scheduler. */
+export async function checkSchedules(home: Home, { crons, node }: Config): Promise<void> {
   for (const [id, { enabled, schedule, timezone = node.timezone }] of Object.entries(crons)) {
     if (!enabled) continue;
     // Read as of long ago, so that a one-off job that has had its day is no mistake.
@@ -57,6 +57,13 @@ export async function check(): Promise<void> {
       throw configError(basename(home.config), readTextFile(home.config) ?? "", [problem]);
     });
   }
+}
+
+export async function check(): Promise<void> {
+  const home = locateHome();
+  const { config } = loadConfig(home);
+  const { agents, users } = config;
+  await checkSchedules(home, config);
   const contents = `${plural(agents.size, "agent")}, ${plural(users.size, "user")}`;
   if (existsSync(home.config)) print(`${home.config} is valid: ${contents}.`);
   else print(`There is no ${home.config} yet. The first start writes one.`);

@@ -11,12 +11,13 @@ import type { Client } from "../client.ts";
 import { readConfig, saveConfig } from "../config-file.ts";
 import { withGateway } from "../connect.ts";
 import { print, printList } from "../output.ts";
+import { answer } from "../prompts.ts";
 
 type JobView = z.output<typeof jobView>;
 
 interface AddOptions {
-  schedule: string;
-  prompt: string;
+  schedule?: string;
+  prompt?: string;
   timezone?: string;
   timeout?: string;
 }
@@ -27,7 +28,11 @@ function withJob(id: string, work: (job: JobView, client: Client) => Promise<voi
   return withGateway(locateHome(), async ({ client }) => work(await client.get<JobView>(pathOf(id)), client));
 }
 
-export async function add(id: string, options: AddOptions): Promise<void> {
+export async function add(given: string | undefined, flags: AddOptions): Promise<void> {
+  const id = await answer(given, { flag: "An id", message: "What should the job be called?" });
+  const schedule = await answer(flags.schedule, { flag: "--schedule", message: "When should it run?" });
+  const prompt = await answer(flags.prompt, { flag: "--prompt", message: "What should the agent be asked?" });
+  const options = { schedule, prompt, ...flags };
   const config = readConfig();
   if (Object.hasOwn(config.crons, id))
     throw new UserError("conflict", `There is a job "${id}" already. Remove it first.`);

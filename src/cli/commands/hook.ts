@@ -1,11 +1,24 @@
+import { HOOK_EVENTS } from "../../config/schema/schedule.ts";
 import { UserError } from "../../core/errors.ts";
 import { readConfig, saveConfig } from "../config-file.ts";
 import { print, printList } from "../output.ts";
+import { answer } from "../prompts.ts";
 
-export function add(
-  agent: string | undefined,
-  { name, timeout, ...hook }: { event: string; name?: string; timeout?: string },
-): void {
+type AddOptions = Partial<Record<"event" | "matcher" | "prompt" | "command" | "url" | "name" | "timeout", string>>;
+
+async function askAction(event: string, { prompt, command, url }: AddOptions): Promise<AddOptions> {
+  if (prompt || command || url) return {};
+  if (event === "startup" || event === "shutdown") {
+    return { prompt: await answer(undefined, { flag: "--prompt", message: "What should the agent be asked?" }) };
+  }
+  const action = await answer(undefined, { flag: "--command or --url", message: "Which command, or which URL?" });
+  return /^https?:/.test(action) ? { url: action } : { command: action };
+}
+
+export async function add(agent: string | undefined, { name, timeout, ...flags }: AddOptions): Promise<void> {
+  const choices = HOOK_EVENTS.map((value) => ({ value }));
+  const event = await answer(flags.event, { flag: "--event", message: "When should it run?", choices });
+  const hook = { event, ...flags, ...(await askAction(event, flags)) };
   const { hooks } = readConfig();
   const stem = [agent, hook.event.replace(".", "-")].filter(Boolean).join("-");
   let id = name ?? stem;

@@ -1,3 +1,4 @@
+import { metrics } from "../../http/routes/metrics.ts";
 import type { Feature } from "../feature.ts";
 import type { Services } from "../services.ts";
 import { accessFeature } from "./access.ts";
@@ -36,6 +37,7 @@ export const features: ((services: Services) => Feature)[] = [
   backgroundFeature,
   hooksFeature,
   asideReportsFeature,
+  metrics,
   knowledgeFeature,
   boardsFeature,
 ];

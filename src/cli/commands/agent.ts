@@ -1,0 +1,87 @@
+import { existsSync, readdirSync } from "node:fs";
+import { parse } from "jsonc-parser";
+import { type Agent, requireAgent, resolvePath } from "../../config/config.ts";
+import type { ConfigChange } from "../../config/edit.ts";
+import { locateHome } from "../../config/home.ts";
+import { name as nameSchema } from "../../config/schema/common.ts";
+import { UserError } from "../../core/errors.ts";
+import { readTextFile } from "../../core/files.ts";
+import { plural } from "../../core/text.ts";
+import { scaffoldWorkspace } from "../../workspaces/scaffold.ts";
+import { readConfig, saveConfig } from "../config-file.ts";
+import { print, printList } from "../output.ts";
+import { answer } from "../prompts.ts";
+import { chooseRuntime, type RuntimeOptions } from "../runtime-choice.ts";
+
+export interface AgentOptions extends RuntimeOptions {
+  workspace?: string;
+  description?: string;
+  mode?: string;
+  domain?: string[];
+  /** By default only a folder that is new or empty gets it. */
+  starterKit?: boolean;
+}
+
+/** Empty for the default place in the home. */
+export async function chooseWorkspace(given: string | undefined): Promise<string | undefined> {
+  const message = "Which folder or repository should it work in? Leave it empty for a new workspace.";
+  const typed = await answer(given, { flag: "--workspace", message, fallback: "" });
+  return typed ? resolvePath(process.cwd(), typed) : undefined;
+}
+
+export function furnish(
+  { name, description, workspace }: Agent,
+  { starterKit, domain = ["general"] }: AgentOptions,
+): string {
+  const isNew = !existsSync(workspace) || readdirSync(workspace).length === 0;
+  if (!(starterKit ?? isNew)) return `It works in ${workspace}, to which nothing was added.`;
+  const made = scaffoldWorkspace(workspace, { name, description, domains: domain });
+  return `It works in ${workspace}, which got ${plural(made.length, "starter file")}. Begin with AGENTS.md.`;
+}
+
+export async function add(given: string | undefined, options: AgentOptions): Promise<void> {
+  const id = await answer(given, { flag: "A name", message: "What should the agent be called?" });
+  for (const name of [id, ...(options.domain ?? [])]) {
+    if (!nameSchema.safeParse(name).success)
+      throw new UserError("invalid", `"${name}" will not do: use letters, digits, - and _.`);
+  }
+  saveConfig([]);
+  const { agents: written = {} } = parse(readTextFile(locateHome().config) ?? "") ?? {};
+  if (Object.hasOwn(written, id)) throw new UserError("conflict", `There is an agent "${id}" already.`);
+
+  const description = await answer(options.description, {
+    flag: "--description",
+    message: "What is it for?",
+    fallback: "",
+  });
+  const workspace = await chooseWorkspace(options.workspace);
+  const { keys, changes } = await chooseRuntime(options);
+  const value = { description: description || undefined, workspace, ...keys, mode: options.mode };
+  // A config that lists no agent has `main` by default, which must not vanish with the first entry.
+  const keepsDefault: ConfigChange[] =
+    Object.keys(written).length === 0 ? [{ path: ["agents", "main"], value: {} }] : [];
+  saveConfig([...changes, ...keepsDefault, { path: ["agents", id], value }]);
+  print(`Added ${id}. ${furnish(requireAgent(readConfig(), id), options)}`);
+}
+
+export function list({ json }: { json?: boolean }): void {
+  const { agents, defaultAgent } = readConfig();
+  const rows = [...agents.values()].map(({ id, name, description, runtime, model, mode, workspace }) => {
+    return { id, name, description, runtime, model, mode, workspace, default: id === defaultAgent };
+  });
+  printList(rows, json, (row) => [
+    row.id + (row.default ? " (default)" : ""),
+    row.runtime,
+    row.model ?? "",
+    row.mode,
+    row.workspace,
+  ]);
+}
+
+export function remove(name: string): void {
+  const config = readConfig();
+  if (!config.agents.has(name)) throw new UserError("not_found", `There is no agent "${name}".`);
+  const wasDefault: ConfigChange[] = config.defaultAgent === name ? [{ path: ["defaultAgent"], value: undefined }] : [];
+  saveConfig([...wasDefault, { path: ["agents", name], value: undefined }]);
+  print(`Removed ${name}. Its workspace stays: ${requireAgent(config, name).workspace}`);
+}

@@ -1,0 +1,73 @@
+// Do the bots' tokens work, and who can reach the gateway?
+import { once } from "node:events";
+import { createServer } from "node:net";
+import { verifyCredentials } from "../../channels/credentials.ts";
+import { listAccounts } from "../../config/accounts.ts";
+import type { Config } from "../../config/config.ts";
+import type { Home } from "../../config/home.ts";
+import { readOwnerToken } from "../../config/owner-token.ts";
+import { parseBind } from "../../config/schema/node.ts";
+import { messageOf, systemCode } from "../../core/errors.ts";
+import { type Finding, fault, ok, warning } from "./finding.ts";
+
+const MIN_TOKEN_CHARS = 16;
+
+export function checkBots(config: Config): Promise<Finding[]> {
+  const checks = listAccounts(config).map(async ({ channel, id, settings }) => {
+    const topic = `${channel} ${id}`;
+    try {
+      const handle = await verifyCredentials(channel, settings);
+      return ok(topic, handle ? `The token is ${handle}'s.` : "Linked by QR code; a running gateway shows its state.");
+    } catch (error) {
+      return fault(topic, messageOf(error));
+    }
+  });
+  return Promise.all(checks);
+}
+
+async function checkPort(bind: string): Promise<Finding> {
+  const server = createServer();
+  try {
+    await once(server.listen(parseBind(bind)), "listening");
+    await once(server.close(), "close");
+    return ok("port", `${bind} is free.`);
+  } catch (error) {
+    return fault(
+      "port",
+      `Cannot listen on ${bind} (${systemCode(error)}).`,
+      "Stop what holds it, or change the address in node.",
+    );
+  }
+}
+
+/** Only while no gateway runs: a running one reports its own. */
+export function checkPorts({ node }: Config): Promise<Finding[]> {
+  return Promise.all([...node.bind, ...(node.webhookBind ? [node.webhookBind] : [])].map(checkPort));
+}
+
+export function checkExposure(home: Home, { node }: Config): Finding[] {
+  const exposed = node.bind.filter((bind) => !/^(127\.|localhost:|\[::1\])/.test(bind));
+  const findings = exposed.map((bind) => {
+    const fix = "Bind to 127.0.0.1 or a VPN's address, and use node.webhookBind for webhooks.";
+    return warning("exposure", `${bind} is reachable beyond this machine, over plain HTTP.`, fix);
+  });
+  if (node.publicUrl?.startsWith("http:")) {
+    findings.push(
+      warning(
+        "exposure",
+        "node.publicUrl is not HTTPS, so tokens cross the network readable.",
+        "Put TLS in front of it.",
+      ),
+    );
+  }
+  if ((readOwnerToken(home)?.length ?? MIN_TOKEN_CHARS) < MIN_TOKEN_CHARS) {
+    findings.push(
+      warning(
+        "exposure",
+        "The owner's token is short enough to guess.",
+        "Unset TRUNKLINE_TOKEN to have one generated.",
+      ),
+    );
+  }
+  return findings.length > 0 ? findings : [ok("exposure", "The API listens on loopback only.")];
+}

@@ -1,0 +1,53 @@
+// Every prompt has a flag. Without a terminal, the flag or the default is all there is.
+import * as clack from "@clack/prompts";
+import { UserError } from "../core/errors.ts";
+import { note } from "./output.ts";
+
+const output = process.stderr;
+
+export interface Prompt {
+  /** What answers it in a script. */
+  flag: string;
+  message: string;
+  /** Makes the answer optional. */
+  fallback?: string;
+  choices?: { value: string; label?: string; hint?: string }[];
+  secret?: boolean;
+}
+
+export function isInteractive(): boolean {
+  return process.stdin.isTTY === true && output.isTTY === true;
+}
+
+function put({ message, fallback, choices, secret }: Prompt): Promise<string | symbol> {
+  const validate = (value = "") => (value.trim() || fallback !== undefined ? undefined : "This one is needed.");
+  if (choices) return clack.select({ message, options: choices, initialValue: fallback, output });
+  if (secret) return clack.password({ message, validate, output });
+  return clack.text({ message, placeholder: fallback, validate, output });
+}
+
+export async function answer(given: string | undefined, prompt: Prompt): Promise<string> {
+  if (given !== undefined) return given.trim();
+  const typed = isInteractive() ? await put(prompt) : undefined;
+  if (typeof typed === "symbol") process.exit(130);
+  const value = typed?.trim() || prompt.fallback;
+  if (value === undefined) throw new UserError("invalid", `${prompt.flag} is needed. ${prompt.message}`);
+  return value;
+}
+
+export async function withProgress<Result>(label: string, work: () => Promise<Result>): Promise<Result> {
+  if (!isInteractive()) {
+    note(`${label}…`);
+    return work();
+  }
+  const spinner = clack.spinner({ output, onCancel: () => process.exit(130) });
+  spinner.start(label);
+  try {
+    const result = await work();
+    spinner.stop(label);
+    return result;
+  } catch (error) {
+    spinner.error(label);
+    throw error;
+  }
+}

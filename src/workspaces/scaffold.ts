@@ -1,0 +1,75 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { systemCode } from "../core/errors.ts";
+import { SECRET_GLOBS } from "../core/secret-files.ts";
+
+interface Starter {
+  name: string;
+  description?: string;
+  /** One folder for each area that the agent works in. */
+  domains: string[];
+}
+
+const PARA = {
+  projects: "Work with an end: one note for each project.",
+  areas: "Standing responsibilities, and the decisions made about them.",
+  resources: "Reference material.",
+  archive: "What is finished or no longer true.",
+};
+
+const WIKI_SKILL = `---
+name: wiki
+description: Look things up in the wiki, and write down what is worth keeping.
+---
+
+Before you answer from memory about an earlier decision or project, search the gateway's knowledge.
+
+When a conversation settles something that will matter again, save it as a wiki article:
+
+- One subject for each article. Update the one that exists instead of adding a second.
+- Begin with the conclusion, and say where it comes from.
+- Keep what one person said in private in a private article.
+`;
+
+function filesOf({ name, description, domains }: Starter): [path: string, text: string][] {
+  const instructions = [
+    `# ${name}`,
+    description || "Say here what this agent is for, and how it should sound.",
+    "## Rules",
+    "- Keep lasting facts in `memory.md`, and longer notes under `memory/`, listed in `memory/INDEX.md`.\n" +
+      "- Keep secrets in `.env`, and never in a note or a reply.",
+  ];
+  const readme = [
+    `# ${name}`,
+    "The workspace of a Trunkline agent.",
+    "| Path | Holds |\n|---|---|\n| `AGENTS.md` | Its instructions, jobs and hooks |\n" +
+      "| `memory.md`, `memory/` | What it remembers |\n| `skills/` | One folder with a `SKILL.md` for each skill |\n" +
+      "| `domains/` | One folder for each area of its work |",
+  ];
+  const index = Object.entries(PARA).map(([folder, purpose]) => `- [${folder}/](${folder}/): ${purpose}`);
+  return [
+    ["AGENTS.md", `${instructions.join("\n\n")}\n`],
+    ["README.md", `${readme.join("\n\n")}\n`],
+    ["memory.md", "# Memory\n"],
+    ["memory/INDEX.md", `# Index\n\n${index.join("\n")}\n`],
+    ...Object.keys(PARA).map((folder): [string, string] => [`memory/${folder}/.gitkeep`, ""]),
+    ["skills/wiki/SKILL.md", WIKI_SKILL],
+    ...domains.map((domain): [string, string] => [`domains/${domain}/README.md`, `# ${domain}\n`]),
+    [".gitignore", `# Secrets\n${SECRET_GLOBS.join("\n")}\n!.env.example\n`],
+  ];
+}
+
+/** Writes the starter kit, and returns the files that it made. It never overwrites one. */
+export function scaffoldWorkspace(workspace: string, starter: Starter): string[] {
+  return filesOf(starter).flatMap(([file, text]) => {
+    const path = join(workspace, file);
+    mkdirSync(dirname(path), { recursive: true });
+    try {
+      writeFileSync(path, text, { flag: "wx" });
+      return file;
+    } catch (error) {
+      if (systemCode(error) === "EEXIST") return [];
+      throw error;
+    }
+  });
+}
