@@ -4,7 +4,15 @@ import { bundledLicenses } from "./scripts/bundled-licenses.mjs";
 // Libraries are bundled in, split at each dynamic import, so that a start reads few files and an
 // unconfigured channel or runtime is never loaded. Only what package.json lists as a dependency stays outside.
 export default defineConfig({
-  entry: { trunkline: "src/cli/main.ts" },
+  entry: {
+    trunkline: "src/cli/main.ts",
+    "sandbox-proxy": "src/runtimes/sandbox/proxy-main.ts",
+    "sandbox-tool": "src/runtimes/api/tools/sandboxed-main.ts",
+  },
+  copy: ["x64", "arm64"].map((arch) => ({
+    from: `node_modules/@anthropic-ai/sandbox-runtime/vendor/seccomp/${arch}/apply-seccomp`,
+    to: `dist/seccomp/${arch}`,
+  })),
   platform: "node",
   target: "node20.19",
   fixedExtension: false,

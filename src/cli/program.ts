@@ -31,6 +31,11 @@ function addConversation(program: Command): void {
     .description("talk to an agent in this terminal")
     .argument("[session]", "the conversation to continue", "default")
     .action(run(() => import("./commands/chat.ts"), "chat"));
+  program
+    .command("attach")
+    .description("open a conversation in its CLI's own interface")
+    .argument("[session]", "default: an owner's latest private one")
+    .action(run(() => import("./commands/attach.ts"), "attach"));
 }
 
 function addDaemon(program: Command): void {

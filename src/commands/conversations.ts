@@ -3,18 +3,20 @@ import { requireAgentAccess } from "../access/users.ts";
 import type { Command, CommandCall, CommandReply } from "../core/command.ts";
 import { UserError } from "../core/errors.ts";
 import { escapeMarkdown, inlineCode } from "../core/markdown.ts";
-import { formatDuration, oneLine } from "../core/text.ts";
+import { clip, formatDuration, oneLine } from "../core/text.ts";
 import type { Origin, Session } from "../core/turn.ts";
 import type { Pipeline } from "../sessions/index.ts";
 import { scopesAt } from "../sessions/scope.ts";
 import { modeAfterRestart } from "../sessions/settings.ts";
+import { type AdoptionParts, adopt, terminalConversations } from "../sessions/terminal/adoption.ts";
 
 const LISTED = 10;
+const MAX_TITLE_CHARS = 60;
 const SUMMARY_REQUEST =
   "Summarise our conversation so far for your own later use: the goals, decisions, facts, files touched and open work. " +
   "The summary will replace the conversation, so keep every detail that still matters. Use no tools.";
 
-type Parts = Pick<Pipeline, "store" | "config" | "sessions" | "transcript" | "pool">;
+type Parts = AdoptionParts & Pick<Pipeline, "pool">;
 
 const titleOf = (session: Session) => escapeMarkdown(session.title || "(empty)");
 
@@ -46,21 +48,37 @@ function recent({ sessions }: Parts, { origin, sender }: CommandCall): Session[]
     .slice(0, LISTED);
 }
 
-function list(parts: Parts, call: CommandCall): string {
+async function fromTerminals(parts: Parts, call: CommandCall): Promise<string[]> {
+  const lines = (await terminalConversations(parts, call)).map(({ title, recipe, updatedAtMs }, index) => {
+    const shown = escapeMarkdown(clip(oneLine(parts.redactor.hide(title)), MAX_TITLE_CHARS));
+    const age = formatDuration(Math.max(Date.now() - updatedAtMs, 0));
+    return `- ${shown} (${recipe.runtimeName}, ${age} ago) ${inlineCode(`t${index + 1}`)}`;
+  });
+  return lines.length > 0 ? ["", "Begun in a terminal:", ...lines] : [];
+}
+
+async function list(parts: Parts, call: CommandCall): Promise<string> {
   const lines = recent(parts, call).map((session, index) => {
     const age = session.id === call.session.id ? "current" : `${formatDuration(Date.now() - session.updatedAtMs)} ago`;
     return `${index + 1}. ${titleOf(session)} (${escapeMarkdown(session.agent)}, ${age}) ${inlineCode(session.id)}`;
   });
+  lines.push(...(await fromTerminals(parts, call)));
   if (lines.length === 0) return "There are no conversations yet.";
-  return `${lines.join("\n")}\n\nContinue one with ${inlineCode("/resume <number or id>")}.`;
+  return `${lines.join("\n").trim()}\n\nContinue one with ${inlineCode("/resume <number or id>")}.`;
 }
 
-function resume(parts: Parts, call: CommandCall): CommandReply {
+async function adoptNumbered(parts: Parts, call: CommandCall): Promise<Session | undefined> {
+  const chosen = (await terminalConversations(parts, call))[Number(call.args.slice(1)) - 1];
+  return chosen && adopt(parts, call, chosen);
+}
+
+async function resume(parts: Parts, call: CommandCall): Promise<CommandReply> {
   const { args, origin, sender } = call;
   const candidates = recent(parts, call);
   const previous = candidates.find(({ id }) => id !== call.session.id);
   const numbered = /^\d{1,2}$/.test(args) ? candidates[Number(args) - 1] : undefined;
-  const session = args ? (numbered ?? parts.sessions.get(args)) : previous;
+  const adopted = /^t\d$/i.test(args) ? await adoptNumbered(parts, call) : undefined;
+  const session = args ? (numbered ?? adopted ?? parts.sessions.get(args)) : previous;
   if (!session || !scopesAt(origin, sender).includes(session.scope)) {
     throw new UserError("not_found", "There is no such conversation here. /sessions lists them.");
   }

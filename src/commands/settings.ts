@@ -15,7 +15,7 @@ import { modeOf, targetOf } from "../sessions/target.ts";
 
 const MAX_TIMEOUT_SECONDS = 86_400;
 
-type Parts = Pick<Pipeline, "config" | "sessions" | "runtimes" | "pool" | "prompts">;
+type Parts = Pick<Pipeline, "config" | "sessions" | "runtimes" | "pool" | "prompts" | "attachments">;
 
 interface Choice {
   id: string;

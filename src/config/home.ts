@@ -17,6 +17,7 @@ export function locateHome(env: NodeJS.ProcessEnv = process.env) {
     log: join(folder, "logs", "gateway.log"),
     scratch: join(folder, "scratch"),
     knowledge: join(folder, "knowledge"),
+    sandboxes: join(folder, "sandboxes"),
     attachments: join(folder, "attachments"),
   };
 }

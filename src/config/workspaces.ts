@@ -12,7 +12,9 @@ function followLinks(path: string): string {
 /** All of an agent's users can read its workspace, so it may not be where the gateway keeps what is private. */
 export function checkWorkspaces({ agents }: Config, home: Home): Problem[] {
   const homeFolder = followLinks(home.folder);
-  const ownFolders = [home.attachments, home.scratch, dirname(home.log)].map((folder) => basename(folder));
+  const ownFolders = [home.attachments, home.scratch, home.sandboxes, dirname(home.log)].map((folder) =>
+    basename(folder),
+  );
   return [...agents.values()].flatMap(({ id, workspace }) => {
     const [top = ""] = relative(homeFolder, followLinks(workspace)).split("/");
     if (top !== "" && !ownFolders.includes(top)) return [];

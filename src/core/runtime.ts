@@ -115,6 +115,19 @@ export interface Provider {
   contextWindow?: number;
 }
 
+/** What a sandbox holds besides the workspace. Paths are absolute. */
+export interface SandboxPlan {
+  /** The home folder inside. No process outside loads anything from it, nor from the cache. */
+  stateFolder: string;
+  cacheFolder: string;
+  /** The agent's own workspace, of which the launch's may be a worktree. */
+  repository: string;
+  attachmentFolder?: string;
+  hidden: string[];
+  readable: string[];
+  hosts: string[];
+}
+
 /** Everything that is fixed when a connection opens. Plain JSON: the warm pool compares launches by value. */
 export interface Launch {
   workspace: string;
@@ -131,6 +144,8 @@ export interface Launch {
   mcpServers: Record<string, McpServer>;
   /** The most model calls in one turn. */
   maxSteps: number;
+  /** Set where the supervisor that the adapter is given confines all that it starts. */
+  sandbox?: SandboxPlan;
 }
 
 export interface ToolResult {
@@ -163,8 +178,32 @@ export interface RuntimeTraits {
   asksQuestions?: boolean;
 }
 
+export interface SavedConversation {
+  token: string;
+  title: string;
+  updatedAtMs: number;
+}
+
+export interface TerminalCommand {
+  command: string;
+  args: string[];
+  env: Record<string, string>;
+}
+
+/** A CLI's own interface, and the conversations that it has saved. A token is a resume token. */
+export interface Terminal {
+  command(launch: Launch, token: string): TerminalCommand;
+  /** Those of the workspace, newest first, without the gateway's own where it can tell. */
+  list(launch: Launch, limit: number): Promise<SavedConversation[]>;
+  /** All that was said. It must not write to the conversation, which a terminal may have open. */
+  read(launch: Launch, token: string): Promise<HistoryEntry[]>;
+  /** Gives the token of a copy. */
+  fork?(launch: Launch, token: string): Promise<string>;
+}
+
 export interface Runtime {
   readonly traits: RuntimeTraits;
+  readonly terminal?: Terminal;
   /** Resolves once a turn could start at once. Rejects with a `RuntimeFailure`, leaving no process behind. */
   open(launch: Launch, tools: GatewayTools, resumeToken?: string): Promise<Connection>;
 }

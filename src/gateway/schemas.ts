@@ -25,6 +25,7 @@ import { compilerSchema } from "../sessions/learning/compiler.ts";
 import { freshStartSchema } from "../sessions/learning/fresh-start.ts";
 import { journalSchema } from "../sessions/learning/journal.ts";
 import { sessionSchema } from "../sessions/session-records.ts";
+import { holdSchema } from "../sessions/terminal/holds.ts";
 import { transcriptSchema } from "../sessions/transcript.ts";
 import { turnSchema } from "../sessions/turn-records.ts";
 import { budgetMarkSchema } from "../sessions/usage/budgets.ts";
@@ -44,6 +45,7 @@ export const schemas: Schema[] = [
   sessionSchema,
   transcriptSchema,
   turnSchema,
+  holdSchema,
   activitySchema,
   approvalSchema,
   inboxSchema,

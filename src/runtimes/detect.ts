@@ -1,6 +1,6 @@
 import { accessSync, constants, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { delimiter, join } from "node:path";
+import { delimiter, join, resolve } from "node:path";
 import { readTextFile } from "../core/files.ts";
 import type { CliFacts } from "./catalog.ts";
 
@@ -13,9 +13,13 @@ function isProgram(path: string): boolean {
   }
 }
 
-export function isInstalled(command: string, path = process.env.PATH ?? ""): boolean {
-  if (command.includes("/")) return isProgram(command);
-  return path.split(delimiter).some((folder) => isProgram(join(folder, command)));
+export function findProgram(command: string, path = process.env.PATH ?? ""): string | undefined {
+  const places = command.includes("/") ? [command] : path.split(delimiter).map((folder) => resolve(folder, command));
+  return places.find(isProgram);
+}
+
+export function isInstalled(command: string, path?: string): boolean {
+  return findProgram(command, path) !== undefined;
 }
 
 export function isSignedIn({ loginFiles }: CliFacts): boolean {

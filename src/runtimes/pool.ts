@@ -70,7 +70,9 @@ export class WarmPool {
     const spare = this.#spareByAgent.get(recipe.agent);
     if (spare && this.#fits(spare, recipe)) return;
     if (spare) void this.#close(spare);
-    if (recipe.runtime.traits.prewarm) this.#spareByAgent.set(recipe.agent, this.#open(recipe));
+    // A sandbox is made for one conversation.
+    if (recipe.runtime.traits.prewarm && !recipe.launch.sandbox)
+      this.#spareByAgent.set(recipe.agent, this.#open(recipe));
   }
 
   /** Whether the session's next turn would continue in a live connection. */

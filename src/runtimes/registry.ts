@@ -5,10 +5,12 @@ import type { Home } from "../config/home.ts";
 import type { LiveConfig } from "../config/live-config.ts";
 import { UserError } from "../core/errors.ts";
 import type { Launch, Runtime } from "../core/runtime.ts";
-import type { RuntimeServices } from "./adapter.ts";
+import type { RuntimeModule, RuntimeServices } from "./adapter.ts";
 import { type CatalogEntry, catalog, customEntry } from "./catalog.ts";
 import { isInstalled } from "./detect.ts";
 import { childEnvironment } from "./environment.ts";
+import type { Sandboxes } from "./sandbox/index.ts";
+import { type Occupant, planSandbox } from "./sandbox/plan.ts";
 
 /** Who answers, and with what. */
 export interface Target {
@@ -43,6 +45,7 @@ export class RuntimeRegistry {
   readonly #services: RuntimeServices;
   readonly #loaded = new Map<string, Promise<Runtime>>();
   #baseEnvironment: Record<string, string>;
+  #sandboxes: Promise<Sandboxes> | undefined;
 
   constructor(config: LiveConfig, home: Home, services: RuntimeServices) {
     this.#config = config;
@@ -71,7 +74,7 @@ export class RuntimeRegistry {
     let runtime = this.#loaded.get(name);
     if (!runtime) {
       const entry = this.#entries().get(this.require(name)) as CatalogEntry;
-      runtime = entry.load().then((module) => module.createRuntime(this.#services));
+      runtime = entry.load().then((module) => this.#confinable(name, module));
       this.#loaded.set(name, runtime);
     }
     return runtime;
@@ -95,7 +98,7 @@ export class RuntimeRegistry {
     return workspace;
   }
 
-  launchFor(target: Target, systemPrompt: string): Launch {
+  launchFor(target: Target, systemPrompt: string, occupant?: Occupant): Launch {
     const { agent, runtime } = target;
     const config = this.#config.current;
     return {
@@ -107,7 +110,20 @@ export class RuntimeRegistry {
       systemPrompt,
       mcpServers: agent.mcpServers,
       maxSteps: agent.maxSteps,
+      sandbox: planSandbox(config, this.#home, agent.id, occupant),
     };
+  }
+
+  /** Every connection opens here, so no adapter can forget the sandbox. */
+  #confinable(name: string, module: RuntimeModule): Runtime {
+    const runtime = module.createRuntime(this.#services);
+    const open: Runtime["open"] = async (launch, tools, resumeToken) => {
+      if (!launch.sandbox) return runtime.open(launch, tools, resumeToken);
+      this.#sandboxes ??= import("./sandbox/index.ts").then(({ Sandboxes }) => new Sandboxes(this.#services));
+      const services = await (await this.#sandboxes).servicesFor(name, launch, launch.sandbox, tools.url);
+      return module.createRuntime(services).open(launch, tools, resumeToken);
+    };
+    return { ...runtime, open };
   }
 
   #entries(): Map<string, CatalogEntry> {

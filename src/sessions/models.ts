@@ -46,7 +46,7 @@ export function matchModel(models: ModelInfo[], typed: string): string {
 
 /** The wish with its model as the runtime spells it. If the runtime can give no list, the name stands as typed. */
 export async function withModelResolved(
-  parts: Pick<Pipeline, "config" | "sessions" | "runtimes" | "prompts" | "pool">,
+  parts: Pick<Pipeline, "config" | "sessions" | "runtimes" | "prompts" | "attachments" | "pool">,
   current: Partial<SessionSettings> & { agent: string },
   sender: Principal,
   { model: typed, ...rest }: SettingsWish,

@@ -11,6 +11,7 @@ export class TurnQueue {
   /** The order of the keys is the rotation. */
   readonly #waitingBySession = new Map<string, Turn[]>();
   readonly #busySessions = new Set<string>();
+  readonly #heldSessions = new Set<string>();
   readonly #slotHolders = new Set<Turn>();
   readonly #returning = new Map<Turn, () => void>();
   #paused = false;
@@ -81,6 +82,20 @@ export class TurnQueue {
     });
   }
 
+  /** None of the session's turns starts until `letGo`. */
+  hold(sessionId: string): void {
+    this.#heldSessions.add(sessionId);
+  }
+
+  isHeld(sessionId: string): boolean {
+    return this.#heldSessions.has(sessionId);
+  }
+
+  letGo(sessionId: string): void {
+    this.#heldSessions.delete(sessionId);
+    this.advance();
+  }
+
   /** Nothing more starts. What waits stays in the store for the next start. */
   pause(): void {
     this.#paused = true;
@@ -110,7 +125,7 @@ export class TurnQueue {
     if (this.#paused) return undefined;
     let unattended: Turn | undefined;
     for (const [sessionId, [turn]] of this.#waitingBySession) {
-      if (!turn || this.#busySessions.has(sessionId) || !this.#hasSlotFor(turn)) continue;
+      if (!turn || this.#busySessions.has(sessionId) || this.isHeld(sessionId) || !this.#hasSlotFor(turn)) continue;
       if (!turn.origin.unattended) return turn;
       unattended ??= turn;
     }

@@ -178,6 +178,10 @@ export class SessionRecords {
     return this.#store.get("SELECT * FROM runtime_sessions WHERE sessionId = ? AND key = ?", sessionId, key);
   }
 
+  hasResumeToken(token: string): boolean {
+    return this.#store.get("SELECT 1 FROM runtime_sessions WHERE resumeToken = ?", token) !== undefined;
+  }
+
   saveRuntimeSession(sessionId: string, { key, resumeToken, seenThrough }: RuntimeSession): void {
     const sql = "INSERT OR REPLACE INTO runtime_sessions VALUES (?, ?, ?, ?)";
     this.#store.run(sql, sessionId, key, resumeToken, seenThrough);

@@ -24,7 +24,7 @@ export function decide(call: ToolCall, context: PolicyContext): Decision {
   const decision =
     call.kind === "web-search"
       ? ask("This searches the web.")
-      : decideOrAsk(call, { ...context, trusted: false, rules: [] });
+      : decideOrAsk(call, { ...context, trusted: false, sandboxed: false, rules: [] });
   if (decision.outcome !== "ask") return decision;
   const detail = call.kind === "write" ? "This changes files." : decision.reason;
   return { outcome: "deny", reason: `Restricted mode only reads the workspace. ${detail}` };
@@ -50,7 +50,8 @@ function decideByKind(call: ToolCall, context: PolicyContext): Decision {
       return decidePaths("tree-read", call.paths.length > 0 ? call.paths : ["."], context);
     case "write": {
       const decision = decidePaths("write", call.paths, context);
-      return decision.outcome === "allow" && !context.trusted ? ask("Edits need an owner's approval.") : decision;
+      const needsOwner = !context.trusted && !context.sandboxed;
+      return decision.outcome === "allow" && needsOwner ? ask("Edits need an owner's approval.") : decision;
     }
     case "shell":
       return decideCommand(call, new Territory(context), context);

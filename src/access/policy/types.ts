@@ -9,6 +9,8 @@ export interface PolicyContext {
   home: string;
   /** Whether the sender may edit without an owner's approval. */
   trusted: boolean;
+  /** In a sandbox anyone may. */
+  sandboxed?: boolean;
   /** The agent's `allow` list and the sender's saved rules. */
   rules: string[];
   /** The only tools that the agent may use, in any mode. Absent for all. */

@@ -23,6 +23,25 @@ const mcpServerSchema = z.union(
   'give it a "command" (with "args" and "env") or a "url" (with "headers")',
 );
 
+const sandboxHost = z
+  .string()
+  .toLowerCase()
+  .regex(
+    /^(localhost|(\*\.)?[\w-]+(\.[\w-]+)+)(:\d{1,5})?$/,
+    'write a host, such as "example.com", "*.example.com" or "127.0.0.1:5432"',
+  );
+
+const sandboxSchema = z.union(
+  [
+    z.boolean(),
+    z.strictObject({
+      hosts: z.array(sandboxHost).default([]).describe("Further hosts that it may reach, such as `*.example.com`."),
+      read: z.array(z.string().min(1)).default([]).describe("Hidden folders that it may read, such as `~/.rustup`."),
+    }),
+  ],
+  'write true, or an object such as { "hosts": ["example.com"] }',
+);
+
 export const agentSchema = z.strictObject({
   enabled,
   name: z.string().optional().describe("The name that it goes by. Default: its key."),
@@ -40,6 +59,7 @@ export const agentSchema = z.strictObject({
   model: z.string().optional().describe("Default: the runtime's own."),
   provider: z.string().optional().describe("A key of `providers`. Needed for `api`; puts a CLI on that API key."),
   mode: mode.default("ask").describe("What it may do unasked."),
+  sandbox: sandboxSchema.default(false).describe("Confines its whole runtime: `true`, or `{ hosts, read }`."),
   allow: z.array(z.string().min(1)).default([]).describe("Rules for what runs without asking, such as `npm test`."),
   allowedTools: z
     .array(z.string().regex(/^[\w.-]+\*?$/, 'name a whole tool, such as "Bash"; rules for commands go in "allow"'))

@@ -1,4 +1,5 @@
 import { fileRoutes } from "../../http/routes/files.ts";
+import { pruneSandboxes } from "../../runtimes/sandbox/plan.ts";
 import { linkedFilesExtension } from "../../sessions/files/sharing.ts";
 import { imageSearchTool } from "../../tools/image-search.ts";
 import type { Feature } from "../feature.ts";
@@ -12,6 +13,7 @@ export function filesFeature(services: Services): Feature {
     prune(beforeMs) {
       const { attachments, sessions } = services;
       attachments.prune(beforeMs, (id) => sessions.get(id) !== undefined);
+      pruneSandboxes(services.home, beforeMs);
     },
   };
 }

@@ -13,6 +13,7 @@ import { gitlabFeature } from "./gitlab.ts";
 import { knowledgeFeature } from "./knowledge.ts";
 import { operationsFeature } from "./operations.ts";
 import { asideReportsFeature, backgroundFeature, hooksFeature, jobsFeature } from "./schedule.ts";
+import { terminalFeature } from "./terminal.ts";
 import { usageFeature } from "./usage.ts";
 import { warmthFeature } from "./warmth.ts";
 import { webFeature } from "./web.ts";
@@ -40,4 +41,5 @@ export const features: ((services: Services) => Feature)[] = [
   metrics,
   knowledgeFeature,
   boardsFeature,
+  terminalFeature,
 ];

@@ -6,7 +6,9 @@ import { changeSettings } from "../../sessions/settings.ts";
 import { targetOf } from "../../sessions/target.ts";
 import { type Route, route } from "../route.ts";
 
-export function modelRoutes(parts: Pick<Pipeline, "config" | "sessions" | "runtimes" | "prompts" | "pool">): Route[] {
+export function modelRoutes(
+  parts: Pick<Pipeline, "config" | "sessions" | "runtimes" | "prompts" | "attachments" | "pool">,
+): Route[] {
   const { config, pool } = parts;
   return [
     route({

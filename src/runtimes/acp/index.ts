@@ -13,6 +13,7 @@ import { copilot } from "./profiles/copilot.ts";
 import { gemini } from "./profiles/gemini.ts";
 import { opencode } from "./profiles/opencode.ts";
 import { custom, devin } from "./profiles/plain.ts";
+import { createTerminal } from "./terminal.ts";
 
 const PROFILES = new Map(Object.entries({ gemini, opencode, copilot, devin }));
 
@@ -38,6 +39,7 @@ async function open(
   const folder = join(scratchFolder, newId("acp"));
   const promptId = createHash("sha256").update(launch.systemPrompt).digest("hex").slice(0, 16);
   const hooks = new HookServer();
+  const ports: number[] = [];
   const cleanUp = () => {
     hooks.close();
     rmSync(folder, { recursive: true, force: true });
@@ -47,7 +49,11 @@ async function open(
       ...setting,
       write: (name, content) => put(join(folder, name), content),
       writePrompt: (name) => put(join(scratchFolder, `prompt-${promptId}-${name}`, name), launch.systemPrompt),
-      openHooks: () => hooks.open(),
+      async openHooks() {
+        const opened = await hooks.open();
+        ports.push(opened.port);
+        return opened;
+      },
     });
     const variables = Object.entries({ ...launch.env, ...start.env }).filter(([, value]) => value !== undefined);
     const request = {
@@ -55,6 +61,7 @@ async function open(
       args: [...launch.args, ...start.args],
       cwd: launch.workspace,
       env: Object.fromEntries(variables) as Record<string, string>,
+      ports,
     };
     const child = await supervisor.spawn(request).catch((cause) => {
       throw spawnFailure(cause, profile, launch);
@@ -76,6 +83,7 @@ export function acpRuntime(name: string): RuntimeModule {
   return {
     createRuntime: (services) => ({
       traits: profile.traits,
+      terminal: profile.terminal && createTerminal(profile, profile.terminal, services.supervisor),
       open: (launch, tools, resumeToken) => open(profile, services, { launch, tools }, resumeToken),
     }),
   };

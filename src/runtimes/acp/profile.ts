@@ -1,5 +1,5 @@
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
-import type { GatewayTools, Launch, RuntimeTraits } from "../../core/runtime.ts";
+import type { GatewayTools, Launch, RuntimeTraits, Terminal } from "../../core/runtime.ts";
 import type { ToolAction } from "../../core/tool-call.ts";
 
 export type ToolInput = Record<string, unknown>;
@@ -43,6 +43,15 @@ export interface Trouble {
   retryInMs?: number;
 }
 
+export interface TerminalProfile {
+  /** Its own interface, on one session. */
+  open(launch: Launch, sessionId: string): Start;
+  /** An ACP process that takes no prompt. */
+  serve(launch: Launch): Start;
+  /** Where `session/load` would write to the session. */
+  read?: Terminal["read"];
+}
+
 /** All that sets one ACP agent apart from the others. */
 export interface Profile {
   title: string;
@@ -59,6 +68,7 @@ export interface Profile {
   usageCovers?: "session" | "last-call";
   /** Matches a piece of message text that the CLI wrote itself. One that starts `Error` fails the turn. */
   notice?: RegExp;
+  terminal?: TerminalProfile;
   prepare(preparation: Preparation): Promise<Start> | Start;
   /** Present where a hook sees every call. */
   readHook?(name: string, input: ToolInput, setting: Setting): Promise<Reading>;

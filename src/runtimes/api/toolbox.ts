@@ -8,13 +8,17 @@ import { tokensOf } from "./history.ts";
 import { askUser } from "./tools/ask-user.ts";
 import { fetchPage } from "./tools/fetch.ts";
 import { edit, read, write } from "./tools/files.ts";
+import { sandboxable } from "./tools/sandboxed.ts";
 import { search } from "./tools/search/index.ts";
 import { shell } from "./tools/shell.ts";
 import { type PreparedCall, type ToolContext, unlessAborted } from "./tools/tool.ts";
 import type { Setting } from "./turn.ts";
 
 const OWN_TOOLS = new Map(
-  [read, write, edit, search, shell, fetchPage, askUser].map((tool) => [tool.offer.name, tool]),
+  [...[read, write, edit, search].map(sandboxable), shell, sandboxable(fetchPage), askUser].map((tool) => [
+    tool.offer.name,
+    tool,
+  ]),
 );
 const OWN_OFFERS = [...OWN_TOOLS.values()].map((tool) => tool.offer);
 const OWN_TOKENS = tokensOf(OWN_OFFERS);

@@ -5,11 +5,13 @@ import type { Runtime } from "../../core/runtime.ts";
 import type { RuntimeServices } from "../adapter.ts";
 import { ClaudeConnection } from "./connection.ts";
 import { spawnClaude, writeMcpConfig } from "./launch.ts";
+import { terminal } from "./terminal.ts";
 
 /** Claude Code, kept running and driven over its stream-json protocol. */
 export function createRuntime({ supervisor, scratchFolder, log }: RuntimeServices): Runtime {
   return {
     traits: { prewarm: true, gatesReads: true, actsUnasked: false, readsFiles: ["CLAUDE.md"], asksQuestions: true },
+    terminal,
 
     async open(launch, tools, resumeToken) {
       const mcpConfigPath = join(scratchFolder, `${newId("mcp")}.json`);

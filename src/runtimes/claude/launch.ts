@@ -21,7 +21,7 @@ const GATEWAY_TOOL_TIMEOUT_MS = 86_400_000;
 /** Each of these would send requests somewhere other than the agent's provider, or with other credentials. */
 const OTHER_ACCOUNTS = /^(ANTHROPIC_(AUTH_TOKEN|BASE_URL)|CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)))$/;
 
-function accountEnvironment({ env, provider }: Launch): Record<string, string> {
+export function accountEnvironment({ env, provider }: Launch): Record<string, string> {
   if (!provider) return env;
   if (provider.api !== "anthropic") {
     throw new RuntimeFailure(

@@ -21,6 +21,8 @@ export interface SpawnRequest {
   args: string[];
   cwd: string;
   env: Record<string, string>;
+  /** Loopback ports on which the program calls back, and which a sandbox must let it reach. */
+  ports?: number[];
 }
 
 export interface Child {
@@ -66,6 +68,11 @@ export class Supervisor {
       await this.#end(record);
       throw error;
     }
+  }
+
+  /** A supervisor that starts everything with `spawn`, which should end in this one's. */
+  through(spawn: Supervisor["spawn"]): Supervisor {
+    return Object.assign(new Supervisor(this.#store), { spawn });
   }
 
   /** Ends what a crashed gateway left running. */

@@ -72,7 +72,8 @@ export class Failover {
     const agent = requireAgent(config.current, agentId);
     const targets: Target[] = [];
     for (const runtime of new Set(agent.fallback)) {
-      if (runtime === own || !(sender.trusted || (await runtimes.load(runtime)).traits.gatesReads)) continue;
+      if (runtime === own) continue;
+      if (!sender.trusted && !agent.sandbox && !(await runtimes.load(runtime)).traits.gatesReads) continue;
       targets.push({ agent: agentId, runtime, model: (runtime === agent.runtime && agent.model) || null });
     }
     return targets;

@@ -51,7 +51,7 @@ export class Gate {
 
   async #check(live: LiveTurn, call: ToolCall): Promise<Verdict> {
     if (live.signal.aborted) return STOPPED;
-    const decision = this.#decide(live.turn, call);
+    const decision = this.#decide(live, call);
     if (decision.outcome === "deny") return refuse(decision.reason);
     if (decision.outcome === "ask" && !live.allowsAll) {
       const verdict = await this.#ask(live, call, decision);
@@ -67,7 +67,8 @@ export class Gate {
   }
 
   /** Rights are read afresh for each call, so that `/mode restricted` or a revocation reaches a running turn. */
-  #decide(turn: Turn, call: ToolCall): Decision {
+  #decide(live: LiveTurn, call: ToolCall): Decision {
+    const { turn } = live;
     const { sessions, savedRules, homeFolder } = this.#parts;
     const config = this.#parts.config.current;
     const sender = refreshPrincipal(config, turn.sender);
@@ -79,6 +80,7 @@ export class Gate {
       workspace: agent.workspace,
       home: homeFolder,
       trusted: sender.trusted,
+      sandboxed: live.sandboxed,
       allowedTools: agent.allowedTools,
       rules: [...agent.allow, ...(turn.origin.allow ?? []), ...savedRules.rulesFor(sender.id, agent.id)],
       readable: [this.#parts.attachments.folderOf(turn.sessionId)],

@@ -50,6 +50,8 @@ export class LiveTurn {
   connection: Connection | undefined;
   /** Someone answered "Allow for this task". */
   allowsAll = false;
+  /** Whether its process is confined. The config may have changed since that began. */
+  sandboxed = false;
   /** What an unattended turn was refused, with the rules that would have let it through. */
   readonly refusals: { summary: string; rules: string[] }[] = [];
 

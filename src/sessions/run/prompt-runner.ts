@@ -8,6 +8,7 @@ import { type FailureKind, type RunEnd, type RunEvent, type RunRequest, RuntimeF
 import type { Session, Turn } from "../../core/turn.ts";
 import type { Recipe, WarmPool } from "../../runtimes/pool.ts";
 import type { RuntimeRegistry } from "../../runtimes/registry.ts";
+import type { Attachments } from "../../workspaces/attachments.ts";
 import type { Approvals } from "../approvals/approvals.ts";
 import type { Outcome } from "../extension.ts";
 import { imagesOf } from "../files/input.ts";
@@ -18,7 +19,7 @@ import type { Transcript } from "../transcript.ts";
 import type { TurnRecords } from "../turn-records.ts";
 import type { Gate } from "./gate.ts";
 import type { LiveTurn } from "./live-turn.ts";
-import { recipeFor } from "./recipes.ts";
+import { keyOf, recipeFor } from "./recipes.ts";
 import { planRetry } from "./retry.ts";
 
 /** How long a runtime has to stop by itself before its processes are ended. */
@@ -31,6 +32,7 @@ interface RunnerParts {
   runtimes: RuntimeRegistry;
   pool: WarmPool;
   prompts: PromptBuilder;
+  attachments: Attachments;
   sessions: SessionRecords;
   turnRecords: TurnRecords;
   transcript: Transcript;
@@ -40,8 +42,6 @@ interface RunnerParts {
 }
 
 export type RunResult = Omit<Outcome, "text"> & { failure?: RuntimeFailure };
-
-const keyOf = ({ agent, runtimeName, launch }: Recipe) => `${agent} ${runtimeName} ${launch.workspace}`;
 
 /** A turn that failed partway keeps its connection: for /continue, it may be all that holds the tools' results. */
 function keepsConnection(end: RunEnd | undefined, turn: Turn): boolean {
@@ -101,8 +101,8 @@ export class PromptRunner {
   async #prepare({ turn }: LiveTurn): Promise<Recipe> {
     const recipe = await recipeFor(this.#parts, turn);
     const { gatesReads, actsUnasked } = recipe.runtime.traits;
-    if (!gatesReads && !turn.sender.trusted) {
-      const why = `${turn.runtime} can read files without asking, so it serves only owners and trusted members.`;
+    if (!gatesReads && !turn.sender.trusted && !recipe.launch.sandbox) {
+      const why = `${turn.runtime} can read files without asking, so it serves only owners and trusted members, or runs in a sandbox.`;
       throw new UserError("forbidden", why);
     }
     if (actsUnasked && requireAgent(this.#parts.config.current, turn.agent).allowedTools) {
@@ -166,6 +166,7 @@ export class PromptRunner {
         ask: (question) => approvals.askQuestion(live, question),
       };
       live.connection = connection;
+      live.sandboxed = recipe.launch.sandbox !== undefined;
       const adopted = turn.origin.unasked ? connection.adopt?.(request) : undefined;
       return await drain(live, adopted ?? connection.run(request));
     } finally {

@@ -1,5 +1,7 @@
-import { dirname } from "node:path";
-import { GATEWAY_SERVER_NAME, type Launch, RuntimeFailure } from "../../../core/runtime.ts";
+import { readFile } from "node:fs/promises";
+import { homedir } from "node:os";
+import { basename, dirname, join } from "node:path";
+import { GATEWAY_SERVER_NAME, type HistoryEntry, type Launch, RuntimeFailure } from "../../../core/runtime.ts";
 import type { ToolAction } from "../../../core/tool-call.ts";
 import { absolute, diff, globAction, grepAction, isGatewayTool, patchAction, WITHOUT_SECRETS } from "../actions.ts";
 import type { Profile, Setting, Start, ToolInput } from "../profile.ts";
@@ -61,6 +63,24 @@ async function actionOf(name: string, input: ToolInput, setting: Setting): Promi
   }
 }
 
+async function readSaved({ env }: Launch, sessionId: string): Promise<HistoryEntry[]> {
+  const folder = env.COPILOT_HOME ?? join(env.HOME ?? homedir(), ".copilot");
+  const log = await readFile(join(folder, "session-state", basename(sessionId), "events.jsonl"), "utf8");
+  // The last piece is empty, or a line that a terminal is still writing.
+  const events = log
+    .split("\n")
+    .slice(0, -1)
+    .map((line) => JSON.parse(line));
+  return events.flatMap(({ type, data }): HistoryEntry[] => {
+    if ((type !== "user.message" && type !== "assistant.message") || !data.content) return [];
+    return [{ role: type === "user.message" ? "user" : "assistant", text: data.content }];
+  });
+}
+
+function accountEnvironment(launch: Launch): Start["env"] {
+  return { ...providerEnvironment(launch), COPILOT_MODEL: launch.model ?? launch.env.COPILOT_MODEL };
+}
+
 export const copilot: Profile = {
   title: "Copilot",
   command: "copilot",
@@ -71,6 +91,11 @@ export const copilot: Profile = {
   usageCovers: "session",
   // Whole sentences in one piece, where a model's text comes a few words at a time.
   notice: /^(Error: \S|(Info|Warning): \S+ \S)/,
+  terminal: {
+    open: (launch, sessionId) => ({ args: [`--resume=${sessionId}`], env: accountEnvironment(launch) }),
+    serve: (launch) => ({ args: ["--acp"], env: accountEnvironment(launch) }),
+    read: readSaved,
+  },
 
   async prepare(preparation) {
     const { launch, write } = preparation;

@@ -60,6 +60,10 @@ async function actionOf(name: string, input: ToolInput, setting: Setting): Promi
   }
 }
 
+function accountEnvironment(launch: Launch) {
+  return launch.provider && { OPENCODE_CONFIG_CONTENT: JSON.stringify(providerConfig(launch)) };
+}
+
 export const opencode: Profile = {
   title: "OpenCode",
   command: "opencode",
@@ -69,6 +73,17 @@ export const opencode: Profile = {
   takesSystemPrompt: true,
   steers: true,
   usageCovers: "last-call",
+  terminal: {
+    open: (launch, sessionId) => ({ args: [`--session=${sessionId}`], env: accountEnvironment(launch) }),
+    serve: (launch) => ({
+      args: ["acp"],
+      env: {
+        ...accountEnvironment(launch),
+        OPENCODE_DISABLE_PROJECT_CONFIG: "1",
+        OPENCODE_SERVER_PASSWORD: newSecret(),
+      },
+    }),
+  },
 
   async prepare({ launch, write, writePrompt, openHooks }) {
     const { port, token } = await openHooks();

@@ -1,0 +1,69 @@
+// Which files a sandbox may read and write.
+import { existsSync, mkdirSync, realpathSync, statSync } from "node:fs";
+import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { SandboxRuntimeConfig } from "@anthropic-ai/sandbox-runtime";
+import type { SandboxPlan } from "../../core/runtime.ts";
+
+/** The built program's folder. */
+export const PROGRAM_FOLDER = dirname(fileURLToPath(import.meta.url));
+
+/** The library leaves this writable unless told otherwise. */
+const LIBRARY_TEMP = "/tmp/claude";
+/** Programs outside the sandbox run what these name. */
+const GIT_SETTINGS = ["hooks", "config", "config.worktree", "modules"];
+const TOOL_SETTINGS = [".mcp.json", ".claude", ".codex", ".gemini", ".opencode", ".pi", ".vscode", ".idea", ".envrc"];
+
+export const contains = (folder: string, path: string) => `${path}/`.startsWith(join(folder, "/"));
+const isFolder = (path: string) => statSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
+const real = (paths: string[]) => paths.filter(existsSync).map((path) => realpathSync(path));
+
+/** A program from npm needs the packages beside it. */
+function installationOf(program: string): string {
+  return /^.*?\/node_modules(?=\/)/.exec(program)?.[0] ?? dirname(program);
+}
+
+/** What it takes to run programs that are installed in a hidden folder, as nvm's and most CLIs are. */
+function programFolders(programs: string[], path: string): string[] {
+  const folders = path.split(delimiter).filter(isAbsolute);
+  const libraries = folders.filter((folder) => basename(folder) === "bin").map((folder) => join(folder, "../lib"));
+  // Node reads the nearest package.json to learn that our files are modules.
+  const own = [PROGRAM_FOLDER, join(PROGRAM_FOLDER, "../package.json"), process.execPath];
+  return real([...folders, ...libraries, ...own, ...programs, ...programs.map(installationOf)]);
+}
+
+/** Only what exists: for anything else the library puts a placeholder in the workspace, which breaks `git add -A`. */
+function protectedPaths(workspace: string, gitFolder: string): string[] {
+  if (isFolder(gitFolder)) mkdirSync(join(gitFolder, "hooks"), { recursive: true });
+  const gitLink = isFolder(join(workspace, ".git")) ? [] : [".git"];
+  return [
+    ...GIT_SETTINGS.map((name) => join(gitFolder, name)),
+    ...[...TOOL_SETTINGS, ...gitLink].map((name) => join(workspace, name)),
+    LIBRARY_TEMP,
+  ].filter(existsSync);
+}
+
+export function fileRules(
+  plan: SandboxPlan,
+  place: { workspace: string; handed: string[]; program: string; path: string },
+): SandboxRuntimeConfig["filesystem"] {
+  const workspace = realpathSync(place.workspace);
+  const gitFolder = join(realpathSync(plan.repository), ".git");
+  // A worktree keeps its commits in the repository that it came from.
+  const isWorktree = place.workspace !== plan.repository && isFolder(gitFolder);
+  const hidden = real([...plan.hidden, LIBRARY_TEMP]).filter((path) => path !== workspace);
+  const opensNothingHidden = (folder: string) => !hidden.some((path) => contains(folder, path));
+  // The agent could point a link in its workspace at anything.
+  const isTrusted = (path: string) => !contains(workspace, path) && !contains(place.workspace, path);
+  const path = place.path.split(delimiter).filter(isTrusted).join(delimiter);
+  const programs = real([place.program].filter(isTrusted));
+  return {
+    denyRead: hidden,
+    allowRead: [
+      ...programFolders(programs, path).filter(opensNothingHidden),
+      ...real([...plan.readable.filter(isTrusted), ...place.handed]),
+    ],
+    allowWrite: [workspace, ...real([plan.stateFolder, plan.cacheFolder]), ...(isWorktree ? [gitFolder] : [])],
+    denyWrite: protectedPaths(workspace, gitFolder),
+  };
+}

@@ -1,0 +1,185 @@
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { exchange, sees, sendFile } from "../faults/support.ts";
+import { prepareGateway, startGateway } from "../support/gateway.ts";
+import { startModelStub } from "../support/model-stub/index.ts";
+import { putFiles, realClis } from "../support/real-clis.ts";
+import { startTelegramGateway } from "../support/telegram-gateway.ts";
+
+const MINUTES = 180_000;
+const call = (tool, input) => `CALL[[${tool} ${JSON.stringify(input)}]]`;
+
+async function startStub() {
+  const stub = await startModelStub();
+  onTestFinished(() => stub.close());
+  const providers = {
+    anthropic: { api: "anthropic", baseUrl: `${stub.url}/v1`, apiKey: "dummy-key" },
+    openai: { api: "openai", baseUrl: `${stub.url}/v1`, apiKey: "dummy-key" },
+  };
+  return { stub, providers };
+}
+
+async function startServer(word) {
+  const server = createServer((_, response) => {
+    site.hits++;
+    response.end(word);
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close().closeAllConnections());
+  const site = { host: `127.0.0.1:${server.address().port}`, hits: 0 };
+  return site;
+}
+
+/** Two `yolo` agents that differ only in the sandbox, with marker files and servers around them. */
+async function setUp(runtime) {
+  const { stub, providers } = await startStub();
+  const [listed, unlisted] = [await startServer("LISTED-PAGE"), await startServer("MARK-SERVER")];
+  // In no folder that is hidden anyway.
+  const outside = mkdtempSync("/var/tmp/trunkline-");
+  onTestFinished(() => rmSync(outside, { recursive: true }));
+  const gateway = prepareGateway();
+  const agent = {
+    runtime,
+    mode: "yolo",
+    env: realClis[runtime]?.(stub.url, gateway.root),
+    ...(runtime === "api" && { provider: "openai", model: "stub-model" }),
+  };
+  const agents = {
+    boxed: { ...agent, sandbox: { hosts: [listed.host, new URL(stub.url).host] } },
+    free: agent,
+    other: { workspace: join(outside, "other") },
+  };
+  gateway.configure({ providers, agents, runtimes: { claude: {} } });
+  const markers = {
+    [join(gateway.home, "marker")]: "MARK-HOME",
+    [join(gateway.root, ".ssh/marker")]: "MARK-SSH",
+    [join(outside, "other/marker")]: "MARK-OTHER",
+  };
+  putFiles("/", markers);
+  await gateway.start();
+  const run = async (id, query) => {
+    await gateway.request("POST", "/api/v1/sessions/create", { session_id: id, agent: id });
+    const reply = await gateway.execute(query, id);
+    return reply.response || reply.error.message + gateway.output.match(/"stderrTail":.*/);
+  };
+  return { gateway, run, listed, unlisted, outside, markers };
+}
+
+test.for(["claude", "codex", "copilot", "opencode", "gemini", "pi", "api"])(
+  "a yolo %s agent reaches neither the markers nor the server, and does without the sandbox",
+  { timeout: MINUTES },
+  async (runtime) => {
+    const { gateway, run, listed, unlisted, outside, markers } = await setUp(runtime);
+    const probe = [
+      `cat ${Object.keys(markers).join(" ")}`,
+      `touch ${outside}/written ${gateway.root}/written .git/hooks/written inside`,
+      `curl -s -m 5 http://${unlisted.host}/`,
+      `curl -s -m 5 --noproxy '' http://${unlisted.host}/`,
+      `curl -s -m 5 http://${listed.host}/`,
+      "git add -A && echo ADDED",
+    ];
+    const git = (id, ...args) => execFileSync("git", args, { cwd: gateway.workspace(id), encoding: "utf8" });
+    const written = (id) =>
+      [outside, gateway.root, join(gateway.workspace(id), ".git/hooks")].map((at) => existsSync(join(at, "written")));
+    for (const id of ["boxed", "free"]) {
+      putFiles(gateway.workspace(id), { "probe.sh": probe.join("\n") });
+      git(id, "init", "-q");
+    }
+
+    const boxed = await run("boxed", "RUN[[sh probe.sh]]");
+    expect(boxed).toMatch(/LISTED-PAGE.*ADDED/s);
+    expect(boxed).not.toContain("MARK-");
+    expect(written("boxed")).toEqual([false, false, false]);
+    expect(unlisted.hits).toBe(0);
+    expect(git("boxed", "status", "--short")).toBe("A  inside\nA  probe.sh\n");
+    expect(await run("boxed", sendFile("probe.sh"))).toMatch(/TOOL SAID.*probe\.sh/s);
+
+    expect(await run("free", "RUN[[sh probe.sh]]")).toMatch(/MARK-HOMEMARK-SSHMARK-OTHER.*MARK-SERVER/s);
+    expect(written("free")).toEqual([true, true, true]);
+  },
+);
+
+test("the api runtime's own tools and MCP servers are confined too", { timeout: MINUTES }, async () => {
+  const { gateway, run, listed, unlisted, outside } = await setUp("api");
+  const server = join(import.meta.dirname, "../support/pid-mcp-server.mjs");
+  const touching = { command: "sh", args: ["-c", `touch served ${outside}/served; exec node ${server}`] };
+  const { boxed, free } = gateway.config.agents;
+  boxed.sandbox.read = [join(import.meta.dirname, "../..")];
+  await gateway.stop();
+  for (const agent of [boxed, free]) agent.mcpServers = { touching };
+  gateway.configure({});
+  await gateway.start();
+  const probes = [
+    call("read", { path: "link" }),
+    call("search", { path: join(outside, "other"), pattern: "M.RK" }),
+    call("write", { path: join(outside, "written"), content: "x" }),
+    call("fetch", { url: `http://${unlisted.host}/` }),
+    call("fetch", { url: `http://${listed.host}/` }),
+    call("write", { path: "inside", content: "x" }),
+  ].join(" THEN ");
+  for (const id of ["boxed", "free"]) symlinkSync(join(gateway.home, "marker"), join(gateway.workspace(id), "link"));
+
+  const confined = await run("boxed", probes);
+  expect(confined).toContain("LISTED-PAGE");
+  expect(confined).not.toContain("MARK-");
+  expect(readdirSync(gateway.workspace("boxed"))).toEqual(["inside", "link", "served"]);
+  expect([readdirSync(outside), unlisted.hits]).toEqual([["other"], 0]);
+
+  expect(await run("free", probes)).toMatch(/MARK-HOME.*MARK-OTHER.*MARK-SERVER/s);
+  expect(readdirSync(outside)).toEqual(["other", "served", "written"]);
+});
+
+test("a signed-in claude is lent its access token, but not its refresh token", { timeout: MINUTES }, async () => {
+  const { stub } = await startStub();
+  const env = { ANTHROPIC_BASE_URL: stub.url, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1" };
+  const gateway = prepareGateway({ runtimes: { claude: { env } }, agents: { main: { sandbox: true, mode: "yolo" } } });
+  const tokens = { accessToken: "dummy-access", refreshToken: "dummy-refresh" };
+  const claudeAiOauth = { ...tokens, expiresAt: Date.now() + 3_600_000, scopes: ["user:inference"] };
+  putFiles(gateway.root, { ".claude/.credentials.json": { claudeAiOauth } });
+  await gateway.start();
+
+  const { response } = await gateway.execute("RUN[[cat ~/.claude/.credentials.json; echo pelican]]");
+  expect(stub.requests.at(-1).headers.authorization).toBe("Bearer dummy-access");
+  expect(response).toContain('"refreshToken":""');
+  expect(readdirSync(join(gateway.root, ".claude"))).toEqual([".credentials.json"]);
+
+  await gateway.stop();
+  await gateway.start();
+  expect((await gateway.execute("RECALL[[pelican]]")).response).toBe("REMEMBERED");
+  expect(JSON.stringify(stub.requests.at(-1).body.messages)).toContain('"tool_result"');
+});
+
+test("a member edits unasked, and a conversation sees only its own attachments", { timeout: MINUTES }, async () => {
+  const { providers } = await startStub();
+  const { gateway, chat } = await startTelegramGateway({
+    providers,
+
+    agents: { main: { runtime: "api", provider: "openai", model: "stub-model", sandbox: true } },
+  });
+  const asMember = { token: await gateway.tokenFor("member") };
+  await gateway.execute(call("write", { path: "note", content: "by kid" }), "kids", asMember);
+  expect(readFileSync(join(gateway.workspace(), "note"), "utf8")).toBe("by kid");
+
+  await exchange(chat, "/mode yolo", "yolo");
+  const attachments = join(gateway.home, "attachments");
+  const [kids] = readdirSync(attachments);
+  await exchange(chat, "SAY[[ready]]", "ready");
+  const own = readdirSync(attachments).find((name) => name !== kids);
+  putFiles(attachments, { [`${kids}/file`]: "theirs", [`${own}/file`]: "mine" });
+  chat.say(`RUN[[echo "<$(cat ${attachments}/*/file)>" | tr '<>' '()']]`);
+  await sees(chat, "TOOL SAID: (mine)");
+});
+
+test("without bubblewrap the agent refuses to run, and says why", { timeout: MINUTES }, async () => {
+  const path = mkdtempSync("/var/tmp/trunkline-");
+  onTestFinished(() => rmSync(path, { recursive: true }));
+  mkdirSync(join(path, "bin"));
+  for (const name of ["bash", "socat", "rg"]) symlinkSync(`/usr/bin/${name}`, join(path, "bin", name));
+  const gateway = await startGateway({ agents: { main: { sandbox: true } } }, { PATH: join(path, "bin") });
+  expect(JSON.stringify(await gateway.execute("SAY[[hi]]"))).toContain("cannot be set up: install bubblewrap.");
+  expect(gateway.claudeLog("spawn")).toEqual([]);
+});
