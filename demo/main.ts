@@ -29,7 +29,10 @@ const config = {
   },
   users: { demo: { role: "owner" } },
 };
-writeFileSync(join(home, "trunkline.jsonc"), JSON.stringify(Object.assign(config, ...samples.map((sample) => sample.config)), null, 2));
+writeFileSync(
+  join(home, "trunkline.jsonc"),
+  JSON.stringify(Object.assign(config, ...samples.map((sample) => sample.config)), null, 2),
+);
 
 const env = { PATH: process.env.PATH, HOME: scratch, TRUNKLINE_HOME: home, TRUNKLINE_TOKEN: token };
 const gateway = spawn(process.execPath, [PROGRAM, "daemon", "start"], { env, stdio: ["ignore", "ignore", "inherit"] });
@@ -55,7 +58,9 @@ const api: Api = async <Result>(method: string, path: string, body?: object) => 
 try {
   for (const sample of samples) await sample.seed(api);
   const { url } = await api<{ url: string }>("POST", "/api/v1/auth/links", {});
-  console.log(`The demo is running, with sample data and a scripted model. Open this within five minutes:\n\n  ${url}\n`);
+  console.log(
+    `The demo is running, with sample data and a scripted model. Open this within five minutes:\n\n  ${url}\n`,
+  );
   console.log(`For another link: TRUNKLINE_HOME=${home} TRUNKLINE_TOKEN=${token} node dist/trunkline.js login`);
   console.log("Ctrl+C ends it and removes its data.");
   await exited;

@@ -14,7 +14,10 @@ test("the demo seeds its samples, prints a sign-in link, and leaves nothing behi
   const [cookie] = (await fetch(link, { redirect: "manual" })).headers.get("set-cookie").split(";");
   const get = async (path) => (await fetch(new URL(path, link), { headers: { cookie } })).json();
   const { messages } = await get("/api/v1/history/sessions/sample-retries/messages");
-  expect(messages[1]).toMatchObject({ content: expect.stringContaining("twice as long"), tools: [expect.stringContaining("ls")] });
+  expect(messages[1]).toMatchObject({
+    content: expect.stringContaining("twice as long"),
+    tools: [expect.stringContaining("ls")],
+  });
   await expect.poll(async () => (await get("/api/v1/approvals")).approvals).not.toEqual([]);
 
   demo.kill();

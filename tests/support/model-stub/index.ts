@@ -60,9 +60,8 @@ function sendError(response: ServerResponse, status: number, message?: string): 
   sendJson(response, { type: "error", error }, status);
 }
 
-export async function startModelStub(port = 0): Promise<ModelStub> {
+export async function startModelStub(port = 0, script = new Script()): Promise<ModelStub> {
   const requests: RecordedRequest[] = [];
-  const script = new Script();
   let outage = { status: 0, times: 0, headers: {} as Record<string, string> };
 
   function failedByOutage(response: ServerResponse): boolean {
