@@ -39,7 +39,10 @@ test("a worktree is furnished, merged beside uncommitted work, and dropped only 
   expect([repo.read("new.txt"), repo.state().status]).toEqual(["new\n", status]);
   expect(await say("!pwd")).toBe(repo.folder);
 
+  expect(await say("/diff")).toContain("+++ b/new.txt");
+
   await say("/worktree clash");
+  expect(await say("/undo")).toContain("in another folder");
   await say("RUN[[echo theirs > unstaged.txt; echo theirs > new.txt]]");
   expect(await say("/worktree merge")).toMatch(/Nothing was merged.*unstaged\.txt/s);
   putFiles(repo.folder, { "new.txt": "ours\n" });

@@ -1,4 +1,5 @@
 // Commands that show a turn's changes, and take them back.
+import { realPath } from "../access/policy/paths.ts";
 import { requireAgentAccess } from "../access/users.ts";
 import type { Command, CommandCall, CommandReply } from "../core/command.ts";
 import { UserError } from "../core/errors.ts";
@@ -8,6 +9,7 @@ import { describeUncovered } from "../sessions/coding/checkpointing.ts";
 import { mayHandle, requireWriter } from "../sessions/coding/rights.ts";
 import { share } from "../sessions/files/sharing.ts";
 import type { Pipeline } from "../sessions/index.ts";
+import { workingAgent } from "../sessions/working-folder.ts";
 import { describeSize } from "../workspaces/checkpoints/changes.ts";
 import type { Checkpoints } from "../workspaces/checkpoints/checkpoints.ts";
 import { unifiedDiff } from "../workspaces/checkpoints/patch.ts";
@@ -41,7 +43,7 @@ async function find({ checkpoints, sessions }: Parts, { session, sender }: Comma
 }
 
 async function diff(parts: Parts, call: CommandCall, turn: Turn): Promise<string> {
-  const checkpoint = await find(parts, call, call.args.replace(/^earlier$/i, "earlier"));
+  const checkpoint = await find(parts, call, call.args.toLowerCase());
   const patch = parts.redactor.hide(unifiedDiff(await parts.checkpoints.patches(checkpoint)));
   const heading = `${checkpoint.subject ? "The undo changed" : "Changed"} ${describeSize(checkpoint.changes)}.`;
   const remarks = [checkpoint.doubt && DOUBTS[checkpoint.doubt], describeUncovered(checkpoint)];
@@ -55,21 +57,23 @@ async function diff(parts: Parts, call: CommandCall, turn: Turn): Promise<string
   return [`${heading} ${pathsOf(checkpoint)}`, link, ...remarks].filter(Boolean).join("\n\n");
 }
 
+function doubtAbout(parts: Parts, { folder, doubt }: Checkpoint, turn: Turn): string | undefined {
+  if (parts.checkpoints.isBusy(folder)) return "Another turn is working in the folder now.";
+  if (doubt) return DOUBTS[doubt];
+  const isHere = folder === realPath(workingAgent(parts, turn).workspace);
+  return isHere ? undefined : "Those changes are in another folder than the one that this conversation works in.";
+}
+
 async function undo(parts: Parts, call: CommandCall, turn: Turn): Promise<string | CommandReply> {
   const { checkpoints, transcript } = parts;
   const { sender, session } = call;
   requireWriter(parts, turn, "undo changes");
-  const words = call.args.split(/\s+/).map((word) => word.replace(/^(earlier|confirm)$/i, (w) => w.toLowerCase()));
-  const target = await find(
-    parts,
-    call,
-    words.find((word) => word !== "confirm"),
-  );
+  const words = call.args.toLowerCase().split(/\s+/);
+  const which = words.find((word) => word !== "confirm");
+  const target = await find(parts, call, which);
   if (!mayHandle(sender, target)) throw new UserError("forbidden", "Only its sender or an owner may undo a turn.");
   if (target.isUndone) throw new UserError("conflict", "That has already been undone.");
-  const doubt = checkpoints.isBusy(target.folder)
-    ? "Another turn is working in the folder now."
-    : target.doubt && DOUBTS[target.doubt];
+  const doubt = doubtAbout(parts, target, turn);
   if (doubt && !words.includes("confirm")) {
     const command = `/undo ${target.turnId} confirm`;
     const text = `${doubt} Undoing changes ${pathsOf(target)}.\n\nTo go ahead, send ${inlineCode(command)}.`;

@@ -14,7 +14,7 @@ const lineSchema = z.object({
   new: z.number().optional().describe("Its number after the turn."),
 });
 const hunkSchema = z.object({ header: z.string(), lines: z.array(lineSchema) });
-const diffSchema = z.object({
+export const diffSchema = z.object({
   turn_id: z.string(),
   undone: z.boolean(),
   uncovered: z.array(z.string()).describe("What changed and cannot be shown or taken back."),

@@ -109,7 +109,13 @@ export class Workplaces {
   /** Removes the worktree afterwards, unless it holds something that a merge does not carry. That is returned. */
   async merge(job: Job, worktree: Worktree, message: string): Promise<Unmerged | undefined> {
     await this.commit(job, worktree, message);
-    await mergeBack(job.bench, worktree);
+    const { checkpoints } = this.#parts;
+    const { id: turnId, sessionId, sender, agent } = job.turn;
+    // Otherwise /undo would pass over the merge, and take back whatever came before it. A folder that is too large for
+    // a checkpoint can still be merged into.
+    const author = { turnId, sessionId, userId: sender.id, agent };
+    const checkpoint = await checkpoints.begin(author, worktree.source).catch(() => undefined);
+    await mergeBack(job.bench, worktree).finally(() => checkpoint && checkpoints.end(checkpoint));
     const left = await this.unmerged(job, worktree);
     if (left.commits > 0 || left.files.length > 0) return left;
     await this.remove(job, worktree);

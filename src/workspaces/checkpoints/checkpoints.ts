@@ -93,12 +93,14 @@ export class Checkpoints {
   async prune(beforeMs: number): Promise<void> {
     await this.recover();
     const untidy = [...this.#untidiness].filter(([, count]) => count >= TIDY_AFTER_SNAPSHOTS).map(([folder]) => folder);
-    for (const folder of new Set([...this.records.prune(beforeMs, KEPT_PER_FOLDER), ...untidy])) {
+    const thinned = this.records.prune(beforeMs, KEPT_PER_FOLDER);
+    for (const folder of new Set([...thinned, ...untidy])) {
       await this.#locks.hold(folder, async () => {
         this.#untidiness.delete(folder);
         const trees = this.records.treesOf(folder);
-        const sizeBytes = await this.#snapshotsOf(folder).keepOnly(trees);
-        const isUnwanted = sizeBytes > MAX_STORE_BYTES || !existsSync(folder);
+        const snapshots = this.#snapshotsOf(folder);
+        const isSpent = (trees.length === 0 && thinned.includes(folder)) || !existsSync(snapshots.gitFolder);
+        const isUnwanted = isSpent || (await snapshots.keepOnly(trees)) > MAX_STORE_BYTES;
         if (isUnwanted && !this.isBusy(folder)) await this.#erase(folder);
       });
     }
