@@ -6,6 +6,7 @@ import { Button } from "../../ui/button.tsx";
 import { CopyButton } from "../../ui/code-block.tsx";
 import { Markdown } from "../../ui/markdown.tsx";
 import { Time } from "../../ui/time.tsx";
+import { DiffButton } from "../diff/button.tsx";
 import type { Message, StoredFile, Turn } from "./types.ts";
 
 export const handleOf = (user: string) => `@${user.replace(/^(local:|@)/, "")}`;
@@ -114,6 +115,7 @@ export function Aside({ turn, onPress }: { turn: Turn; onPress(command: string):
     <article className="message aside">
       {isCommand && <code className="muted truncate">{query}</code>}
       <Markdown text={[isCommand ? response : "", ...notes].join("\n\n")} />
+      <DiffButton turnId={turn.turn_id} notes={notes} onUndo={() => onPress(`/undo ${turn.turn_id}`)} />
       {isCommand && error && (
         <p className="field-error">
           <Remedy text={error} />
