@@ -16,4 +16,13 @@ export interface PageEntry {
 /** In the order of the navigation. The first is the landing page. */
 export const pages: PageEntry[] = [
   { path: "/chat", title: "Chat", icon: icons.MessageCircle, View: lazy(() => import("./chat/index.tsx")) },
+  {
+    path: "/command-center",
+    title: "Command Center",
+    icon: icons.Gauge,
+    View: lazy(() => import("./command-center/index.tsx")),
+  },
+  { path: "/activity", title: "Activity", icon: icons.Activity, View: lazy(() => import("./activity/index.tsx")) },
+  { path: "/connections", title: "Connections", icon: icons.Plug, View: lazy(() => import("./connections/index.tsx")) },
+  { path: "/settings", title: "Settings", icon: icons.Settings, View: lazy(() => import("./settings/index.tsx")) },
 ];

@@ -30,6 +30,11 @@ const budgetList = z.array(
     state: z.enum(["ok", "warning", "stopped"]),
   }),
 );
+export const usageReport = summary.extend({
+  runtimes: byName,
+  daily: z.array(totals.extend({ day: z.string() })),
+  budgets: budgetList,
+});
 
 function viewTotals(sum: Partial<Totals> = {}): z.input<typeof totals> {
   return {
@@ -85,11 +90,7 @@ export function usageRoutes(parts: Parts): Route[] {
       summary: "Usage with an entry for each day, and the state of the budgets",
       access: "user",
       query: z.object({ days: z.coerce.number().int().min(1).max(366).default(30) }),
-      reply: summary.extend({
-        runtimes: byName,
-        daily: z.array(totals.extend({ day: z.string() })),
-        budgets: budgetList,
-      }),
+      reply: usageReport,
       handle({ principal, query: { days } }) {
         const filter = filterFor(parts, principal, days);
         const byDay = ledger.by("day", filter);

@@ -1,0 +1,151 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, it } from "vitest";
+import { startGateway } from "../../support/gateway.ts";
+import { startTelegramGateway } from "../../support/telegram-gateway.ts";
+import { checkPage, openApp } from "./support.ts";
+
+const WAIT = { timeout: 20_000 };
+const button = (within, name) => within.getByRole("button", { name, exact: true });
+const field = (within, label) => within.getByLabel(label, { exact: true });
+
+it("Command Center follows turns as they happen, decides an approval and stops a turn", async () => {
+  const { gateway, chat } = await startTelegramGateway({ agents: { main: { budget: { dailyUsd: 5 } } } });
+  const page = await openApp(gateway, "/command-center");
+  await page.getByText("No usage in this period").waitFor();
+
+  chat.say("RUN[[chmod 700 .]]");
+  await button(page, "Allow once").waitFor();
+  await checkPage(page, "command-center-approval");
+  await button(page, "Allow once").click();
+  await page.getByRole("img", { name: /Cost for each day/ }).waitFor();
+  await page.getByText("of $5.00 today").waitFor();
+
+  chat.say("HANG[[]]");
+  await button(page, "Stop").click();
+  await field(page, "Latest turns").getByText("cancelled", { exact: true }).waitFor();
+  await checkPage(page, "command-center");
+
+  await page.getByRole("link", { name: /chmod/ }).click();
+  await field(page, "Timeline").getByText("Asked to use Bash").waitFor();
+  await checkPage(page, "activity-timeline");
+
+  const members = await openApp(gateway, "/command-center", { user: "member" });
+  await members.getByText("Nothing has happened yet").waitFor();
+});
+
+it("Activity filters, pages, and sends a failed delivery again", async () => {
+  const { gateway, bot, chat } = await startTelegramGateway();
+  bot.failWhen("sendMessage", () => true, { status: 403, description: "Forbidden: bot was blocked by the user" });
+  chat.say("SAY[[the report]]");
+  const page = await openApp(gateway, "/activity");
+  await button(page, "Retry").waitFor();
+  await checkPage(page, "activity");
+  bot.clearFailures();
+  await button(page, "Retry").click();
+  await expect.poll(() => chat.texts(), WAIT).toContain("the report");
+
+  for (let count = 0; count < 50; count++) await gateway.execute("/status");
+  const rows = field(page, "Turns").getByRole("link");
+  await button(page, "Older").click();
+  await expect.poll(() => rows.count(), WAIT).toBe(1);
+  await field(page, "Search messages").pressSequentially("no such words");
+  await button(page, "Clear the filters").click();
+  await field(page, "Source").fill("telegram");
+  await rows.getByText("the report").click();
+  await field(page, "Timeline")
+    .getByText(/^Delivered to telegram/)
+    .waitFor();
+  await page.keyboard.press("Escape");
+  await expect.poll(() => page.url()).toMatch(/activity\/?\?source=telegram$/);
+});
+
+it("Connections adds a bot, repairs its token and lets a stranger in", async () => {
+  const { gateway, telegram } = await startTelegramGateway();
+  const second = telegram.addBot("second_bot");
+  const page = await openApp(gateway, "/connections");
+  await button(page, "Add a bot").click();
+  await field(page, "Name").fill("two");
+  await field(page, "Bot token").fill("999:wrong-dummy-token");
+  await checkPage(page, "connections-add");
+  await button(page, "Add").click();
+  await page.getByRole("listitem").getByRole("alert").getByText(/token/).waitFor();
+  await checkPage(page, "connections");
+
+  await button(page, "Replace the token of Telegram (two)").click();
+  await field(page, "Bot token").fill(second.token);
+  await button(page, "Save").click();
+  await page.getByText("second_bot").waitFor();
+
+  second.privateChat({ id: 4242, name: "Visitor" }).say("hello");
+  await button(page, "Let in…").click();
+  await button(page, "Let in").click();
+  await page.getByText("Nobody is waiting").waitFor();
+  expect(readFileSync(gateway.configPath, "utf8")).toContain("telegram:4242");
+});
+
+it("Settings saves agents, users, caps, tokens, secrets and to-dos, and shows a bad save at its field", async () => {
+  const gateway = await startGateway();
+  const saved = () => JSON.parse(readFileSync(gateway.configPath, "utf8"));
+  const page = await openApp(gateway, "/settings", { expectedErrors: [/400/] });
+  const tab = (name) => page.getByRole("tab", { name }).click();
+  async function save() {
+    await button(page, "Save").click();
+    await page.getByRole("dialog").waitFor({ state: "detached" });
+  }
+
+  await button(page, "Add an agent").click();
+  await field(page, "Key").fill("writer");
+  await field(page, "Fallback runtimes").fill("gemni");
+  await button(page, "Save").click();
+  await page.getByText(/agents\.writer\.fallback.*Did you mean "gemini"/).waitFor();
+  expect(await field(page, "Fallback runtimes").getAttribute("aria-invalid")).toBe("true");
+  await checkPage(page, "settings-agent");
+  await field(page, "Fallback runtimes").fill("gemini");
+  await save();
+  await button(page, "Edit writer").waitFor();
+  await checkPage(page, "settings");
+
+  await tab("Users");
+  await button(page, "Add a user").click();
+  await field(page, "Key").fill("member");
+  await field(page, "Identities").fill("telegram:7\nslack:U7\n");
+  await save();
+  await tab("Budgets");
+  await button(page, "Edit the caps: User member").click();
+  await field(page, "Dollars a day").fill("2.5");
+  await save();
+  await page.getByText("of $2.50 today").waitFor();
+  await checkPage(page, "settings-budgets");
+  expect(saved().agents).toEqual({ main: {}, writer: { fallback: ["gemini"] } });
+  expect(saved().users).toEqual({ member: { ids: ["telegram:7", "slack:U7"], budget: { dailyUsd: 2.5 } } });
+
+  await tab("Tokens");
+  await button(page, "New token").click();
+  await field(page, "Label").fill("backup script");
+  await button(page, "Create").click();
+  const token = await field(page, "Token").inputValue();
+  const status = async () => (await gateway.request("GET", "/agents", undefined, { token })).status;
+  expect(await status()).toBe(200);
+  await button(page, "Close").click();
+  await button(page.getByRole("listitem").filter({ hasText: "backup script" }), "Revoke").click();
+  await button(page.getByRole("dialog"), "Revoke").click();
+  await expect.poll(status, WAIT).toBe(401);
+
+  await tab("Secrets");
+  await button(page, "Add a secret").click();
+  await field(page, "Name").fill("LOCAL_KEY");
+  await field(page, "Value").fill("dummy-secret-value");
+  await save();
+  expect(readFileSync(join(gateway.home, ".env"), "utf8")).toBe("LOCAL_KEY=dummy-secret-value\n");
+
+  const members = await openApp(gateway, "/settings", { user: "member" });
+  await field(members, "New to-do").fill("Renew the domain");
+  await members.keyboard.press("Enter");
+  await field(members, "Renew the domain").click();
+  await expect
+    .poll(async () => (await gateway.request("GET", "/api/v1/tasks")).body.tasks, WAIT)
+    .toMatchObject([{ status: "done" }]);
+  expect(await members.getByRole("tab").allTextContents()).toEqual(["To-dos", "Budgets"]);
+  await checkPage(members, "settings-todos");
+});
