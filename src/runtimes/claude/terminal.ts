@@ -16,6 +16,9 @@ const WRITTEN_BY_THE_CLI = /^(<(command-|local-command-|task-notification|system
 
 interface Line {
   type?: string;
+  uuid?: string;
+  parentUuid?: string | null;
+  attachment?: { type: string };
   sessionId?: string;
   entrypoint?: string;
   isMeta?: boolean;
@@ -104,8 +107,13 @@ export const terminal: Terminal = {
   async fork(launch, token) {
     const sessionId = randomUUID();
     async function* copy(file: string) {
+      // Without the terminal's frozen system prompt, which would keep out the agent's own.
+      const parentOfDropped = new Map<Line["parentUuid"], Line["parentUuid"]>();
       for await (const line of linesOf(file)) {
-        const changes = { sessionId: line.sessionId && sessionId, entrypoint: line.entrypoint && "sdk-cli" };
+        const parentUuid = parentOfDropped.has(line.parentUuid) ? parentOfDropped.get(line.parentUuid) : line.parentUuid;
+        if (line.attachment?.type === "prompt_snapshot") parentOfDropped.set(line.uuid, parentUuid);
+        if (line.attachment?.type === "prompt_snapshot" || line.type === "last-prompt") continue;
+        const changes = { parentUuid, sessionId: line.sessionId && sessionId, entrypoint: line.entrypoint && "sdk-cli" };
         yield `${JSON.stringify({ ...line, ...changes })}\n`;
       }
     }
