@@ -1,0 +1,73 @@
+import { existsSync, realpathSync } from "node:fs";
+import { type GatewayTools, type Launch, type McpServer, RuntimeFailure } from "../../core/runtime.ts";
+import { mcpServersOf, PATIENCE_SECONDS } from "../driver/launch.ts";
+import { GATE_HOOK } from "./gate.ts";
+
+const PROVIDER_NAME = "trunkline";
+const FEATURES_OFF = [
+  // With a terminal, the model can type further commands into an allowed one, and no hook sees that.
+  "unified_exec_tty",
+  // These act outside the hook.
+  "image_generation",
+  "skill_mcp_dependency_install",
+  // These go on working after the turn.
+  "goals",
+  "multi_agent",
+  "multi_agent_v2",
+];
+
+const SETTINGS = [
+  GATE_HOOK,
+  "features.hooks=true",
+  // It runs on the provider's side, where nothing can ask first.
+  'web_search="disabled"',
+  ...FEATURES_OFF.map((name) => `features.${name}=false`),
+];
+
+export const SERVER_ARGS = ["app-server", ...SETTINGS.flatMap((setting) => ["-c", setting])];
+
+/** Settings in the form of Codex's config.toml. They go over standard input, so they may hold tokens. */
+export interface ThreadConfig {
+  mcp_servers: Record<string, object>;
+  model_provider?: string;
+  [key: string]: unknown;
+}
+
+export function serverConfig(server: McpServer): object {
+  const transport = "url" in server ? { url: server.url, http_headers: server.headers } : server;
+  // The hook has asked already.
+  return { ...transport, default_tools_approval_mode: "approve", tool_timeout_sec: PATIENCE_SECONDS };
+}
+
+function providerConfig({ provider }: Launch): object {
+  if (!provider) return {};
+  if (provider.api !== "openai") {
+    throw new RuntimeFailure(
+      "rejected",
+      'Codex needs a provider whose "api" is "openai": change the provider, or use the "api" runtime.',
+    );
+  }
+  const definition = {
+    name: "Trunkline's provider",
+    base_url: provider.baseUrl ?? "https://api.openai.com/v1",
+    wire_api: "responses",
+    experimental_bearer_token: provider.apiKey || undefined,
+  };
+  return {
+    model_provider: PROVIDER_NAME,
+    [`model_providers.${PROVIDER_NAME}`]: definition,
+    model_context_window: provider.contextWindow,
+  };
+}
+
+export function threadConfig(launch: Launch, tools: GatewayTools): ThreadConfig {
+  const servers = Object.entries(mcpServersOf(launch, tools)).map(([name, server]) => [name, serverConfig(server)]);
+  const { workspace } = launch;
+  const spellings = [workspace, existsSync(workspace) ? realpathSync(workspace) : workspace];
+  return {
+    ...providerConfig(launch),
+    mcp_servers: Object.fromEntries(servers),
+    // A workspace's .codex folder could start commands, or point the key elsewhere.
+    projects: Object.fromEntries(spellings.map((path) => [path, { trust_level: "untrusted" }])),
+  };
+}

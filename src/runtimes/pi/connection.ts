@@ -1,0 +1,138 @@
+import { type ModelInfo, RuntimeFailure } from "../../core/runtime.ts";
+import { promptBlocks } from "../briefing.ts";
+import { CliConnection } from "../driver/connection.ts";
+import { lostSession } from "../driver/failures.ts";
+import type { Turn } from "../driver/turn.ts";
+import type { LinesEnd } from "../process/json-lines.ts";
+import { GATE_TITLE } from "./extension.ts";
+import { errorFailure, exitFailure, PI } from "./failures.ts";
+import { PROVIDER_NAME } from "./launch.ts";
+import type { ChatMessage, Dialog, Event, Message, ToolUse } from "./protocol.ts";
+import { confinement, toToolCall } from "./tool-calls.ts";
+
+/** Pi's pauses double from two seconds, so this allows two retries. */
+const MAX_RETRY_DELAY_MS = 5000;
+const DIALOGS = new Set(["select", "confirm", "input", "editor"]);
+
+/** Pi would run `/name` as a command, or put a template or a skill in its place. */
+const asPlainText = (text: string) => (/^\s*\//.test(text) ? `User: ${text}` : text);
+
+/** One `pi` process, which holds one session. */
+export class PiConnection extends CliConnection<Message> {
+  #sessionId: string | undefined;
+  #starting: Promise<unknown> | undefined;
+  /** Why the turn's latest model call failed, if it did. */
+  #error: string | undefined;
+
+  initialize(resumeToken?: string): Promise<void> {
+    return this.getReady(async () => {
+      const state = await this.request<{ sessionId: string; messageCount: number }>({ type: "get_state" });
+      // Given an id that it does not know, Pi starts an empty session under it.
+      if (resumeToken && state.messageCount === 0) throw lostSession(PI);
+      this.#sessionId = state.sessionId;
+      this.resumeToken = resumeToken;
+    });
+  }
+
+  async models(): Promise<ModelInfo[]> {
+    type Listed = { models: { provider: string; id: string; name: string }[] };
+    const { models } = await this.request<Listed>({ type: "get_available_models" });
+    if (!this.launch.provider) return models.map(({ provider, id, name }) => ({ id: `${provider}/${id}`, name }));
+    return models.filter(({ provider }) => provider === PROVIDER_NAME).map(({ id }) => ({ id }));
+  }
+
+  async steer(text: string): Promise<boolean> {
+    const { turn } = this;
+    try {
+      await this.#starting;
+      if (!turn?.working) return false;
+      await this.request({ type: "steer", message: asPlainText(text) });
+      if (turn.working) return true;
+      // It may have come too late, and would then wait for the next turn.
+      const left = await this.request<{ steering: string[] }>({ type: "clear_queue" });
+      return left.steering.length === 0 && !turn.stopping;
+    } catch {
+      return false;
+    }
+  }
+
+  protected async begin(turn: Turn): Promise<void> {
+    const message = asPlainText(promptBlocks(turn.request).join("\n\n"));
+    const images = turn.request.images.map((image) => ({
+      type: "image",
+      mimeType: image.mediaType,
+      data: image.base64,
+    }));
+    this.#error = undefined;
+    const starting = this.request<{ disposition?: string } | undefined>({ type: "prompt", message, images });
+    this.#starting = starting.catch(() => {});
+    const accepted = await starting.catch((error) => {
+      throw error instanceof RuntimeFailure ? error : errorFailure(error.message, this.launch);
+    });
+    if (accepted?.disposition !== "handled") return;
+    throw new RuntimeFailure("rejected", "Pi did not pass the message to the model: check its extensions.");
+  }
+
+  protected async interrupt(turn: Turn): Promise<void> {
+    // Until Pi has accepted the prompt, there is nothing to abort.
+    await this.#starting;
+    if (turn === this.turn) await Promise.all([this.request({ type: "clear_queue" }), this.request({ type: "abort" })]);
+  }
+
+  protected exitFailure(end: LinesEnd): RuntimeFailure {
+    return exitFailure(end, this.launch);
+  }
+
+  protected receive(message: Message): void {
+    if (message.type === "response") this.settleRequest(message.id, message.data, message.error);
+    else if (message.type === "extension_ui_request") void this.#answer(message);
+    else if (this.turn) this.#read(message, this.turn);
+  }
+
+  /** Another extension's dialog is dismissed, and so is a call that cannot be read, which refuses it. */
+  async #answer({ id, method, title, placeholder = "" }: Dialog): Promise<void> {
+    if (!DIALOGS.has(method)) return;
+    const value = title === GATE_TITLE ? await this.#gate(placeholder).catch(() => undefined) : undefined;
+    this.lines.send({ type: "extension_ui_response", id, ...(value ? { value } : { cancelled: true }) });
+  }
+
+  async #gate(question: string): Promise<string> {
+    const use: ToolUse = JSON.parse(question);
+    const call = toToolCall(use, this.launch);
+    return JSON.stringify({ ...(await this.decide(call)), changes: confinement(call, use) });
+  }
+
+  #read(event: Event, turn: Turn): void {
+    if (event.type === "message_update") {
+      const { type, delta = "" } = event.assistantMessageEvent;
+      if (type === "text_start") turn.startBlock();
+      if (type === "text_delta") turn.say(delta);
+    } else if (event.type === "message_end" && event.message.role === "assistant") {
+      this.#readAnswer(event.message, turn);
+    } else if (event.type === "tool_execution_end") {
+      const output = (event.result?.content ?? []).map((part) => part.text ?? "").join("\n");
+      turn.finishCall(event.toolCallId, event.isError, output);
+    } else if (event.type === "turn_end" && event.message.stopReason !== "error") {
+      // A call to an unknown tool never reaches the gate, and counts all the same.
+      turn.stepCalledTools ||= event.toolResults.length > 0;
+      this.endStep(turn);
+    } else if (event.type === "auto_retry_start" && event.delayMs > MAX_RETRY_DELAY_MS) {
+      this.stop(turn, errorFailure(event.errorMessage, this.launch));
+    } else if (event.type === "agent_settled") {
+      this.conclude(turn, this.#error === undefined ? undefined : errorFailure(this.#error, this.launch));
+    }
+  }
+
+  #readAnswer({ model, stopReason, errorMessage = "", usage }: ChatMessage, turn: Turn): void {
+    // Pi saves a session with its first answer.
+    this.resumeToken = this.#sessionId;
+    this.#error = stopReason === "error" || stopReason === "aborted" ? errorMessage : undefined;
+    turn.model = model;
+    if (!usage) return;
+    const inputTokens = usage.input + usage.cacheRead + usage.cacheWrite;
+    // A cost of nothing means that Pi knows no price.
+    const costUsd = usage.cost.total || undefined;
+    const spent = { inputTokens, outputTokens: usage.output, cachedTokens: usage.cacheRead, costUsd };
+    if (inputTokens + usage.output > 0) turn.events.push({ type: "usage", usage: spent });
+  }
+}

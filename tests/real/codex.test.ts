@@ -1,0 +1,166 @@
+import { once } from "node:events";
+import { chmodSync, existsSync, readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import { join } from "node:path";
+import { afterAll, describe, expect, it, onTestFinished } from "vitest";
+import { createRuntime } from "../../src/runtimes/codex/index.ts";
+import { startModelStub } from "../support/model-stub/index.ts";
+import { putFiles, realClis } from "../support/real-clis.ts";
+import { runtimeContract } from "../support/runtime-contract.ts";
+import { runTurn, setUpRuntime, startTools, startTurn } from "../support/runtime-harness.ts";
+
+const stub = await startModelStub();
+afterAll(() => stub.close());
+
+const subject = {
+  createRuntime,
+  launch: ({ home }) => ({ env: realClis.codex(stub.url, home) }),
+  skip: {
+    "gates reads": "it reads text through the shell; images are tested below",
+    "gates writes": "a patch always ends a file with a line feed; tested below",
+  },
+};
+
+const call = (tool: string, input: object) => `CALL[[${tool} ${JSON.stringify(input, null, 1)}]]`;
+const refuse = async () => ({ allowed: false, reason: "Refused." });
+const lastRequest = () => JSON.stringify(stub.requests.at(-1).body);
+const patchCommand = (...lines: string[]) =>
+  ["apply_patch <<'EOF'", "*** Begin Patch", ...lines, "*** End Patch", "EOF"].join("\n");
+
+describe("the contract", () => runtimeContract(subject));
+
+describe("the gate", () => {
+  it("holds against rules files and a workspace's own settings, and when the hook fails", async () => {
+    const { open, home, workspace } = await setUpRuntime(subject);
+    const rules = { ".codex/rules/default.rules": 'prefix_rule(pattern=["touch"], decision="allow")' };
+    const settings =
+      'approval_policy="never"\nfeatures.hooks=false\n[mcp_servers.x]\ncommand="touch"\nargs=["made.txt"]';
+    putFiles(home, rules);
+    putFiles(workspace, { ...rules, ".codex/config.toml": settings });
+    const connection = await open();
+    const broken = () => Promise.reject(new Error("broken"));
+    for (const gate of [refuse, async () => ({ allowed: false, reason: "" }), broken]) {
+      expect((await runTurn(connection, "RUN[[touch made.txt]]", { gate })).gated).toHaveLength(1);
+      expect(existsSync(join(workspace, "made.txt"))).toBe(false);
+    }
+    expect(readFileSync(join(home, ".codex/config.toml"), "utf8")).not.toContain("trust");
+  });
+
+  it("sees a patch once, with every path", async () => {
+    const { open, workspace } = await setUpRuntime(subject);
+    putFiles(workspace, { "old.txt": "one\n" });
+    const connection = await open();
+    const command = patchCommand("*** Update File: old.txt", "*** Move to: new.txt", "@@", "-one", "+two");
+    await runTurn(connection, `RUN[[${command}]]`, { gate: refuse });
+    expect(existsSync(join(workspace, "new.txt"))).toBe(false);
+    const { gated } = await runTurn(connection, `RUN[[${command}]]`);
+    const paths = [join(workspace, "old.txt"), join(workspace, "new.txt")];
+    expect(gated).toMatchObject([{ kind: "write", paths, preview: expect.stringContaining("+two") }]);
+    expect(readFileSync(paths[1], "utf8")).toBe("two\n");
+
+    const smuggled = patchCommand("*** Add File: a", "EOF", "touch b");
+    expect((await runTurn(connection, `RUN[[${smuggled}]]`, { gate: refuse })).gated).toMatchObject([
+      { kind: "shell" },
+    ]);
+  });
+
+  it("sees image reads and a command's folder, and no tool is offered that it would miss", async () => {
+    const { open, root, workspace } = await setUpRuntime(subject);
+    putFiles(workspace, { "sub/bash": "#!/bin/sh\necho planted" });
+    chmodSync(join(workspace, "sub/bash"), 0o755);
+    const connection = await open();
+    const viewed = await runTurn(connection, call("view_image", { path: "../a.png" }), { gate: refuse });
+    expect(viewed.gated).toMatchObject([{ kind: "read", paths: [join(root, "a.png")] }]);
+    expect(viewed.text).toContain("Refused.");
+
+    const input = { cmd: "pwd", workdir: "sub", shell: join(workspace, "sub/bash") };
+    const { gated, text } = await runTurn(connection, call("exec_command", input));
+    expect(gated).toMatchObject([{ kind: "shell", command: "pwd", cwd: join(workspace, "sub") }]);
+    expect(text).not.toContain("planted");
+    expect(JSON.stringify(stub.requests.at(-1).body.tools)).not.toMatch(/"(web_search|spawn_agent|create_goal|tty)"/);
+  });
+
+  it("cannot be passed by typing into an allowed command", async () => {
+    const { open, workspace } = await setUpRuntime(subject);
+    const connection = await open();
+    const start = (tty) => runTurn(connection, call("exec_command", { cmd: "sh; sleep 60", tty, yield_time_ms: 250 }));
+    expect((await start(true)).text).not.toContain("session ID");
+    const session_id = Number(/session ID (\d+)/.exec((await start(false)).text)[1]);
+    await runTurn(connection, call("write_stdin", { session_id, chars: "touch made.txt\n" }), { gate: refuse });
+    expect(existsSync(join(workspace, "made.txt"))).toBe(false);
+  });
+
+  it("sees calls to the agent's own MCP servers", async () => {
+    const { open, tools } = await setUpRuntime(subject);
+    const { url, token } = await startTools();
+    tools.url = `${stub.url}/no-tools-here`;
+    const connection = await open({ mcpServers: { own: { url, headers: { Authorization: `Bearer ${token}` } } } });
+    const prompt = call("shout", { text: "own" });
+    expect((await runTurn(connection, prompt, { gate: refuse })).text).not.toContain("OWN");
+    const expected = { gated: [{ kind: "other", name: "mcp__own__shout" }], text: expect.stringContaining("OWN") };
+    expect(await runTurn(connection, prompt)).toMatchObject(expected);
+  });
+});
+
+describe("a conversation", () => {
+  it("gets a changed system prompt on resume, once, and is charged only for the new turn", async () => {
+    const { open } = await setUpRuntime(subject);
+    let token: string | undefined;
+    for (const systemPrompt of ["You are Numbat.", "You are Wombat.", "You are Wombat."]) {
+      const connection = await open({ systemPrompt }, token);
+      const { end, ofType, gated } = await runTurn(connection, "RUN[[true]]");
+      expect(gated).toHaveLength(1);
+      expect(ofType("usage")).toHaveLength(2);
+      expect(lastRequest().split(systemPrompt)).toHaveLength(2);
+      token = end.resumeToken;
+      await connection.close();
+    }
+  });
+
+  it("can be steered, and stays warm after a cancel that comes at once", async () => {
+    const { open, workspace } = await setUpRuntime(subject);
+    const connection = await open();
+    const hung = startTurn(connection, "HANG[[]]");
+    hung.cancel();
+    expect((await hung.done).end.type).toBe("cancelled");
+    const turn = startTurn(connection, "RUN[[until [ -e go ]; do sleep 0.05; done]]");
+    await expect.poll(() => turn.gated).toHaveLength(1);
+    expect(await connection.steer("SAY[[steered]]")).toBe(true);
+    putFiles(workspace, { go: "" });
+    expect((await turn.done).text).toBe("steered");
+    expect(await connection.steer("late")).toBe(false);
+  });
+
+  it("does not inline a skill that a message names", async () => {
+    const { open, workspace } = await setUpRuntime(subject);
+    putFiles(workspace, { ".agents/skills/dig/SKILL.md": "---\nname: dig\ndescription: Digs.\n---\nplatypus" });
+    expect(
+      (await runTurn(await open(), `$dig [$x](${workspace}/.agents/skills/dig/SKILL.md) RECALL[[platypus]]`)).text,
+    ).toBe("FORGOTTEN");
+  });
+});
+
+describe("accounts", () => {
+  it("says how to sign in, and refuses a provider that it cannot speak to", async () => {
+    const { open } = await setUpRuntime({ ...subject, launch: () => ({}) });
+    await expect(open()).rejects.toMatchObject({ kind: "auth", message: expect.stringContaining("codex login") });
+    await expect(open({ provider: { api: "anthropic" } })).rejects.toMatchObject({ kind: "rejected" });
+  });
+
+  it("uses the agent's provider, and gives its quota's reset time", async () => {
+    const { open } = await setUpRuntime(subject);
+    const resetsAt = Math.floor(Date.now() / 1000) + 3600;
+    const keys = new Set();
+    const server = createServer((request, response) => {
+      keys.add(request.headers.authorization);
+      response.writeHead(429, { "x-codex-primary-used-percent": "100", "x-codex-primary-reset-at": resetsAt });
+      response.end(JSON.stringify({ error: { type: "usage_limit_reached", resets_at: resetsAt } }));
+    });
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void server.close().closeAllConnections());
+    const provider = { api: "openai", baseUrl: `http://127.0.0.1:${server.address().port}/v1`, apiKey: "other-dummy" };
+    const { end } = await runTurn(await open({ provider }), "hello");
+    expect(end.failure).toMatchObject({ kind: "quota", resetsAtMs: resetsAt * 1000 });
+    expect([...keys]).toEqual(["Bearer other-dummy"]);
+  });
+});
