@@ -36,6 +36,16 @@ export const catalog: Record<(typeof BUILT_IN_RUNTIMES)[number], CatalogEntry> =
     },
     load: () => import("./claude/index.ts"),
   },
+  codex: {
+    title: "Codex",
+    cli: {
+      command: "codex",
+      install: "npm install -g @openai/codex",
+      keyVariables: ["OPENAI_API_KEY", "CODEX_API_KEY"],
+      loginFiles: { ".codex/auth.json": "auth_mode", ".codex/config.toml": "model_provider" },
+    },
+    load: () => import("./codex/index.ts"),
+  },
   gemini: {
     title: "Gemini CLI",
     cli: {
@@ -66,6 +76,16 @@ export const catalog: Record<(typeof BUILT_IN_RUNTIMES)[number], CatalogEntry> =
       loginFiles: { ".copilot/config.json": "login", ".config/gh/hosts.yml": "user" },
     },
     load: acp("copilot"),
+  },
+  pi: {
+    title: "Pi",
+    cli: {
+      command: "pi",
+      install: "npm install -g @earendil-works/pi-coding-agent",
+      keyVariables: ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY"],
+      loginFiles: { ".pi/agent/auth.json": "type", ".pi/agent/models.json": "apiKey" },
+    },
+    load: () => import("./pi/index.ts"),
   },
   devin: {
     title: "Devin",

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { environment, oneOf, webUrl } from "./common.ts";
 
-export const BUILT_IN_RUNTIMES = ["claude", "gemini", "opencode", "copilot", "devin", "api"] as const;
+export const BUILT_IN_RUNTIMES = ["claude", "codex", "gemini", "opencode", "copilot", "pi", "devin", "api"] as const;
 
 export const providerSchema = z.strictObject({
   api: oneOf(["openai", "anthropic"]).default("openai").describe("The protocol that it speaks."),
