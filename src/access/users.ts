@@ -38,7 +38,9 @@ export function principalOf(config: Config, id: string): Principal | undefined {
 export function refreshPrincipal(config: Config, stored: Principal): Principal | undefined {
   if (stored.id.includes(":")) return stored;
   const current = principalOf(config, stored.id);
-  return current && { ...current, maxMode: lowerMode(current.maxMode, stored.maxMode) };
+  if (!current) return undefined;
+  const trusted = current.trusted && stored.trusted;
+  return { ...current, trusted, maxMode: lowerMode(current.maxMode, stored.maxMode) };
 }
 
 /** The user, blocked or not, who has this identity (`telegram:1001`). */
@@ -61,6 +63,11 @@ export function firstOwner(config: Config): Principal {
 
 export function mayUseAgent(principal: Principal, agentId: string): boolean {
   return principal.agents?.includes(agentId) ?? true;
+}
+
+/** The other machines that they may give work. */
+export function meshPeersFor({ mesh }: Config, { id, role }: Principal): Config["mesh"]["peers"] {
+  return mesh.peers.filter(({ users }) => role === "owner" || users.includes(id));
 }
 
 /** The preferred agent if they may use it, else the first that they may. */

@@ -65,6 +65,7 @@ function addDaemon(program: Command): void {
   daemon
     .command("send <agent> <message>")
     .description("give an agent of the running gateway one task, in a new session")
+    .option("--peer <peer>", "the agent is one of this peer's")
     .option("--json", "print JSON")
     .action(run(() => import("./commands/ask.ts"), "send"));
   daemon
@@ -184,6 +185,19 @@ function addSkills(program: Command): void {
     .action(run(skills, "remove"));
 }
 
+function addMesh(program: Command): void {
+  const peers = () => import("./commands/mesh.ts");
+  const mesh = program.command("mesh").description("manage the other gateways and A2A agents that take work");
+  mesh
+    .command("add <name> <url>")
+    .description("check a peer and its token, then add it")
+    .option("--token <token>", "what the peer's owner gave you; - reads standard input")
+    .option("--user <name>", "who may use it besides owners; may be repeated", collect)
+    .action(run(peers, "add"));
+  mesh.command("list").description("check each peer").option("--json", "print JSON").action(run(peers, "list"));
+  mesh.command("remove <name>").description("remove a peer").action(run(peers, "remove"));
+}
+
 function addConfig(program: Command): void {
   const load = () => import("./commands/config.ts");
   const config = program.command("config").description("check and show the settings");
@@ -203,6 +217,7 @@ export function createProgram(): Command {
     addUsers,
     addChannels,
     addSchedules,
+    addMesh,
     addSkills,
     addConfig,
     addOperations,

@@ -45,6 +45,7 @@ function* referencesIn(settings: Settings): Generator<Reference> {
   for (const [id, { enabled, agent }] of Object.entries(settings.hooks)) {
     if (enabled) yield ["agent", agent, ["hooks", id, "agent"]];
   }
+  for (const [index, agent] of (settings.mesh.share ?? []).entries()) yield ["agent", agent, ["mesh", "share", index]];
   for (const { agent, path } of listAccounts(settings)) yield ["agent", agent, [...path, "agent"]];
 }
 

@@ -1,5 +1,5 @@
 // What the gateway knows around a message, as eight layers in order of priority.
-import { mayUseAgent } from "../access/users.ts";
+import { mayUseAgent, meshPeersFor } from "../access/users.ts";
 import type { Agent, Config } from "../config/config.ts";
 import { localTime } from "../core/calendar.ts";
 import { asData, clip, oneLine } from "../core/text.ts";
@@ -41,6 +41,7 @@ function intentOf(text: string): string {
 export function peersOf(config: Config, { agent, sender }: Turn): string {
   const peers = [...config.agents.values()].filter(({ id }) => id !== agent && mayUseAgent(sender, id));
   const lines = peers.map(({ id, description }) => `- ${id}${description && `: ${clip(oneLine(description), 120)}`}`);
+  for (const { name } of meshPeersFor(config, sender)) lines.push(`- ${name}/ or ${name}/<agent>: another machine`);
   return lines.length > 0 ? `Agents that you can delegate to:\n${lines.join("\n")}` : "";
 }
 

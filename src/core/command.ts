@@ -31,7 +31,7 @@ interface CommandInfo {
 /** A command that the gateway answers itself. It refuses by throwing a `UserError`. */
 export interface ReplyCommand extends CommandInfo {
   /** By default a command runs at once, ahead of the session's queue. */
-  waitsInQueue?(origin: Origin): boolean;
+  waitsInQueue?(origin: Origin, args: string): boolean;
   /** Running it twice does no harm, so after a crash it runs again. */
   repeatable?: boolean;
   run(call: CommandCall, signal: AbortSignal, turn: Turn): string | CommandReply | Promise<string | CommandReply>;

@@ -5,6 +5,7 @@ import { boardSchema } from "../boards/board.ts";
 import { webhookEventSchema } from "../channels/webhooks/dispatcher.ts";
 import { toldSchema } from "../context/told.ts";
 import { noteSchema } from "../knowledge/note-index.ts";
+import { meshTaskSchema } from "../mesh/records.ts";
 import { processSchema } from "../runtimes/process/supervisor.ts";
 import { backgroundSchema } from "../schedule/background.ts";
 import { jobSchema } from "../schedule/job-records.ts";
@@ -66,6 +67,7 @@ export const schemas: Schema[] = [
   jobRunSchema,
   backgroundSchema,
   outboundFileSchema,
+  meshTaskSchema,
   noteSchema,
   toldSchema,
   journalSchema,

@@ -83,7 +83,8 @@ export function conversationTools(parts: Parts): GatewayTool[] {
     }),
     defineTool({
       name: "delegate",
-      description: "Give another agent a task and wait for its answer. It sees only the task.",
+      description:
+        "Give another agent a task and wait for its answer. It sees only the task. On another machine: peer/agent.",
       input: z.object({ agent: z.string().min(1), task: z.string().min(1) }),
       writes: true,
       run: async ({ agent, task }, live) => asData(`the agent ${agent}`, await delegation.run(live, agent, task)),

@@ -103,10 +103,11 @@ export function ask(prompt: string | undefined, session: string, config: string 
   });
 }
 
-export function send(agent: string, message: string, options: AskOptions) {
+export function send(agent: string, message: string, options: AskOptions & { peer?: string }) {
   return reportingRefusals(options, async () => {
     const query = await readPrompt(message);
     const connection = { client: runningClient(locateHome()), brief: false };
+    if (options.peer) return converse(connection, `/mesh ${options.peer}/${agent} ${query}`, undefined, options);
     return converse(connection, query, undefined, { ...options, agent });
   });
 }

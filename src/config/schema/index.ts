@@ -3,6 +3,7 @@ import { agentSchema } from "./agents.ts";
 import { channelsSchema } from "./channels.ts";
 import { name } from "./common.ts";
 import { contextSchema, wikiSchema } from "./knowledge.ts";
+import { meshSchema } from "./mesh.ts";
 import { limitsSchema, nodeSchema } from "./node.ts";
 import { providerSchema, runtimeSchema } from "./runtimes.ts";
 import { cronSchema, hookSchema, schedulerSchema } from "./schedule.ts";
@@ -24,6 +25,7 @@ export const configSchema = z.strictObject({
   webhooks: webhooksSchema,
   crons: z.record(name, cronSchema).default({}),
   hooks: z.record(name, hookSchema).default({}),
+  mesh: meshSchema.prefault({}),
   scheduler: schedulerSchema.prefault({}),
   context: contextSchema.prefault({}),
   wiki: wikiSchema.prefault({}),

@@ -11,6 +11,7 @@ import { conversationsFeature } from "./conversations.ts";
 import { filesFeature } from "./files.ts";
 import { gitlabFeature } from "./gitlab.ts";
 import { knowledgeFeature } from "./knowledge.ts";
+import { meshFeature } from "./mesh.ts";
 import { operationsFeature } from "./operations.ts";
 import { asideReportsFeature, backgroundFeature, hooksFeature, jobsFeature } from "./schedule.ts";
 import { terminalFeature } from "./terminal.ts";
@@ -30,6 +31,7 @@ export const features: ((services: Services) => Feature)[] = [
   gitlabFeature,
   warmthFeature,
   agentToolsFeature,
+  meshFeature,
   usageFeature,
   operationsFeature,
   continuityFeature,

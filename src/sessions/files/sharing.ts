@@ -52,7 +52,7 @@ export function describeRefusal({ config }: SharingParts, error: UserError): str
   return `⚠️ ${escapeMarkdown(clip(oneLine(config.redactor.hide(error.message)), 400))}`;
 }
 
-function linkedPaths(markdown: string): string[] {
+export function linkedPaths(markdown: string): string[] {
   const paths = [...withoutCode(markdown).matchAll(LINK)].flatMap(([, embeds, bracketed, plain]) => {
     const target = (bracketed ?? plain ?? "").trim().replace(/^(file:\/\/|sandbox:)/, "");
     return !ELSEWHERE.test(target) && (embeds || DELIVERABLE.test(target)) ? percentDecode(target) : [];

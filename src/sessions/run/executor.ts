@@ -75,7 +75,8 @@ export class Executor {
 
   waitsInQueue(turn: Turn): boolean {
     if (turn.kind === "prompt") return true;
-    return this.#commandOf(turn)?.command.waitsInQueue?.(turn.origin) ?? false;
+    const found = this.#commandOf(turn);
+    return found?.command.waitsInQueue?.(turn.origin, found.args) ?? false;
   }
 
   /** Resolves once the turn's processes are gone and its outcome is stored. */

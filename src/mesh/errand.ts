@@ -1,0 +1,181 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Message, type Part, type Task, TaskState } from "@a2a-js/sdk";
+import type { Peer } from "../config/schema/mesh.ts";
+import { unlessAborted } from "../core/async.ts";
+import { UserError } from "../core/errors.ts";
+import { newId } from "../core/ids.ts";
+import { escapeMarkdown } from "../core/markdown.ts";
+import { clip, formatDuration } from "../core/text.ts";
+import { chatOf } from "../core/turn.ts";
+import { whyUnshowable } from "../sessions/approvals/card.ts";
+import type { Pipeline } from "../sessions/index.ts";
+import type { LiveTurn } from "../sessions/run/live-turn.ts";
+import type { Attachment } from "../workspaces/attachments.ts";
+import { type FileParts, filePart, filesAmong, saveFile, textOf, textPart } from "./content.ts";
+import { PeerLink, Unreachable } from "./link.ts";
+import type { OutgoingRecords, OutgoingTask } from "./records.ts";
+import { requestSchema } from "./terms.ts";
+
+const FIRST_RETRY_MS = 250;
+const LAST_RETRY_MS = 15_000;
+const MAX_QUESTION_CHARS = 10_000;
+const UNDER_WAY = [
+  TaskState.TASK_STATE_UNSPECIFIED,
+  TaskState.TASK_STATE_SUBMITTED,
+  TaskState.TASK_STATE_WORKING,
+  TaskState.TASK_STATE_INPUT_REQUIRED,
+];
+
+export interface PeerAnswer {
+  text: string;
+  files: Attachment[];
+}
+
+type Parts = Pipeline & FileParts & { records: OutgoingRecords };
+
+/** Takes one stored task to its end at a peer, for the turn that waits for it. */
+export class Errand {
+  readonly #parts: Parts;
+  readonly #live: LiveTurn;
+  readonly #task: OutgoingTask;
+  readonly #link: PeerLink;
+  /** The status messages that have been dealt with. */
+  readonly #seen = new Set<string | undefined>();
+
+  constructor(parts: Parts, live: LiveTurn, peer: Peer, task: OutgoingTask) {
+    this.#parts = parts;
+    this.#live = live;
+    this.#task = task;
+    this.#link = new PeerLink(peer);
+  }
+
+  async run(): Promise<PeerAnswer> {
+    const { signal } = this.#live;
+    const { remoteId, peer } = this.#task;
+    const first = await this.#patiently(() => (remoteId ? this.#link.get(remoteId) : this.#send()));
+    if ("messageId" in first) return this.#answerOf(textOf(first.parts), first.parts);
+
+    let remote = first;
+    while (UNDER_WAY.includes(remote.status?.state ?? TaskState.TASK_STATE_UNSPECIFIED)) {
+      const known = remote;
+      const answered = await this.#relayRequest(known);
+      if (!answered) await this.#patiently(() => this.#link.changed(known, signal));
+      remote = await this.#patiently(() => this.#link.get(known.id));
+    }
+    const { status, artifacts } = remote;
+    const closing = status?.message?.parts ?? [];
+    if (status?.state !== TaskState.TASK_STATE_COMPLETED) {
+      throw new UserError("unavailable", `${peer} did not finish. ${clip(textOf(closing), 1000)}`.trim());
+    }
+    // A streamed artifact is stored as its chunks.
+    const text = artifacts.flatMap(({ parts }) => textOf(parts, "") || []).join("\n\n") || textOf(closing);
+    return this.#answerOf(text, [...artifacts.flatMap(({ parts }) => parts), ...closing]);
+  }
+
+  async #send(): Promise<Message | Task> {
+    const { id, text, terms, fileIds } = this.#task;
+    const files = fileIds.flatMap((fileId) => this.#parts.attachments.get(fileId) ?? []);
+    const parts = [textPart(text), ...(await Promise.all(files.map(filePart)))];
+    const message = Message.fromJSON({ messageId: id, role: "ROLE_USER", metadata: terms });
+    const reply = await this.#link.send({ ...message, parts });
+    // Stored even if the turn has been cancelled meanwhile, so that the cancel can follow.
+    if (!("messageId" in reply)) this.#update({ remoteId: reply.id });
+    return reply;
+  }
+
+  /** Puts the peer's approval or question to the people here. Says whether an answer went back. */
+  async #relayRequest({ id: taskId, contextId, status }: Task): Promise<boolean> {
+    const message = status?.message;
+    if (status?.state !== TaskState.TASK_STATE_INPUT_REQUIRED || this.#seen.has(message?.messageId)) return false;
+    this.#seen.add(message?.messageId);
+    const { request, mayAnswer, approval, question } =
+      requestSchema.safeParse(message?.metadata).data ?? requestSchema.parse({});
+    if (!mayAnswer) {
+      this.#announce(`Waiting for the approval of an owner on ${this.#task.peer}.`);
+      return false;
+    }
+    const text = approval
+      ? await this.#askToRun(approval)
+      : await this.#askQuestion(question ?? { text: textOf(message?.parts), options: [] });
+    const fields = { messageId: newId("msg"), role: "ROLE_USER", taskId, contextId, metadata: { request } };
+    await this.#patiently(() =>
+      this.#link.send({ ...Message.fromJSON(fields), parts: [textPart(text)] }).catch((error) => {
+        // Someone there may have answered first. The task's state will tell.
+        if (error instanceof Unreachable || !request) throw error;
+      }),
+    );
+    return true;
+  }
+
+  async #askToRun({ tool, summary, reason }: { tool: string; summary: string; reason: string }): Promise<string> {
+    if (this.#live.turn.origin.unattended || whyUnshowable(summary)) return "deny";
+    const name = `${clip(tool, 100)} on ${this.#task.peer}`;
+    const call = { id: newId("call"), name, kind: "shell", command: summary } as const;
+    const decision = await this.#parts.approvals.askToRun(this.#live, call, { reason: clip(reason, 500), rules: [] });
+    if (decision === "turn") return "allow for this task";
+    return decision === "allow" ? "allow" : "deny";
+  }
+
+  async #askQuestion({ text, options }: { text: string; options: string[] }): Promise<string> {
+    const question = { text: `${this.#task.peer} asks: ${clip(text, MAX_QUESTION_CHARS)}`, options };
+    const answer = await this.#parts.approvals.askQuestion(this.#live, question);
+    if (answer === undefined) throw new UserError("unavailable", `Nobody answered. ${clip(question.text, 1000)}`);
+    return answer;
+  }
+
+  async #answerOf(text: string, parts: Part[]): Promise<PeerAnswer> {
+    const lines = [text];
+    const files: Attachment[] = [];
+    for (const part of filesAmong(parts)) {
+      try {
+        files.push(await saveFile(this.#parts, this.#live.turn.sessionId, part));
+      } catch (error) {
+        if (!(error instanceof UserError)) throw error;
+        lines.push(error.message);
+      }
+    }
+    return { text: this.#parts.redactor.hide(lines.join("\n\n")), files };
+  }
+
+  /** Repeats a request while the peer cannot be reached, until the deadline. */
+  async #patiently<Result>(request: () => Promise<Result>): Promise<Result> {
+    const { signal } = this.#live;
+    for (let delayMs = FIRST_RETRY_MS; !signal.aborted; delayMs = Math.min(delayMs * 2, LAST_RETRY_MS)) {
+      try {
+        const result = await unlessAborted(request(), signal);
+        if (signal.aborted) break;
+        if (this.#task.deadlineMs) this.#update({ deadlineMs: undefined });
+        return result as Result;
+      } catch (error) {
+        if (!(error instanceof Unreachable)) throw error;
+        await sleep(Math.min(delayMs, this.#timeLeftMs(error)), undefined, { signal }).catch(() => {});
+      }
+    }
+    throw new UserError("unavailable", "The turn was stopped.");
+  }
+
+  #timeLeftMs({ message }: Unreachable): number {
+    const waitMs = this.#parts.config.current.mesh.waitSeconds * 1000;
+    if (!this.#task.deadlineMs) {
+      this.#update({ deadlineMs: Date.now() + waitMs });
+      this.#announce(`${message} The task waits for up to ${formatDuration(waitMs)}.`);
+    }
+    const leftMs = (this.#task.deadlineMs ?? 0) - Date.now();
+    if (leftMs > 0) return leftMs;
+    throw new UserError("unavailable", `${message} The task was given up after ${formatDuration(waitMs)}.`);
+  }
+
+  #update(changes: Partial<OutgoingTask>): void {
+    this.#parts.records.save(Object.assign(this.#task, changes));
+  }
+
+  #announce(summary: string): void {
+    const { activity, outbox } = this.#parts;
+    const { turn } = this.#live;
+    const call = newId("call");
+    activity.record(turn, { type: "tool", call, tool: "mesh", kind: "other", summary });
+    activity.record(turn, { type: "tool_result", call, failed: false, output: "" });
+    const chat = turn.origin.unattended ? undefined : chatOf(turn.origin);
+    if (chat) outbox.add(chat, { type: "text", markdown: escapeMarkdown(summary), quiet: true });
+  }
+}
