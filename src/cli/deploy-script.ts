@@ -2,7 +2,7 @@
  * Runs on the server, with the package on standard input and `restart` or `install` as its argument. Each release gets a
  * folder of its own, and only the `current` link says which one is in use, so going back is one rename.
  */
-export const DEPLOY_SCRIPT = String.raw`
+export const DEPLOY_SCRIPT = `
 set -eu
 root="$HOME/.local/share/trunkline"
 database="$(printenv TRUNKLINE_HOME || echo "$HOME/.trunkline")/trunkline.db"

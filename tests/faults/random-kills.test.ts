@@ -70,7 +70,9 @@ test("kills at random moments lose no message, keep the order, repeat no action 
     if (lane === "http") continue;
     // Telegram has no idempotency key, so a send that a kill cut short may show twice.
     const texts = chats[lane].texts();
-    const answers = new Set(texts.flatMap((text) => /^(?:TOOL SAID: )?(\w+-\d+x)(?:$|\n\nChanged)/.exec(text)?.[1] ?? []));
+    const answers = new Set(
+      texts.flatMap((text) => /^(?:TOOL SAID: )?(\w+-\d+x)(?:$|\n\nChanged)/.exec(text)?.[1] ?? []),
+    );
     const names = done.map(({ name }) => name);
     expect([...answers].filter((name) => names.includes(name))).toEqual(names);
     expect(texts.filter((text) => text.includes("Interrupted")).length).toBeGreaterThanOrEqual(cut.length);

@@ -137,12 +137,7 @@ test.for(RUNTIMES)(
     const request = JSON.stringify(stub.requests.at(-1).body);
     expect(request).toContain("Keeper of lighthouses");
     expect(request.includes("earlier messages that you have not seen")).toBe(!["claude", "codex"].includes(runtime));
-    expect(await transcript()).toEqual([
-      WALRUS,
-      "FORGOTTEN",
-      "narwhal RECALL[[walrus]]",
-      "REMEMBERED",
-    ]);
+    expect(await transcript()).toEqual([WALRUS, "FORGOTTEN", "narwhal RECALL[[walrus]]", "REMEMBERED"]);
 
     // The original has none of it.
     await exchange(chat, "/resume t1", "Resumed");

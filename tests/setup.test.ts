@@ -1,0 +1,148 @@
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { join } from "node:path";
+import Database from "better-sqlite3";
+import { expect, onTestFinished, test } from "vitest";
+import { startFakeTelegram } from "./support/fake-telegram/index.ts";
+import { prepareGateway, startGateway } from "./support/gateway.ts";
+import { startModelStub } from "./support/model-stub/index.ts";
+
+const read = (...path) => readFileSync(join(...path), "utf8");
+const listed = async (gateway, noun) => JSON.parse((await gateway.cli(noun, "list", "--json")).stdout);
+
+test("init goes from nothing to a reply in Telegram, with secrets in .env and a repository left alone", async () => {
+  const [telegram, stub] = await Promise.all([startFakeTelegram(), startModelStub()]);
+  onTestFinished(() => Promise.all([telegram.close(), stub.close()]));
+  const bot = telegram.addBot();
+  const gateway = prepareGateway();
+  const repository = join(gateway.root, "app");
+  mkdirSync(repository);
+  writeFileSync(join(repository, "main.c"), "");
+  const model = ["--base-url", `${stub.url}/v1`, "--api-key", "dummy-model-key", "--model", "stub-model"];
+  const flags = [...model, "--workspace", "app", "--api-url", telegram.url, "--owner", "telegram:1001"];
+
+  expect(await gateway.cli("init", ...flags)).toMatchObject({ code: 1, stderr: expect.stringContaining("--force") });
+  const done = await gateway.cli("init", "--force", ...flags, "--telegram-token", bot.token);
+  expect(done).toMatchObject({ code: 0, stdout: expect.stringContaining("Added coder_bot on telegram") });
+  expect(readdirSync(repository)).toEqual(["main.c"]);
+  expect(read(gateway.home, ".env")).toBe(`OPENAI_API_KEY=dummy-model-key\nTELEGRAM_BOT_TOKEN=${bot.token}\n`);
+  expect(read(gateway.configPath)).not.toMatch(new RegExp(`dummy-model-key|${bot.token}`));
+
+  const refused = await gateway.cli("channel", "add", "telegram", "--account", "second", "--token", "1:wrong");
+  expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("refused the telegram token") });
+  writeFileSync(gateway.configPath, read(gateway.configPath).replace(":18800", ":0"));
+  await gateway.start();
+  const chat = bot.privateChat({ id: 1001, name: "Owner" });
+  chat.say("SAY[[hello]]");
+  await expect.poll(() => chat.texts()).toEqual(["hello"]);
+  expect(await listed(gateway, "channel")).toMatchObject([{ channel: "telegram", account: "main", state: "ok" }]);
+  await gateway.cli("channel", "remove", "telegram");
+  expect(await listed(gateway, "channel")).toEqual([]);
+});
+
+test("agent add scaffolds a new workspace and overwrites nothing, and agent remove keeps it", async () => {
+  const gateway = prepareGateway();
+  const workspace = join(gateway.root, "notes");
+  expect((await gateway.cli("agent", "add", "helper", "--workspace", workspace, "--domain", "mail")).code).toBe(0);
+  for (const file of ["README.md", "memory/INDEX.md", "memory/areas", "skills/wiki/SKILL.md", "domains/mail"]) {
+    expect(existsSync(join(workspace, file)), file).toBe(true);
+  }
+  expect(read(workspace, ".gitignore")).toContain("\n.env\n");
+  expect((await listed(gateway, "agent")).map(({ id }) => id)).toEqual(["main", "helper"]);
+
+  writeFileSync(join(workspace, "AGENTS.md"), "mine");
+  rmSync(join(workspace, "README.md"));
+  await gateway.cli("agent", "remove", "helper");
+  const again = await gateway.cli(
+    "agent",
+    "add",
+    "helper",
+    "--workspace",
+    workspace,
+    "--domain",
+    "mail",
+    "--starter-kit",
+  );
+  expect(again.stdout).toContain("got 1 starter file");
+  expect(read(workspace, "AGENTS.md")).toBe("mine");
+});
+
+test("doctor names each fault with its fix, and fails only on errors", async () => {
+  const telegram = await startFakeTelegram();
+  onTestFinished(() => telegram.close());
+  const gateway = prepareGateway();
+  expect((await gateway.cli("doctor")).code).toBe(0);
+
+  gateway.configure({
+    node: { bind: [new URL(telegram.url).host], publicUrl: "http://bot.example.com" },
+    runtimes: { claude: { command: "no-such-claude", env: { ANTHROPIC_API_KEY: "dummy-model-key" } } },
+    agents: { main: { workspace: "/no/such/folder" } },
+    channels: { telegram: { apiUrl: telegram.url, accounts: { main: { token: "1:wrong-bot-token" } } } },
+  });
+  writeFileSync(join(gateway.home, "trunkline.db"), "not a database, though long enough to look like one");
+  chmodSync(gateway.home, 0o755);
+  const { stdout, code } = await gateway.cli("doctor", "--json");
+  const topics = (level) => JSON.parse(stdout).flatMap((finding) => (finding.level === level ? finding.topic : []));
+  expect(code).toBe(1);
+  expect(topics("error")).toEqual(["agent main", "claude", "telegram main", "port", "database"]);
+  expect(topics("warning")).toEqual(expect.arrayContaining(["exposure", "permissions"]));
+  expect(stdout).toContain("billed to the API key in ANTHROPIC_API_KEY");
+  expect(stdout).not.toMatch(/dummy-model-key|wrong-bot-token/);
+});
+
+test("a backup of a running gateway restores whole in another home, and a bad one changes nothing", async () => {
+  const gateway = await startGateway();
+  await gateway.execute("SAY[[kestrel]]");
+  expect((await gateway.request("GET", "/metrics")).body).toContain(
+    'trunkline_turns_total{agent="main",runtime="claude",state="done"} 1\n',
+  );
+  symlinkSync(gateway.root, join(gateway.workspace(), "linked"));
+  const file = join(gateway.root, "home.tgz");
+  expect((await gateway.cli("backup", file)).code).toBe(0);
+  expect(statSync(file).mode & 0o077).toBe(0);
+  expect((await gateway.cli("restore", file, "--force")).stderr).toContain("Stop the gateway first");
+
+  const other = prepareGateway({ defaultAgent: "main" });
+  const before = read(other.configPath);
+  const cut = join(other.root, "cut.tgz");
+  writeFileSync(cut, readFileSync(file).subarray(0, -200));
+  expect((await other.cli("restore", cut, "--force")).stderr).toContain("cannot be read as a backup");
+  expect((await other.cli("restore", file)).stderr).toContain("--force");
+  expect(read(other.configPath)).toBe(before);
+
+  expect((await other.cli("restore", file, "--force")).code).toBe(0);
+  expect(readlinkSync(join(other.workspace(), "linked"))).toBe(gateway.root);
+  await other.start();
+  expect((await other.execute("RECALL[[kestrel]]")).response).toBe("REMEMBERED");
+});
+
+test("an older database is copied before it is migrated, and a newer one is refused untouched", async () => {
+  const gateway = await startGateway();
+  const path = join(gateway.home, "trunkline.db");
+  const change = (sql) => new Database(path).exec(sql).close();
+  await gateway.stop();
+  expect(existsSync(`${path}.before-upgrade`)).toBe(false);
+
+  change("DROP TABLE saved_rules; DELETE FROM schema_versions WHERE name = 'saved_rules'");
+  await (await gateway.start()).stop();
+  const copy = new Database(`${path}.before-upgrade`);
+  expect(copy.prepare("SELECT name FROM sqlite_schema WHERE name IN ('saved_rules', 'turns')").pluck().all()).toEqual([
+    "turns",
+  ]);
+  copy.close();
+
+  change("UPDATE schema_versions SET version = version + 1");
+  const bytes = readFileSync(path);
+  await expect(gateway.start()).rejects.toThrow("newer Trunkline");
+  expect(readFileSync(path).equals(bytes)).toBe(true);
+});
