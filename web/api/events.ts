@@ -1,7 +1,7 @@
 // The app's one subscription to /api/v1/events. Browsers allow only six connections to a host.
 import { useEffect, useEffectEvent, useRef, useSyncExternalStore } from "react";
 import type { TurnEvent } from "../../src/core/events.ts";
-import { queryClient, refresh } from "./queries.ts";
+import { CONFIG_PATH, queryClient, refresh } from "./queries.ts";
 
 export type GatewayEvent = TurnEvent & { session_id: string; turn_id: string; at: string };
 type EventType = GatewayEvent["type"];
@@ -39,7 +39,13 @@ export async function readEvents<Event>(
 
 export const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 
-/** Whatever was missed between two connections is made good by fetching everything again. */
+const visibilityChange = (signal: AbortSignal) =>
+  new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true, signal }));
+
+/**
+ * A hidden tab gives its connection up, or six tabs would stall them all. Whatever was missed between two connections
+ * is made good by fetching everything again.
+ */
 export async function followEvents(signal: AbortSignal): Promise<void> {
   const tell = (event: GatewayEvent) => {
     for (const listener of listeners) listener(event);
@@ -49,11 +55,16 @@ export async function followEvents(signal: AbortSignal): Promise<void> {
     void queryClient.invalidateQueries();
   };
   while (!signal.aborted) {
-    await readEvents("/api/v1/events", signal, tell, onOpen).catch(() => {});
-    if (signal.aborted) return;
+    if (document.hidden) await visibilityChange(signal);
+    const connection = new AbortController();
+    const either = AbortSignal.any([signal, connection.signal]);
+    void visibilityChange(either).then(() => connection.abort());
+    await readEvents("/api/v1/events", either, tell, onOpen).catch(() => {});
+    if (either.aborted) continue;
+    connection.abort();
     setLost(true);
     // The stream also ends when the login does.
-    void refresh("/api/v1/config");
+    void refresh(CONFIG_PATH);
     await pause(RECONNECT_MS);
   }
 }

@@ -96,10 +96,9 @@ test("approvals, questions, pickers, commands, @names and files", async () => {
   expect(await page.locator(".message-files a").count()).toBe(3);
   await expect.poll(() => page.getByAltText("dot.png").evaluate((image) => image.naturalWidth)).toBe(1);
 
-  const before = page.url();
-  await send(page, "/new");
-  await page.getByText("What shall we work on?").waitFor();
-  expect(page.url()).not.toBe(before);
+  await gateway.execute("SAY[[from before]]", "earlier");
+  await send(page, "/resume earlier");
+  await reply(page, "from before").waitFor();
 });
 
 test("on a phone, a chat app's conversation is found by search, pages back, and shows new turns live", async () => {

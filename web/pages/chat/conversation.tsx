@@ -39,7 +39,7 @@ export function Conversation({ id, isNew, onShowList }: { id: string; isNew: boo
   const [wish, setWish] = useState<Partial<Settings>>({});
   const firstSettings = useFirstSettings(wish);
   const { query, earlier } = useThread(id, !isNew);
-  const { asides, follow } = useAsides(id);
+  const { asides, follow } = useAsides(id, query.dataUpdatedAt);
   const [sentCount, setSentCount] = useState(0);
   const session = query.data?.session;
   const settings = session ?? firstSettings;

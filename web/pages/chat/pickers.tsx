@@ -86,7 +86,7 @@ export function Pickers({ settings, onChange }: { settings: Settings; onChange(c
         "runtime",
         "Runtime",
         Terminal,
-        runtimes.map(({ id, title, problem }) => (
+        runtimes.toSorted((a, b) => Number(!!a.problem) - Number(!!b.problem)).map(({ id, title, problem }) => (
           <Option key={id} value={id} hint={problem ? `${title}: not set up` : title} disabled={!!problem} />
         )),
       )}

@@ -15,6 +15,9 @@ export function useOpenRequests(): OpenRequests {
   return useApi<OpenRequests>(PATH, undefined, { staleTime: 0 }).data ?? { approvals: [], questions: [] };
 }
 
+/** Marks that hide or reorder text would make a command look like another. */
+const revealed = (text: string) => text.replace(/\p{Cf}/gu, (mark) => `\\u{${mark.codePointAt(0)?.toString(16)}}`);
+
 function Approval({ request }: { request: OpenRequests["approvals"][number] }) {
   const { id, agent, tool, summary, preview, reason, rules, may_answer } = request;
   const deciding = useAction((decision: string) => api.post(`${PATH}/${id}`, { decision }), { refreshes: [PATH] });
@@ -24,8 +27,8 @@ function Approval({ request }: { request: OpenRequests["approvals"][number] }) {
       <h2>
         <ShieldQuestion /> {agent} asks to use {tool}
       </h2>
-      <pre>{summary}</pre>
-      {preview && <pre>{preview}</pre>}
+      <pre>{revealed(summary)}</pre>
+      {preview && <pre>{revealed(preview)}</pre>}
       <p className="muted small">
         {reason}{" "}
         {rules.length > 0 && (

@@ -1,5 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { useState } from "react";
+import { useEffect, useEffectEvent, useState } from "react";
 import { useLocation } from "wouter";
 import { api } from "../../api/client.ts";
 import { useEvents } from "../../api/events.ts";
@@ -61,7 +61,7 @@ export function useThread(id: string, enabled: boolean) {
 }
 
 /** What turns say outside the transcript: the replies to commands, and the gateway's notes and buttons. */
-export function useAsides(sessionId: string) {
+export function useAsides(sessionId: string, fetchedAtMs: number) {
   const [, navigate] = useLocation();
   const [asides, setAsides] = useState<Turn[]>([]);
   const [sentFromHere] = useState(() => new Set<string>());
@@ -69,7 +69,8 @@ export function useAsides(sessionId: string) {
   async function collect(turnId: string): Promise<void> {
     const turn = await api.get<Turn>(`/api/v1/turns/${turnId}`).catch(() => undefined);
     if (!turn?.finished_at) return;
-    if (turn.switch_to && turn.switch_to !== sessionId && sentFromHere.delete(turnId)) {
+    const isFromHere = sentFromHere.delete(turnId);
+    if (isFromHere && turn.switch_to && turn.switch_to !== sessionId) {
       navigate(`/${encodeURIComponent(turn.switch_to)}`);
       if (turn.response) toast(turn.response.replace(/[`*\\]/g, ""));
     } else if (turn.kind === "command" || turn.notes || turn.buttons) {
@@ -81,11 +82,11 @@ export function useAsides(sessionId: string) {
     if (type === "finished" && session_id === sessionId) void collect(turn_id);
   });
 
-  /** A command may have ended before its id came back. */
-  function follow(turnId: string): void {
-    sentFromHere.add(turnId);
-    void collect(turnId);
-  }
+  // Its end may have gone unheard: before its id came back, or while the event stream was down.
+  const collectSent = useEffectEvent(() => sentFromHere.forEach(collect));
+  useEffect(() => {
+    if (fetchedAtMs) collectSent();
+  }, [fetchedAtMs]);
 
-  return { asides, follow };
+  return { asides, follow: (turnId: string) => sentFromHere.add(turnId) };
 }
