@@ -10,7 +10,8 @@ installClis();
 
 const cwd = fileURLToPath(new URL("..", import.meta.url));
 const home = mkdtempSync(join(tmpdir(), "trunkline-real-"));
-const env = { ...scratchEnvironment(home), TERM: process.env.TERM, CI: process.env.CI };
+const { TERM, CI, SCREENSHOTS } = process.env;
+const env = { ...scratchEnvironment(home), TERM, CI, SCREENSHOTS };
 const vitest = ["node_modules/vitest/vitest.mjs", "run", "--config", "vitest.real.config.js"];
 const { status } = spawnSync(process.execPath, [...vitest, ...process.argv.slice(2)], { cwd, env, stdio: "inherit" });
 process.exitCode = status ?? 1;

@@ -8,6 +8,7 @@ import { largeStoreScenarios } from "./large.ts";
 import { memory } from "./memory.ts";
 import { promptScenarios } from "./prompt.ts";
 import { start } from "./start.ts";
+import { web } from "./web.ts";
 
 /** In the order of the table. */
 export const scenarios: Scenario[] = [
@@ -20,4 +21,5 @@ export const scenarios: Scenario[] = [
   checkpoints,
   ...promptScenarios,
   ...largeStoreScenarios,
+  ...web,
 ];

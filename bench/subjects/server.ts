@@ -64,6 +64,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     await sleep(Math.max(3, elapsedMs() / 50));
   }
   return {
+    url,
     startMs: elapsedMs(),
     ask: (conversation, text) => complete(url, model, conversation, text),
     residentBytes: () => residentBytesOf(child.pid, spansProcesses),

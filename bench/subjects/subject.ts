@@ -6,6 +6,7 @@ export interface Talker {
 }
 
 export interface Server extends Talker {
+  url: string;
   /** From the spawn to the first healthy answer. */
   startMs: number;
   /** Its own processes, without the agent CLIs. */

@@ -86,9 +86,11 @@ export function Pickers({ settings, onChange }: { settings: Settings; onChange(c
         "runtime",
         "Runtime",
         Terminal,
-        runtimes.toSorted((a, b) => Number(!!a.problem) - Number(!!b.problem)).map(({ id, title, problem }) => (
-          <Option key={id} value={id} hint={problem ? `${title}: not set up` : title} disabled={!!problem} />
-        )),
+        runtimes
+          .toSorted((a, b) => Number(!!a.problem) - Number(!!b.problem))
+          .map(({ id, title, problem }) => (
+            <Option key={id} value={id} hint={problem ? `${title}: not set up` : title} disabled={!!problem} />
+          )),
       )}
       {picker("model", "Model", Cpu, <Models {...settings} />)}
       {picker(
