@@ -61,6 +61,7 @@ export const largeStoreScenarios: Scenario[] = [
     const context = prompts.perTurn(turn, {
       key: "",
       isFresh: false,
+      workspace: "/nowhere",
       systemPrompt: "",
       readsFiles: [],
       scopes: SCOPES,

@@ -22,6 +22,8 @@ interface Listener {
   key: string;
   /** It has seen none of this conversation. */
   isFresh: boolean;
+  /** Where it works, which may be a worktree. Memory stays with the agent. */
+  workspace: string;
   systemPrompt: string;
   readsFiles: string[];
   /** Whose private knowledge it may be given. */
@@ -94,7 +96,7 @@ export class PromptBuilder {
     const config = this.#config.current;
     const agent = requireAgent(config, turn.agent);
     const { key, isFresh, scopes } = listener;
-    const stable = this.#sections.stable(agent, listener.readsFiles);
+    const stable = this.#sections.stable({ ...agent, workspace: listener.workspace }, listener.readsFiles);
     const count = isFresh ? 1 : (this.#lastBySession.get(turn.sessionId)?.count ?? 0) + 1;
     const before = isFresh
       ? (this.#versionsByPrompt.get(listener.systemPrompt) ?? {})

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -110,4 +111,15 @@ test("an idle conversation starts afresh from a summary", async () => {
   gateway.configure({ agents: { main: { ...config.agents.main, freshAfterSeconds: 9999 } } });
   expect((await gateway.execute("RECALL[[pelican]]")).response).toBe("FORGOTTEN");
   expect(lastRequest()).toContain("will start afresh");
+});
+
+test("a conversation in a worktree is never told that the main folder is its workspace", async () => {
+  const { config, lastRequest } = await onApi();
+  const gateway = await startGateway(config);
+  for (const args of ["init -q", "-c user.name=t -c user.email=t@t commit -qm x --allow-empty"]) {
+    execFileSync("git", args.split(" "), { cwd: gateway.workspace() });
+  }
+  await gateway.execute("/worktree side");
+  await gateway.execute("hi");
+  expect(lastRequest().match(/Your workspace is [^\\]*/g)).toEqual([expect.stringContaining("side")]);
 });

@@ -155,6 +155,7 @@ export class PromptRunner {
         context: prompts.perTurn(turn, {
           key: keyOf(recipe),
           isFresh: fresh || !saved,
+          workspace: recipe.launch.workspace,
           systemPrompt: recipe.launch.systemPrompt,
           readsFiles: recipe.runtime.traits.readsFiles,
           scopes: scopesOfTurn(turn),
