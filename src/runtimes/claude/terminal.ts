@@ -110,10 +110,16 @@ export const terminal: Terminal = {
       // Without the terminal's frozen system prompt, which would keep out the agent's own.
       const parentOfDropped = new Map<Line["parentUuid"], Line["parentUuid"]>();
       for await (const line of linesOf(file)) {
-        const parentUuid = parentOfDropped.has(line.parentUuid) ? parentOfDropped.get(line.parentUuid) : line.parentUuid;
+        const parentUuid = parentOfDropped.has(line.parentUuid)
+          ? parentOfDropped.get(line.parentUuid)
+          : line.parentUuid;
         if (line.attachment?.type === "prompt_snapshot") parentOfDropped.set(line.uuid, parentUuid);
         if (line.attachment?.type === "prompt_snapshot" || line.type === "last-prompt") continue;
-        const changes = { parentUuid, sessionId: line.sessionId && sessionId, entrypoint: line.entrypoint && "sdk-cli" };
+        const changes = {
+          parentUuid,
+          sessionId: line.sessionId && sessionId,
+          entrypoint: line.entrypoint && "sdk-cli",
+        };
         yield `${JSON.stringify({ ...line, ...changes })}\n`;
       }
     }

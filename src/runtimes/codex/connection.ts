@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { type ModelInfo, RuntimeFailure } from "../../core/runtime.ts";
+import { type McpServer, type ModelInfo, RuntimeFailure } from "../../core/runtime.ts";
 import type { Verdict } from "../../core/tool-call.ts";
 import { promptBlocks } from "../briefing.ts";
 import { CliConnection } from "../driver/connection.ts";
@@ -7,7 +7,7 @@ import { crash, lostSession, modelFailure, tooOld } from "../driver/failures.ts"
 import type { Turn } from "../driver/turn.ts";
 import type { LinesEnd } from "../process/json-lines.ts";
 import { CODEX, turnFailure } from "./failures.ts";
-import { GATE_SERVER_NAME, serveGate } from "./gate.ts";
+import { GATE_SERVER_NAME } from "./gate.ts";
 import { serverConfig, type ThreadConfig } from "./launch.ts";
 import type { Hook, Item, Message, Notification, ToolUse, TurnError } from "./protocol.ts";
 import { replyTo } from "./requests.ts";
@@ -39,13 +39,13 @@ export class CodexConnection extends CliConnection<Message> {
     return createHash("sha256").update(this.launch.systemPrompt).digest("hex").slice(0, 12);
   }
 
-  initialize(config: ThreadConfig, resumeToken?: string): Promise<void> {
+  initialize(config: ThreadConfig, gate: McpServer, resumeToken?: string): Promise<void> {
     return this.getReady(async () => {
       const clientInfo = { name: "trunkline", version: "1" };
       await this.#call("initialize", { clientInfo, capabilities: { experimentalApi: true } });
       this.lines.send({ method: "initialized" });
       if (!this.launch.provider) await this.#requireAccount();
-      const settings = await this.#threadSettings(config);
+      const settings = await this.#threadSettings(config, gate);
       const opened = resumeToken
         ? await this.#resume(resumeToken, settings)
         : await this.#call<Opened>("thread/start", settings);
@@ -135,12 +135,11 @@ export class CodexConnection extends CliConnection<Message> {
   }
 
   /** A resumed thread needs them all again: it forgets some, and keeps a model that the agent may have left. */
-  async #threadSettings(config: ThreadConfig): Promise<object> {
+  async #threadSettings(config: ThreadConfig, gate: McpServer): Promise<object> {
     const { workspace, model, systemPrompt } = this.launch;
-    const [listed, own, gate] = await Promise.all([
+    const [listed, own] = await Promise.all([
       this.#call<{ data: { hooks: Hook[] }[] }>("hooks/list", { cwds: [workspace] }),
       this.#call<{ config: { model?: string; model_provider?: string } }>("config/read", {}),
-      serveGate((use) => this.#gate(use), this.gone),
     ]);
     const hook = listed.data[0]?.hooks.find(
       (each) => each.source === "sessionFlags" && each.server === GATE_SERVER_NAME,
@@ -180,7 +179,7 @@ export class CodexConnection extends CliConnection<Message> {
     return opened;
   }
 
-  async #gate(use: ToolUse): Promise<Verdict> {
+  async gate(use: ToolUse): Promise<Verdict> {
     this.#endRetrying();
     const call = toToolCall(use, this.launch);
     const running = this.turn?.working ? [...this.turn.runningCalls.values()] : [];

@@ -49,8 +49,8 @@ async function answer({ method, params }: McpRequest, decide: Decide): Promise<o
   return { result: { content: [{ type: "text", text }] } };
 }
 
-/** Serves one Codex process's hook on loopback, until `ended`. */
-export async function serveGate(decide: Decide, ended: Promise<unknown>): Promise<McpServer> {
+/** Serves one Codex process's hook on loopback. It opens before the process, whose sandbox must know the port. */
+export async function serveGate(decide: Decide): Promise<{ server: McpServer; port: number; close(): void }> {
   const authorization = `Bearer ${newSecret()}`;
   const server = createServer(async (request, response) => {
     if (request.headers.authorization !== authorization) return void response.writeHead(403).end();
@@ -68,7 +68,10 @@ export async function serveGate(decide: Decide, ended: Promise<unknown>): Promis
   // Closing an idle connection could cross with Codex's next use of it.
   server.keepAliveTimeout = 0;
   await once(server.listen(0, "127.0.0.1"), "listening");
-  void ended.then(() => server.close().closeAllConnections());
   const { port } = server.address() as AddressInfo;
-  return { url: `http://127.0.0.1:${port}/`, headers: { Authorization: authorization } };
+  return {
+    server: { url: `http://127.0.0.1:${port}/`, headers: { Authorization: authorization } },
+    port,
+    close: () => server.close().closeAllConnections(),
+  };
 }

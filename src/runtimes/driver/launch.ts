@@ -32,10 +32,11 @@ export async function spawnCli(
   launch: Launch,
   args: string[],
   env = launch.env,
+  ports: number[] = [],
 ): Promise<Child> {
   const command = launch.command ?? cli.id;
   try {
-    return await supervisor.spawn({ command, args: [...launch.args, ...args], cwd: launch.workspace, env });
+    return await supervisor.spawn({ command, args: [...launch.args, ...args], cwd: launch.workspace, env, ports });
   } catch (cause) {
     // A missing folder gives the same error code as a missing program.
     if (!existsSync(launch.workspace)) {
