@@ -117,7 +117,7 @@ export function Composer({ draftKey, agent, uploads, onSend, onStop, children }:
       <textarea
         ref={field}
         aria-label="Message"
-        placeholder={onStop ? "Queue a message, or steer this turn" : `Message ${agent ?? "an agent"}, or type / or @`}
+        placeholder={onStop ? "Queue or steer" : `Message ${agent ?? "an agent"}`}
         enterKeyHint="send"
         value={text}
         onChange={(event) => setText(event.target.value)}
@@ -143,7 +143,13 @@ export function Composer({ draftKey, agent, uploads, onSend, onStop, children }:
           onHeard={(heard) => setText((typed) => `${typed} ${heard}`.trim())}
         />
         {onStop && hasContent && files.length === 0 && (
-          <Button small icon={CornerDownRight} title="Redirect the running turn" onClick={() => send("/steer ")}>
+          <Button
+            className="steer"
+            small
+            icon={CornerDownRight}
+            title="Redirect the running turn"
+            onClick={() => send("/steer ")}
+          >
             Steer
           </Button>
         )}

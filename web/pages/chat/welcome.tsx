@@ -97,7 +97,7 @@ export function Welcome({ settings, onChange, onSend }: WelcomeProps) {
       )}
       {!broken && (
         <>
-          <p className="muted">{agent?.description || `${agent?.name ?? settings.agent} is ready.`}</p>
+          <p className="muted">{agent?.description || "Type / for commands, or @ for another agent."}</p>
           <div className="row">
             {STARTERS.map((text) => (
               <Button key={text} onClick={() => onSend(text)}>
