@@ -80,7 +80,8 @@ export class Fleet {
     }
     const { workspace, model, systemPrompt, maxSteps } = launch;
     const opening = { agent: shareAgent(agent), runtime, workspace, model, systemPrompt, maxSteps };
-    return new RemoteConnection(peer, tools).open({ ...opening, tools: tools.list(), resumeToken: saved?.own });
+    const own = { tools: tools.list(), attachmentFolder: launch.sandbox?.attachmentFolder, resumeToken: saved?.own };
+    return new RemoteConnection(peer, tools).open({ ...opening, ...own });
   }
 
   async close(): Promise<void> {

@@ -18,16 +18,16 @@ export interface WorkerFacts {
 }
 
 export interface SharedAgent {
-  settings: Pick<Agent, "id" | "workspace" | "runtime" | "model" | "provider" | "maxSteps">;
+  settings: Pick<Agent, "id" | "workspace" | "runtime" | "model" | "provider" | "sandbox">;
   /** Only the names: the worker's own config must have them. */
   envNames: string[];
   mcpServerNames: string[];
 }
 
 export function shareAgent(agent: Agent): SharedAgent {
-  const { id, workspace, runtime, model, provider, maxSteps } = agent;
+  const { id, workspace, runtime, model, provider, sandbox } = agent;
   return {
-    settings: { id, workspace, runtime, model, provider, maxSteps },
+    settings: { id, workspace, runtime, model, provider, sandbox },
     envNames: Object.keys(agent.env),
     mcpServerNames: Object.keys(agent.mcpServers),
   };
@@ -45,6 +45,8 @@ export interface Opening {
   systemPrompt: string;
   maxSteps: number;
   tools: ReturnType<GatewayTools["list"]>;
+  /** For a sandbox: the conversation's folder of attachments on the gateway, which also tells conversations apart. */
+  attachmentFolder?: string;
   resumeToken?: string;
 }
 

@@ -10,6 +10,7 @@ import { VERSION } from "../../../core/version.ts";
 import { type Recipe, WarmPool } from "../../pool.ts";
 import type { Supervisor } from "../../process/supervisor.ts";
 import { RuntimeRegistry } from "../../registry.ts";
+import { pruneSandboxes } from "../../sandbox/plan.ts";
 import { MAIL_LIFE_MS } from "../broker.ts";
 import { holderOf, type LineAddress, Member } from "../member.ts";
 import type { GatewayMethods, Opening, ProbedAgent, WorkerFacts, WorkerMethods } from "../protocol.ts";
@@ -83,7 +84,11 @@ export class Worker {
     setInterval(() => {
       for (const hosted of this.#hosted.values()) hosted.reportIfGone();
     }, SWEEP_MS).unref();
-    setInterval(() => this.#copies.prune(Date.now() - config.current.limits.activityDays * DAY_MS), DAY_MS / 24).unref();
+    setInterval(() => {
+      const beforeMs = Date.now() - config.current.limits.activityDays * DAY_MS;
+      pruneSandboxes(home, beforeMs);
+      void this.#copies.prune(beforeMs);
+    }, DAY_MS / 24).unref();
   }
 
   list(token: string): Opening["tools"] {
@@ -164,7 +169,9 @@ export class Worker {
     const runtime = await this.#runtimes.load(runtimeName);
     this.#toolsByRuntime.set(runtime.traits, opening.tools);
     const agent = { ...this.#guests.admit(opening.agent), workspace, maxSteps };
-    const launch = this.#runtimes.launchFor({ agent, runtime: runtimeName, model }, systemPrompt);
+    const attachmentFolder = opening.attachmentFolder && this.#copies.folderFor(opening.attachmentFolder);
+    const occupant = attachmentFolder ? { sessionId: attachmentFolder, attachmentFolder } : undefined;
+    const launch = this.#runtimes.launchFor({ agent, runtime: runtimeName, model }, systemPrompt, occupant);
     return { agent: agent.id, runtimeName, runtime, launch };
   }
 }

@@ -1,0 +1,94 @@
+import { mkdirSync, realpathSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { pino } from "pino";
+import { afterAll, describe, expect, it } from "vitest";
+import { agentSchema } from "../../src/config/schema/agents.ts";
+import { workersSchema } from "../../src/config/schema/workers.ts";
+import { Fleet } from "../../src/runtimes/remote/fleet.ts";
+import { runtimeContract } from "../support/runtime-contract.ts";
+import { runTurn, setUpRuntime, startTurn } from "../support/runtime-harness.ts";
+import { TestBroker, TestWorker } from "../support/workers.ts";
+
+const SECRET = "only-the-worker knows-this";
+const broker = await new TestBroker().start();
+const env = { GREETING: "howdy", SERVICE_TOKEN: SECRET };
+const worker = await new TestWorker({ workers: { url: broker.url, turns: 1 }, agents: { main: { env } } }).start();
+const workspace = join(worker.root, "shared");
+mkdirSync(workspace);
+const agent = { ...agentSchema.parse({}), id: "main", workspace };
+const fleet = new Fleet({
+  settings: workersSchema.parse({ url: broker.url }),
+  folder: workspace,
+  homeFolder: realpathSync(tmpdir()),
+  log: pino({ level: "silent" }),
+  agents: () => [agent],
+  ensureWorkspace: () => workspace,
+});
+afterAll(async () => {
+  await fleet.close();
+  await worker.remove();
+  await broker.remove();
+});
+
+const subject = {
+  createRuntime: () => ({ open: (...args) => fleet.open(agent, "claude", ...args) }),
+  launch: () => ({}),
+  readCall: (path) => `Read ${JSON.stringify({ file_path: path })}`,
+  writeCall: (path, content) => `Write ${JSON.stringify({ file_path: path, content })}`,
+};
+const open = async () => (await setUpRuntime(subject)).open();
+
+describe("a runtime on a worker", () => {
+  runtimeContract(subject);
+
+  it("carries more than the broker's 1 MB in both directions", async () => {
+    const long = "é🙂x".repeat(400_000);
+    expect((await runTurn(await open(), `SAY[[${long}]]`)).text === long).toBe(true);
+  });
+
+  it("relays a question", async () => {
+    const questions = [{ question: "Which?", header: "Pick", options: [{ label: "Tea" }, { label: "Coffee" }] }];
+    const ask = async ({ options }) => `${options[1]}, black`;
+    const { text } = await runTurn(await open(), `CALL[[AskUserQuestion ${JSON.stringify({ questions })}]]`, { ask });
+    expect(text).toContain("Coffee, black");
+  });
+
+  it("steers a running turn, and no other", async () => {
+    const connection = await open();
+    expect(await connection.steer("early")).toBe(false);
+    const gate = async () => ({ allowed: await connection.steer("The word is quokka.") });
+    const { ofType } = await runTurn(connection, "RUN[[true]]", { gate });
+    expect(ofType("tool-finished")).toMatchObject([{ failed: false }]);
+    expect((await runTurn(connection, "RECALL[[quokka]]")).text).toBe("REMEMBERED");
+  });
+
+  it("hides the worker's secrets, also when they come in pieces", async () => {
+    const { text, events } = await runTurn(await open(), "SLOW[[5]] RUN[[echo $SERVICE_TOKEN]]");
+    expect(text).toContain("[hidden]");
+    expect(JSON.stringify(events)).not.toContain("knows-this");
+  });
+
+  it("holds a turn back while the worker is full, but not for one that waits for a person", async () => {
+    const [first, second] = [await open(), await open()];
+    const hanging = startTurn(first, "HANG[[]]");
+    const held = startTurn(second, "SAY[[second]]");
+    expect(fleet.statuses()[0].load).toMatchObject({ running: 1, waiting: 1 });
+    hanging.cancel();
+    expect((await held.done).text).toBe("second");
+
+    const gate = async () => ({ allowed: (await runTurn(second, "SAY[[yes]]")).text === "yes" });
+    expect((await runTurn(first, "RUN[[echo ran]]", { gate })).text).toContain("ran");
+  });
+
+  it("loses and repeats no word when the broker is killed in the middle of an answer", async () => {
+    const words = Array.from({ length: 300 }, (_, index) => `w${index}`).join(" ");
+    const turn = startTurn(await open(), `SLOW[[5]] SAY[[${words}]]`);
+    for (const heard of [10, 100]) {
+      await expect.poll(() => turn.events.length, { interval: 5 }).toBeGreaterThan(heard);
+      await broker.stop();
+      await broker.start();
+    }
+    expect(await turn.done).toMatchObject({ text: words, end: { type: "finished" } });
+  });
+});
