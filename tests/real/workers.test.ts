@@ -101,7 +101,7 @@ it("sticks to a worker, moves a turn that had not acted, and reports one that ha
   expect((await talking).response).toBe(`${"word ".repeat(40)}end`);
   expect((await gateway.execute("RECALL[[quokka]]", "talk")).response).toBe("REMEMBERED");
   expect(second.claudeLog("prompt")).toHaveLength(2);
-  expect(await acting.reply).toMatchObject({ state: "interrupted", error: expect.stringContaining("/continue") });
+  expect(await acting.reply).toMatchObject({ state: "interrupted", error: { message: expect.stringContaining("/continue") } });
   expect(linesOf("pids")).toHaveLength(1);
   expect(gateway.claudeLog("spawn")).toEqual([]);
   await first.start();
@@ -158,13 +158,9 @@ it("brings attachments and the gateway's tools to a worker, and none of the gate
   expect(readdirSync(gateway.workspace()).filter((name) => name.includes("probe"))).toEqual([]);
 
   await gateway.request("POST", "/api/v1/sessions/create", { session_id: "default" });
-  const form = new FormData();
-  const content = `platypus\n${"0123456789\n".repeat(200_000)}`;
-  form.set("file", new Blob([content]), "notes.txt");
-  const headers = { authorization: `Bearer ${gateway.env.TRUNKLINE_TOKEN}` };
-  const upload = await fetch(`${gateway.url}/api/v1/sessions/default/upload`, { method: "POST", headers, body: form });
-  const { id } = await upload.json();
-  const sent = await gateway.request("POST", "/api/v1/sessions/default/execute", { query: "SAY[[got it]]", files: [id] });
+  const content = `platypus\n${"0123456789\n".repeat(110_000)}`;
+  const { id } = (await gateway.request("POST", "/api/v1/sessions/default/files?name=notes.txt", content)).body;
+  const sent = await gateway.request("POST", "/api/v1/sessions/default/execute", { query: "SAY[[got it]]", attachments: [id] });
   expect(sent.body).toMatchObject({ response: "got it", runtime: "claude" });
   const [, copy] = /bytes, at (\S+notes\.txt)/.exec(JSON.stringify(worker.claudeLog("prompt")));
   expect(copy.startsWith(worker.home)).toBe(true);
