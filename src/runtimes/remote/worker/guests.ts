@@ -1,5 +1,5 @@
 import { existsSync, realpathSync } from "node:fs";
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
 import type { Agent, Config } from "../../../config/config.ts";
 import type { LiveConfig } from "../../../config/live-config.ts";
 import { agentSchema } from "../../../config/schema/agents.ts";
@@ -9,10 +9,12 @@ import type { ProbedAgent, SharedAgent } from "../protocol.ts";
 /** The worker's config with the gateway's agents in place of its own, which lend only `env` and `mcpServers`. */
 export class Guests {
   readonly #own: LiveConfig;
+  readonly #homeFolder: string;
   readonly #agents = new Map<string, Agent>();
 
-  constructor(own: LiveConfig) {
+  constructor(own: LiveConfig, homeFolder: string) {
     this.#own = own;
+    this.#homeFolder = homeFolder;
   }
 
   get current(): Config {
@@ -35,7 +37,7 @@ export class Guests {
       this.#add(shared);
       const isShared = existsSync(workspace) && realpathSync(workspace) === dirname(shared.probe) && existsSync(shared.probe);
       const unseen = `It does not see the gateway's ${workspace}: mount the shared volume at the same path.`;
-      const problem = isShared ? this.#whatIsMissing(shared) : unseen;
+      const problem = isShared ? (this.#whatIsExposed(dirname(shared.probe)) ?? this.#whatIsMissing(shared)) : unseen;
       if (problem) problems[id] = problem;
     }
     return problems;
@@ -52,6 +54,12 @@ export class Guests {
     const agent = { ...agentSchema.parse({}), ...settings, name: settings.id, env, mcpServers };
     this.#agents.set(agent.id, agent);
     return agent;
+  }
+
+  /** The gate guards the gateway's home, and does not know where a worker's is. */
+  #whatIsExposed(workspace: string): string | undefined {
+    if (!join(realpathSync(this.#homeFolder), "/").startsWith(join(workspace, "/"))) return undefined;
+    return `Its home lies inside the workspace ${workspace}: move it with TRUNKLINE_HOME.`;
   }
 
   #whatIsMissing({ settings: { id, provider }, envNames, mcpServerNames }: SharedAgent): string | undefined {

@@ -53,7 +53,7 @@ export class Worker {
   constructor(parts: WorkerParts) {
     const { home, config, settings, supervisor, log, toolsUrl } = parts;
     this.#parts = parts;
-    this.#guests = new Guests(config);
+    this.#guests = new Guests(config, home.folder);
     this.#copies = new Copies(home.attachments);
     this.#runtimes = new RuntimeRegistry(this.#guests, home, { supervisor, scratchFolder: home.scratch, log });
     const toolsFor = (token: string) => ({
