@@ -44,12 +44,28 @@ export async function startFleet(lab: Lab, { workers = 1, turns = 8, runtime = "
     writeJson(join(folder, "trunkline.jsonc"), { ...shared, ...config });
     return { home, folder, env: { TRUNKLINE_HOME: folder, TRUNKLINE_TOKEN: TOKEN } };
   }
-  const agent = { runtime, provider: "stub", model: runtime === "api" ? "stub-model" : undefined, maxConcurrent: UNLIMITED };
-  const own = newHome({ node: { bind: `127.0.0.1:${port}` }, agents: { main: { ...agent, workers: true }, local: agent } });
-  const gateway = await startServer({ ...own, args: [program, "daemon", "start"], port, healthPath: "/health", model: "main" });
+  const agent = {
+    runtime,
+    provider: "stub",
+    model: runtime === "api" ? "stub-model" : undefined,
+    maxConcurrent: UNLIMITED,
+  };
+  const own = newHome({
+    node: { bind: `127.0.0.1:${port}` },
+    agents: { main: { ...agent, workers: true }, local: agent },
+  });
+  const gateway = await startServer({
+    ...own,
+    args: [program, "daemon", "start"],
+    port,
+    healthPath: "/health",
+    model: "main",
+  });
   while (children.length < workers) {
     const { home, env } = newHome({});
-    children.push(spawn(process.execPath, [program, "worker"], { stdio: "ignore", env: { ...scratchEnvironment(home), ...env } }));
+    children.push(
+      spawn(process.execPath, [program, "worker"], { stdio: "ignore", env: { ...scratchEnvironment(home), ...env } }),
+    );
   }
 
   async function stop(): Promise<void> {
@@ -73,7 +89,9 @@ export async function startFleet(lab: Lab, { workers = 1, turns = 8, runtime = "
     local: { ask: (conversation, text) => complete(url, "local", conversation, text), stop },
     stop,
     gatewayCpuMs() {
-      const fields = readFileSync(`/proc/${pid}/stat`, "utf8").replace(/^.*\) /, "").split(" ");
+      const fields = readFileSync(`/proc/${pid}/stat`, "utf8")
+        .replace(/^.*\) /, "")
+        .split(" ");
       const [userTicks, systemTicks] = fields.slice(11, 13);
       return (Number(userTicks) + Number(systemTicks)) * MS_PER_CLOCK_TICK;
     },

@@ -42,7 +42,9 @@ async function setUp({ agent = {}, workers = {}, shared = {}, flags = [] } = {})
   return { broker, gateway, health, stateOf, addWorker, linesOf, startLongCommand };
 }
 
-it("loses nothing and runs nothing twice when one of three workers and then the broker are killed", { timeout: SLOW_TEST_MS }, async () => {
+it("loses nothing and runs nothing twice when one of three workers and then the broker are killed", {
+  timeout: SLOW_TEST_MS,
+}, async () => {
   const stub = await startModelStub();
   onTestFinished(() => stub.close());
   const providers = { stub: { api: "anthropic", baseUrl: `${stub.url}/v1`, apiKey: "dummy" } };
@@ -56,7 +58,9 @@ it("loses nothing and runs nothing twice when one of three workers and then the 
     await gateway.execute(`The word is word-of-${session}. SAY[[noted]]`, session);
     for (let round = 0; !isOver; round++) {
       const mark = `${session}-${round}`;
-      const prompt = usesTools ? `RUN[[echo ${mark} >> ran; sleep 0.2; echo ${mark}]]` : `SLOW[[40]] SAY[[a b c d ${mark}]]`;
+      const prompt = usesTools
+        ? `RUN[[echo ${mark} >> ran; sleep 0.2; echo ${mark}]]`
+        : `SLOW[[40]] SAY[[a b c d ${mark}]]`;
       results.push({ mark, usesTools, reply: await gateway.execute(prompt, session) });
     }
     return (await gateway.execute(`RECALL[[word-of-${session}]]`, session)).response;
@@ -83,12 +87,17 @@ it("loses nothing and runs nothing twice when one of three workers and then the 
   expect(ran).toEqual([...new Set(ran)]);
   for (const [index, { mark, usesTools, reply }] of results.entries()) {
     if (usesTools && index < afterTheKill && reply.state === "interrupted") continue;
-    expect(reply).toMatchObject({ state: "done", response: usesTools ? expect.stringContaining(mark) : `a b c d ${mark}` });
+    expect(reply).toMatchObject({
+      state: "done",
+      response: usesTools ? expect.stringContaining(mark) : `a b c d ${mark}`,
+    });
     if (usesTools) expect(ran).toContain(mark);
   }
 });
 
-it("sticks to a worker, moves a turn that had not acted, and reports one that had", { timeout: SLOW_TEST_MS }, async () => {
+it("sticks to a worker, moves a turn that had not acted, and reports one that had", {
+  timeout: SLOW_TEST_MS,
+}, async () => {
   const { gateway, addWorker, linesOf, startLongCommand } = await setUp({ workers: { leaseSeconds: 3 } });
   const first = await addWorker("first");
   await gateway.execute("The word is quokka. SAY[[noted]]", "talk");
@@ -101,15 +110,22 @@ it("sticks to a worker, moves a turn that had not acted, and reports one that ha
   expect((await talking).response).toBe(`${"word ".repeat(40)}end`);
   expect((await gateway.execute("RECALL[[quokka]]", "talk")).response).toBe("REMEMBERED");
   expect(second.claudeLog("prompt")).toHaveLength(2);
-  expect(await acting.reply).toMatchObject({ state: "interrupted", error: { message: expect.stringContaining("/continue") } });
+  expect(await acting.reply).toMatchObject({
+    state: "interrupted",
+    error: { message: expect.stringContaining("/continue") },
+  });
   expect(linesOf("pids")).toHaveLength(1);
   expect(gateway.claudeLog("spawn")).toEqual([]);
   await first.start();
   expect(findProcess(acting.pid)).toBeUndefined();
 });
 
-it("ends a worker's processes when the gateway restarts, and when the lease is lost", { timeout: SLOW_TEST_MS }, async () => {
-  const { broker, gateway, stateOf, addWorker, linesOf, startLongCommand } = await setUp({ workers: { leaseSeconds: 3 } });
+it("ends a worker's processes when the gateway restarts, and when the lease is lost", {
+  timeout: SLOW_TEST_MS,
+}, async () => {
+  const { broker, gateway, stateOf, addWorker, linesOf, startLongCommand } = await setUp({
+    workers: { leaseSeconds: 3 },
+  });
   await addWorker("only");
   const before = await startLongCommand("one");
   await gateway.kill();
@@ -143,8 +159,15 @@ it("drains: the running turn finishes, and the next one goes elsewhere", { timeo
   expect((await gateway.execute("RECALL[[quokka]]")).response).toBe("REMEMBERED");
 });
 
-it("brings attachments and the gateway's tools to a worker, and none of the gateway's secrets", { timeout: SLOW_TEST_MS }, async () => {
-  const agent = { mode: "restricted", env: { SERVICE_TOKEN: "the-gateways-own" }, runtime: "gemini", fallback: ["claude"] };
+it("brings attachments and the gateway's tools to a worker, and none of the gateway's secrets", {
+  timeout: SLOW_TEST_MS,
+}, async () => {
+  const agent = {
+    mode: "restricted",
+    env: { SERVICE_TOKEN: "the-gateways-own" },
+    runtime: "gemini",
+    fallback: ["claude"],
+  };
   const { broker, gateway, health, addWorker } = await setUp({ agent });
   const tap = await connect({ servers: broker.url });
   onTestFinished(() => tap.close());
@@ -152,7 +175,9 @@ it("brings attachments and the gateway's tools to a worker, and none of the gate
   tap.subscribe("trunkline.>", { callback: (_error, message) => (overheard += message.string()) });
 
   await addWorker("bare", {}, "refused");
-  expect((await health()).problems).toEqual([expect.stringMatching(/^Worker bare: Add agents\.main\.env\.SERVICE_TOKEN/)]);
+  expect((await health()).problems).toEqual([
+    expect.stringMatching(/^Worker bare: Add agents\.main\.env\.SERVICE_TOKEN/),
+  ]);
   const runtimes = { gemini: { command: "not-installed" } };
   const worker = await addWorker("fit", { runtimes, agents: { main: { env: { SERVICE_TOKEN: "the-workers-own" } } } });
   expect(readdirSync(gateway.workspace()).filter((name) => name.includes("probe"))).toEqual([]);
@@ -160,13 +185,18 @@ it("brings attachments and the gateway's tools to a worker, and none of the gate
   await gateway.request("POST", "/api/v1/sessions/create", { session_id: "default" });
   const content = `platypus\n${"0123456789\n".repeat(110_000)}`;
   const { id } = (await gateway.request("POST", "/api/v1/sessions/default/files?name=notes.txt", content)).body;
-  const sent = await gateway.request("POST", "/api/v1/sessions/default/execute", { query: "SAY[[got it]]", attachments: [id] });
+  const sent = await gateway.request("POST", "/api/v1/sessions/default/execute", {
+    query: "SAY[[got it]]",
+    attachments: [id],
+  });
   expect(sent.body).toMatchObject({ response: "got it", runtime: "claude" });
   const [, copy] = /bytes, at (\S+notes\.txt)/.exec(JSON.stringify(worker.claudeLog("prompt")));
   expect(copy.startsWith(worker.home)).toBe(true);
   expect(readFileSync(copy, "utf8") === content).toBe(true);
   expect((await gateway.execute(`CALL[[Read {"file_path": "${copy}"}]]`)).response).toContain("platypus");
-  expect((await gateway.execute(`CALL[[Read {"file_path": "${worker.configPath}"}]]`)).response).toContain("Restricted");
+  expect((await gateway.execute(`CALL[[Read {"file_path": "${worker.configPath}"}]]`)).response).toContain(
+    "Restricted",
+  );
   expect((await gateway.execute('CALL[[search_history {"query": "got"}]]')).response).toContain("got it");
 
   expect(worker.claudeLog("spawn")[0].env.SERVICE_TOKEN).toBe("the-workers-own");
@@ -178,7 +208,11 @@ it("signs in over TLS, and says what is wrong with a bad password", { timeout: S
   const { root } = prepareGateway();
   const [keyFile, caFile] = [join(root, "key.pem"), join(root, "cert.pem")];
   const subject = ["-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1"];
-  execFileSync("openssl", ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", keyFile, "-out", caFile, ...subject], { stdio: "ignore" });
+  execFileSync(
+    "openssl",
+    ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-keyout", keyFile, "-out", caFile, ...subject],
+    { stdio: "ignore" },
+  );
   const workers = { user: "fleet", password: "a-long-password", tls: { caFile } };
   const flags = ["--tls", "--tlscert", caFile, "--tlskey", keyFile, "--user", workers.user, "--pass", workers.password];
   const { gateway, health, addWorker } = await setUp({ workers, flags });
@@ -186,7 +220,9 @@ it("signs in over TLS, and says what is wrong with a bad password", { timeout: S
   expect((await gateway.execute("SAY[[hello]]")).response).toBe("hello");
 
   gateway.configure({ workers: { ...gateway.config.workers, password: "the-wrong-one" } });
-  await expect.poll(async () => (await health()).problems.join(), PATIENT).toMatch(/Cannot use the broker.*Authorization/);
+  await expect
+    .poll(async () => (await health()).problems.join(), PATIENT)
+    .toMatch(/Cannot use the broker.*Authorization/);
 });
 
 it("keeps a sandboxed agent in a sandbox on the worker", { timeout: SLOW_TEST_MS }, async () => {

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { count, name, secret, seconds } from "./common.ts";
+import { count, name, seconds, secret } from "./common.ts";
 
 const URL_HINT = 'write it as "nats://host:4222", and put credentials in "user" and "password", or "token"';
 const url = z.string(URL_HINT).regex(/^(nats|tls):\/\/(\[[\da-f:.]+\]|[\w.-]+)(:\d{1,5})?\/?$/i, URL_HINT);

@@ -18,7 +18,13 @@ export function workersFeature({ config, home, runtimes, log }: Services): Featu
     loadedWith ??= brokerSettings();
     loading ??= import("../../runtimes/remote/fleet.ts").then(({ Fleet }) => {
       const folders = { folder: dirname(home.config), homeFolder: home.folder };
-      fleet = new Fleet({ ...folders, settings, log, agents, ensureWorkspace: (agent) => runtimes.ensureWorkspace(agent) });
+      fleet = new Fleet({
+        ...folders,
+        settings,
+        log,
+        agents,
+        ensureWorkspace: (agent) => runtimes.ensureWorkspace(agent),
+      });
       return fleet;
     });
     return loading;

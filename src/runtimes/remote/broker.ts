@@ -105,7 +105,11 @@ export class Broker {
     const stream = manager.jetstream();
     const leases = await new Kvm(stream).create(`${settings.group}-leases`, { ttl: settings.leaseSeconds * 1000 });
     const name = `${settings.group}-mail`;
-    const queue = { subjects: [this.#mailbox("*")], retention: RetentionPolicy.Workqueue, max_age: nanos(MAIL_LIFE_MS) };
+    const queue = {
+      subjects: [this.#mailbox("*")],
+      retention: RetentionPolicy.Workqueue,
+      max_age: nanos(MAIL_LIFE_MS),
+    };
     await manager.streams.info(name).catch(() => manager.streams.add({ name, ...queue }));
     await onConnect(leases);
 

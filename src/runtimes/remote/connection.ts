@@ -114,7 +114,13 @@ export class RemoteConnection implements Connection {
   }
 
   #begin(request: RunRequest, adopts: boolean): EventQueue {
-    const turn: RemoteTurn = { request, events: new EventQueue(), waits: new Set(), lost: new AbortController(), sent: false };
+    const turn: RemoteTurn = {
+      request,
+      events: new EventQueue(),
+      waits: new Set(),
+      lost: new AbortController(),
+      sent: false,
+    };
     this.#turn = turn;
     const failed = (cause: unknown): RunEnd => {
       if (cause instanceof RuntimeFailure) return { type: "failed", failure: cause };
@@ -170,7 +176,8 @@ export class RemoteConnection implements Connection {
 
   /** Sends those of the conversation's own attachments that the agent is about to be told of. */
   async #sendFiles({ attachmentFolder, prompt, context, missed, signal }: RunRequest): Promise<void> {
-    const mentions = (path: string) => [prompt, context, ...missed.map(({ text }) => text)].some((text) => text.includes(path));
+    const mentions = (path: string) =>
+      [prompt, context, ...missed.map(({ text }) => text)].some((text) => text.includes(path));
     if (!attachmentFolder || !mentions(attachmentFolder)) return;
     const paths = (await readdir(attachmentFolder).catch(() => [])).map((name) => join(attachmentFolder, name));
     for (const path of paths.filter((each) => mentions(each) && !this.#sentFiles.has(each))) {

@@ -95,7 +95,9 @@ export class Fleet {
     const all = [...this.#peers.values()];
     const preferred = this.#peers.get(preferredKey);
     if (preferred?.state === "joining") return undefined;
-    const serving = all.filter(({ state, verdicts }) => state === "ready" && verdicts?.has(agent.id) && !verdicts.get(agent.id));
+    const serving = all.filter(
+      ({ state, verdicts }) => state === "ready" && verdicts?.has(agent.id) && !verdicts.get(agent.id),
+    );
     const able = serving.filter(({ facts }) => facts.runtimes.includes(runtime));
     if (able.length === 0 && serving.length > 0 && !all.some(({ state }) => state === "joining")) {
       throw new RuntimeFailure("not-installed", `No worker has ${runtime}. Install it on one.`);
@@ -105,7 +107,8 @@ export class Fleet {
 
   #whyNobody(agent: Agent): RuntimeFailure {
     const isRefused = [...this.#peers.values()].some(({ verdicts }) => verdicts?.get(agent.id));
-    const fix = isRefused || this.problem ? "`trunkline daemon status` says why." : "Start one with `trunkline worker`.";
+    const fix =
+      isRefused || this.problem ? "`trunkline daemon status` says why." : "Start one with `trunkline worker`.";
     return new RuntimeFailure("transient", `No worker can run "${agent.id}" now. ${fix}`);
   }
 

@@ -61,7 +61,8 @@ export class Peer {
     this.#joinLine = line;
     for (const agent of agents) {
       try {
-        if (this.facts.version !== VERSION) throw new Error(`It runs version ${this.facts.version}: install ${VERSION}.`);
+        if (this.facts.version !== VERSION)
+          throw new Error(`It runs version ${this.facts.version}: install ${VERSION}.`);
         const probe = join(await realpath(ensureWorkspace(agent)), newId(".trunkline-probe"));
         await writeFile(probe, "", { flag: "wx" });
         probed.push({ ...shareAgent(agent), probe });

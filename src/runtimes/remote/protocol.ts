@@ -1,6 +1,14 @@
 // All that passes between a gateway and a worker. No value from `env`, `providers` or `mcpServers` is among it.
 import type { Agent } from "../../config/config.ts";
-import type { FailureKind, GatewayTools, ModelInfo, Question, RunEnd, RunEvent, RunRequest } from "../../core/runtime.ts";
+import type {
+  FailureKind,
+  GatewayTools,
+  ModelInfo,
+  Question,
+  RunEnd,
+  RunEvent,
+  RunRequest,
+} from "../../core/runtime.ts";
 import { RuntimeFailure, type ToolResult } from "../../core/runtime.ts";
 import type { ToolCall, Verdict } from "../../core/tool-call.ts";
 
@@ -58,10 +66,12 @@ export interface PlainFailure {
   resetsAtMs?: number;
 }
 
-export type PlainEnd = Exclude<RunEnd, { type: "failed" }> | { type: "failed"; failure: PlainFailure; resumeToken?: string };
+export type PlainEnd =
+  Exclude<RunEnd, { type: "failed" }> | { type: "failed"; failure: PlainFailure; resumeToken?: string };
 
 export const toPlain = ({ kind, message, resetsAtMs }: RuntimeFailure): PlainFailure => ({ kind, message, resetsAtMs });
-export const fromPlain = ({ kind, message, resetsAtMs }: PlainFailure) => new RuntimeFailure(kind, message, { resetsAtMs });
+export const fromPlain = ({ kind, message, resetsAtMs }: PlainFailure) =>
+  new RuntimeFailure(kind, message, { resetsAtMs });
 
 export const lostWorker = () => new RuntimeFailure("lost-worker", "Interrupted: the worker stopped or lost contact.");
 

@@ -9,7 +9,12 @@ it("takes a folder of the same name for the workspace only if the gateway's new 
   onTestFinished(() => rmSync(workspace, { recursive: true }));
   const config = { current: { agents: new Map(), providers: {} } };
   const guests = new Guests(config, tmpdir());
-  const agent = { settings: { id: "main", workspace }, envNames: [], mcpServerNames: [], probe: join(workspace, "new") };
+  const agent = {
+    settings: { id: "main", workspace },
+    envNames: [],
+    mcpServerNames: [],
+    probe: join(workspace, "new"),
+  };
   expect(guests.check([agent]).main).toContain("mount the shared volume");
   writeFileSync(agent.probe, "");
   expect(guests.check([agent])).toEqual({});

@@ -35,7 +35,8 @@ export class Guests {
     for (const shared of agents) {
       const { id, workspace } = shared.settings;
       this.#add(shared);
-      const isShared = existsSync(workspace) && realpathSync(workspace) === dirname(shared.probe) && existsSync(shared.probe);
+      const isShared =
+        existsSync(workspace) && realpathSync(workspace) === dirname(shared.probe) && existsSync(shared.probe);
       const unseen = `It does not see the gateway's ${workspace}: mount the shared volume at the same path.`;
       const problem = isShared ? (this.#whatIsExposed(dirname(shared.probe)) ?? this.#whatIsMissing(shared)) : unseen;
       if (problem) problems[id] = problem;
@@ -70,6 +71,8 @@ export class Guests {
       ...envNames.filter((name) => !(name in env)).map((name) => `agents.${id}.env.${name}`),
       ...mcpServerNames.filter((name) => !(name in mcpServers)).map((name) => `agents.${id}.mcpServers.${name}`),
     ];
-    return missing.length > 0 ? `Add ${missing.join(", ")} to its own config: the gateway sends no secrets.` : undefined;
+    return missing.length > 0
+      ? `Add ${missing.join(", ")} to its own config: the gateway sends no secrets.`
+      : undefined;
   }
 }

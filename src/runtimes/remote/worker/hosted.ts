@@ -84,7 +84,8 @@ export class Hosted {
         ...paths.forAgent(texts),
         images,
         signal,
-        gate: (call) => this.line.call("gate", paths.forGateway(call)).catch(() => ({ allowed: false, reason: NO_GATEWAY })),
+        gate: (call) =>
+          this.line.call("gate", paths.forGateway(call)).catch(() => ({ allowed: false, reason: NO_GATEWAY })),
         ask: (question) => this.line.call("ask", question).catch(() => undefined),
       });
       const end = await this.#relay(events);
