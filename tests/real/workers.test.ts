@@ -197,7 +197,7 @@ it("brings attachments and the gateway's tools to a worker, and none of the gate
   expect((await gateway.execute(`CALL[[Read {"file_path": "${worker.configPath}"}]]`)).response).toContain(
     "Restricted",
   );
-  expect((await gateway.execute('CALL[[search_history {"query": "got"}]]')).response).toContain("got it");
+  expect((await gateway.execute('CALL[[search_history {"words": "got"}]]')).response).toContain("got it");
 
   expect(worker.claudeLog("spawn")[0].env.SERVICE_TOKEN).toBe("the-workers-own");
   expect(overheard).toContain("got it");

@@ -117,7 +117,7 @@ export class Fleet {
     if (known && known.term === lease?.term) {
       known.facts = lease.facts;
       for (const connection of lease.facts.draining ? known.connections : []) connection.closeIfIdle();
-      return known.advance();
+      return;
     }
     if (known) this.#lose(known);
     if (!lease || lease.facts.gatewayTerm !== this.#member.term) return;

@@ -142,7 +142,10 @@ export class Member<PeerFacts, Theirs extends Methods, Ours extends Methods> {
 
   #takeLease(entry: KvEntry): void {
     if (!this.#parts.isPeer(entry.key)) return;
-    if (entry.operation !== "PUT") return this.#losePeer(entry.key);
+    if (entry.operation !== "PUT") {
+      this.#losePeer(entry.key);
+      return;
+    }
     const lease = entry.json<Lease<PeerFacts>>();
     this.#expiryByPeer.set(entry.key, performance.now() + lease.leaseMs);
     this.#parts.onPeer(entry.key, lease);
