@@ -9,6 +9,7 @@ import { memory } from "./memory.ts";
 import { promptScenarios } from "./prompt.ts";
 import { start } from "./start.ts";
 import { web } from "./web.ts";
+import { workerScenarios } from "./workers.ts";
 
 /** In the order of the table. */
 export const scenarios: Scenario[] = [
@@ -22,4 +23,5 @@ export const scenarios: Scenario[] = [
   ...promptScenarios,
   ...largeStoreScenarios,
   ...web,
+  ...workerScenarios,
 ];

@@ -77,6 +77,10 @@ function addDaemon(program: Command): void {
     .option("--restart", "restart its gateway, check its health, and roll back if that fails")
     .option("--no-tests", "in a checkout, do not run the tests first")
     .action(run(() => import("./commands/deploy.ts"), "deploy"));
+  program
+    .command("worker")
+    .description("run a gateway's agents on this machine")
+    .action(run(() => import("./commands/worker.ts"), "work"));
 }
 
 function addUsers(program: Command): void {

@@ -88,5 +88,8 @@ export function* checkReferences(settings: Settings): Generator<Problem> {
     if (agent.runtime !== "api" || agent.provider) continue;
     yield { path: ["agents", id, "provider"], text: 'the api runtime needs one. Name a key of "providers".' };
   }
+  for (const [id] of settings.workers ? [] : agents.filter(([, agent]) => agent.workers)) {
+    yield { path: ["agents", id, "workers"], text: 'name the broker too: "workers": { "url": "nats://…" }.' };
+  }
   yield* sharedIdentities(settings);
 }

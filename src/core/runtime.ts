@@ -9,6 +9,8 @@ export type FailureKind =
   | "transient"
   | "lost-session"
   | "crash"
+  /** The machine that ran the turn has stopped or lost contact. */
+  | "lost-worker"
   | "not-installed"
   /** Trying again would not help: an unknown model, a rejected request, the step limit. */
   | "rejected";
@@ -72,6 +74,8 @@ export interface RunRequest {
   /** What was said in this conversation that this runtime has not seen, oldest first. */
   missed: HistoryEntry[];
   images: { mediaType: string; base64: string }[];
+  /** Holds the conversation's attachments, whose paths the texts above may give. */
+  attachmentFolder?: string;
   /** On abort the adapter stops the work, running commands included, and then ends with `cancelled`. */
   signal: AbortSignal;
   /** Awaited before every tool call, once per call. It may take an hour, and never rejects. */
@@ -144,6 +148,8 @@ export interface Launch {
   mcpServers: Record<string, McpServer>;
   /** The most model calls in one turn. */
   maxSteps: number;
+  /** Set where a worker runs it, which puts its own command, environment and provider in place of these. */
+  onWorker?: true;
   /** Set where the supervisor that the adapter is given confines all that it starts. */
   sandbox?: SandboxPlan;
 }

@@ -15,6 +15,8 @@ export interface Feature {
   start?(): Promise<void> | void;
   /** Called first when the gateway stops, while turns still run. */
   stop?(): Promise<void> | void;
+  /** Called last, when every connection has closed, in the brief gateway too. */
+  close?(): Promise<void>;
   /** After a config change has applied. */
   reload?(): Promise<void> | void;
   /** Drops records older than the retention. */

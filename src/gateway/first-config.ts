@@ -76,7 +76,9 @@ export function signInWarnings({ agents, runtimes }: Config): string[] {
       const names = Object.keys({ ...settings?.env, ...env });
       return !names.some((name) => cli.keyVariables.includes(name) || SECRET_NAME.test(name));
     };
-    const isNeeded = [...agents.values()].some((agent) => agent.runtime === id && !agent.provider && lacksKey(agent));
+    const isNeeded = [...agents.values()].some(
+      (agent) => agent.runtime === id && !agent.workers && !agent.provider && lacksKey(agent),
+    );
     if (!isNeeded) return [];
     const [key] = cli.keyVariables;
     if (!isInstalled(cli.command, settings?.env.PATH)) {

@@ -135,6 +135,7 @@ export class Gateway {
     await executor.stop(TURN_GRACE_MS);
     await Promise.all([courier.stop(DELIVERY_GRACE_MS), pool.stop()]);
     await Promise.all([channels.stop(), supervisor.stopAll(), listeners.stop(), this.services.webhookListeners.stop()]);
+    await this.#tellFeatures((feature) => feature.close?.());
     store.close();
     if (!this.#brief) rmSync(home.running, { force: true });
   }

@@ -234,7 +234,8 @@ export class WarmPool {
       const bytes = tree.reduce((sum, row) => sum + row.residentBytes, 0);
       const stale = !entry.connection?.alive || Date.now() - entry.usedAtMs > limits.idleSeconds * 1000;
       const crowded = rank >= MAX_IDLE_CONNECTIONS || heldBytes + bytes > limits.poolMemoryMb * 2 ** 20;
-      if (stale || crowded) void this.#close(entry);
+      // A worker bounds its own connections.
+      if (stale || (crowded && !entry.recipe.launch.onWorker)) void this.#close(entry);
       else heldBytes += bytes;
     }
     if (standing?.connection?.alive === false) this.prepare(standing.recipe);

@@ -4,13 +4,15 @@ import { type Agent, type Config, resolvePath } from "../config/config.ts";
 import type { Home } from "../config/home.ts";
 import type { LiveConfig } from "../config/live-config.ts";
 import { UserError } from "../core/errors.ts";
-import type { Launch, Runtime } from "../core/runtime.ts";
+import type { Connection, Launch, Runtime } from "../core/runtime.ts";
 import type { RuntimeModule, RuntimeServices } from "./adapter.ts";
 import { type CatalogEntry, catalog, customEntry } from "./catalog.ts";
 import { isInstalled } from "./detect.ts";
 import { childEnvironment } from "./environment.ts";
 import type { Sandboxes } from "./sandbox/index.ts";
 import { type Occupant, planSandbox } from "./sandbox/plan.ts";
+
+type Settings = Pick<LiveConfig, "current" | "secretVariables" | "onReload">;
 
 /** Who answers, and with what. */
 export interface Target {
@@ -40,14 +42,16 @@ function modelAndProvider(config: Config, { agent, runtime, model }: Target): Pi
 
 /** Knows the runtimes by name, loads each on first use, and works out how one is launched for an agent. */
 export class RuntimeRegistry {
-  readonly #config: LiveConfig;
+  /** Set by the part that knows the workers. */
+  openOnWorker?: (agent: Agent, runtime: string, ...rest: Parameters<Runtime["open"]>) => Promise<Connection>;
+  readonly #config: Settings;
   readonly #home: Home;
   readonly #services: RuntimeServices;
   readonly #loaded = new Map<string, Promise<Runtime>>();
   #baseEnvironment: Record<string, string>;
   #sandboxes: Promise<Sandboxes> | undefined;
 
-  constructor(config: LiveConfig, home: Home, services: RuntimeServices) {
+  constructor(config: Settings, home: Home, services: RuntimeServices) {
     this.#config = config;
     this.#home = home;
     this.#services = services;
@@ -80,6 +84,14 @@ export class RuntimeRegistry {
     return runtime;
   }
 
+  /** The runtime where this agent runs it: here, or on workers. */
+  async loadFor(agent: Agent, name: string): Promise<Runtime> {
+    const runtime = await this.load(name);
+    const { openOnWorker } = this;
+    if (!agent.workers || !openOnWorker) return runtime;
+    return { traits: runtime.traits, open: (...rest) => openOnWorker(agent, name, ...rest) };
+  }
+
   /** What any process started for this agent gets. */
   environmentFor(agent: Agent, runtime?: string): Record<string, string> {
     const runtimeEnv = runtime ? this.#config.current.runtimes[runtime]?.env : {};
@@ -110,6 +122,7 @@ export class RuntimeRegistry {
       systemPrompt,
       mcpServers: agent.mcpServers,
       maxSteps: agent.maxSteps,
+      onWorker: agent.workers || undefined,
       sandbox: planSandbox(config, this.#home, agent.id, occupant),
     };
   }

@@ -11,7 +11,7 @@ const jsonSchemaValidator = new AjvJsonSchemaValidator();
 
 /** Answers one MCP request. The server keeps no state: the credential says whose call it is. */
 export async function serveMcp(
-  toolbox: Toolbox,
+  toolbox: Pick<Toolbox, "list" | "call">,
   token: string,
   request: Request,
   parsedBody: unknown,

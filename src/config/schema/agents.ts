@@ -60,6 +60,7 @@ export const agentSchema = z.strictObject({
   provider: z.string().optional().describe("A key of `providers`. Needed for `api`; puts a CLI on that API key."),
   mode: mode.default("ask").describe("What it may do unasked."),
   sandbox: sandboxSchema.default(false).describe("Confines its whole runtime: `true`, or `{ hosts, read }`."),
+  workers: z.boolean().default(false).describe("Runs its runtimes on workers, and never on this machine."),
   allow: z.array(z.string().min(1)).default([]).describe("Rules for what runs without asking, such as `npm test`."),
   allowedTools: z
     .array(z.string().regex(/^[\w.-]+\*?$/, 'name a whole tool, such as "Bash"; rules for commands go in "allow"'))

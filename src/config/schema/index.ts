@@ -11,6 +11,7 @@ import { usageSchema } from "./usage.ts";
 import { userSchema } from "./users.ts";
 import { voiceSchema } from "./voice.ts";
 import { webhooksSchema } from "./webhooks.ts";
+import { workersSchema } from "./workers.ts";
 
 export const configSchema = z.strictObject({
   $schema: z.string().optional().describe("The JSON Schema, for editors."),
@@ -30,6 +31,7 @@ export const configSchema = z.strictObject({
   context: contextSchema.prefault({}),
   wiki: wikiSchema.prefault({}),
   usage: usageSchema.prefault({}),
+  workers: workersSchema.optional(),
   limits: limitsSchema.prefault({}),
 });
 

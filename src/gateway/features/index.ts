@@ -19,6 +19,7 @@ import { usageFeature } from "./usage.ts";
 import { warmthFeature } from "./warmth.ts";
 import { webFeature } from "./web.ts";
 import { webhooksFeature } from "./webhooks.ts";
+import { workersFeature } from "./workers.ts";
 
 /** In the order in which they start, and in which their turn extensions run. */
 export const features: ((services: Services) => Feature)[] = [
@@ -29,6 +30,7 @@ export const features: ((services: Services) => Feature)[] = [
   chatFeature,
   webhooksFeature,
   gitlabFeature,
+  workersFeature,
   warmthFeature,
   agentToolsFeature,
   meshFeature,

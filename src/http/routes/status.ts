@@ -55,6 +55,17 @@ export const health = z.looseObject({
       }),
     )
     .optional(),
+  workers: z
+    .array(
+      z.object({
+        id: z.string(),
+        runtimes: z.array(z.string()),
+        load: z.object({ running: z.number(), waiting: z.number(), capacity: z.number(), connections: z.number() }),
+        state: z.enum(["joining", "ready", "refused", "draining"]),
+        problem: z.string().optional(),
+      }),
+    )
+    .optional(),
   turns: z.object({ running: z.number(), queued: z.number() }).optional(),
   problems: z.array(z.string()).optional().describe("For owners: each with its remedy."),
   owner_code: z.string().optional().describe("For owners, until one is paired: the code to send to a bot."),
@@ -76,7 +87,9 @@ export function statusRoutes(parts: Parts): Route[] {
   function details(viewer: Principal) {
     const isOwner = viewer.role === "owner";
     const accounts = channels.statuses();
-    const used = new Set([...config.current.agents.values()].map(({ runtime }) => runtime));
+    const used = new Set(
+      [...config.current.agents.values()].flatMap(({ runtime, workers }) => (workers ? [] : runtime)),
+    );
     const unusable = runtimes.list().filter(({ id }) => used.has(id));
     const sections = healthSections.map((section) => section(viewer));
     const problems = [

@@ -91,7 +91,8 @@ export class PromptRunner {
       const delayMs = planRetry(failures, turn.acted || turn.origin.unasked === true, config.current.limits);
       if (delayMs === undefined) {
         const { failure } = end;
-        return { state: "failed", failure, error: failure.message, runtimeSession: turn.acted ? kept : undefined };
+        const state = failure.kind === "lost-worker" ? "interrupted" : "failed";
+        return { state, failure, error: failure.message, runtimeSession: turn.acted ? kept : undefined };
       }
       live.reset(end.failure.message);
       await unlessAborted(sleep(delayMs, undefined, { ref: false }), live.signal);
@@ -162,6 +163,7 @@ export class PromptRunner {
         }),
         missed: transcript.history(session.id, range),
         images: await imagesOf(turn.origin.files),
+        attachmentFolder: this.#parts.attachments.folderOf(session.id),
         signal,
         gate: (call) => gate.check(live, call),
         ask: (question) => approvals.askQuestion(live, question),

@@ -15,9 +15,9 @@ interface RecipeParts {
   attachments: Attachments;
 }
 
-/** Names the runtime's own session. A sandbox keeps its sessions apart. */
+/** Names the runtime's own session. A sandbox keeps its sessions apart, and so do workers. */
 export function keyOf({ agent, runtimeName, launch }: Recipe): string {
-  return `${agent} ${runtimeName} ${launch.workspace}${launch.sandbox ? " sandboxed" : ""}`;
+  return `${agent} ${runtimeName} ${launch.workspace}${launch.sandbox ? " sandboxed" : ""}${launch.onWorker ? " on workers" : ""}`;
 }
 
 /** Spares and turns both get their recipe here, which is what makes a spare fit. */
@@ -26,7 +26,7 @@ export async function recipeFor(
   target: Pick<Turn, "agent" | "runtime" | "model"> & Partial<Pick<Turn, "sessionId">>,
 ): Promise<Recipe> {
   const agent = workingAgent(parts, target);
-  const runtime = await parts.runtimes.load(target.runtime);
+  const runtime = await parts.runtimes.loadFor(agent, target.runtime);
   const choice = { agent, runtime: target.runtime, model: target.model ?? undefined };
   const { sessionId } = target;
   const occupant =

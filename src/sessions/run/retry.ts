@@ -12,6 +12,7 @@ export function planRetry(failures: { kind: FailureKind }[], acted: boolean, lim
   const earlier = failures.filter((failure) => failure.kind === kind).length - 1;
   // One fresh start answers these. A second failure of the kind is no accident.
   if (kind === "lost-session" || kind === "crash") return earlier === 0 ? 0 : undefined;
+  if (kind === "lost-worker") return earlier <= limits.retries ? 0 : undefined;
   if (kind === "transient" && earlier < limits.retries) return limits.retryDelaySeconds * 1000 * 2 ** earlier;
   return undefined;
 }

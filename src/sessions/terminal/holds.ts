@@ -52,6 +52,7 @@ export class TerminalHolds {
     const recipe = await recipeFor(this.#parts, target);
     const { launch, runtime } = recipe;
     const refuse = (why: string) => new UserError("conflict", why);
+    if (launch.onWorker) throw refuse(`"${target.agent}" runs on workers, which keep its sessions.`);
     if (launch.sandbox) throw refuse(`"${target.agent}" runs in a sandbox, whose sessions no terminal may load.`);
     if (!runtime.terminal) throw refuse(`${target.runtime} cannot be opened in a terminal. Use \`trunkline chat\`.`);
     if (executor.queue.isHeld(session.id)) throw refuse("This conversation is already open in a terminal.");
