@@ -86,8 +86,9 @@ export class Errand {
   /** Puts the peer's approval or question to the people here. Says whether an answer went back. */
   async #relayRequest({ id: taskId, contextId, status }: Task): Promise<boolean> {
     const message = status?.message;
-    if (status?.state !== TaskState.TASK_STATE_INPUT_REQUIRED || this.#seen.has(message?.messageId)) return false;
-    this.#seen.add(message?.messageId);
+    const identity = message?.messageId ?? status?.timestamp;
+    if (status?.state !== TaskState.TASK_STATE_INPUT_REQUIRED || this.#seen.has(identity)) return false;
+    this.#seen.add(identity);
     const { request, mayAnswer, approval, question } =
       requestSchema.safeParse(message?.metadata).data ?? requestSchema.parse({});
     if (!mayAnswer) {

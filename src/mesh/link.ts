@@ -77,7 +77,7 @@ function classify(name: string, error: unknown): UserError {
 /** One peer, through the SDK's client. Every failure is a `UserError`. */
 export class PeerLink {
   readonly #peer: Peer;
-  #connection: { client: Client; agents: string[] } | undefined;
+  #connection: { client: Client; streams: boolean; agents: string[] } | undefined;
 
   constructor(peer: Peer) {
     this.#peer = peer;
@@ -115,8 +115,8 @@ export class PeerLink {
     const timer = setTimeout(stop, WATCH_MS);
     cancel.addEventListener("abort", stop);
     try {
-      const events = this.#connection?.client.resubscribeTask({ tenant: "", id }, { signal: watch.signal });
-      for await (const { payload } of cancel.aborted ? [] : (events ?? [])) {
+      const client = this.#connection?.streams && !cancel.aborted ? this.#connection.client : undefined;
+      for await (const { payload } of client?.resubscribeTask({ tenant: "", id }, { signal: watch.signal }) ?? []) {
         if ((payload?.$case === "task" || payload?.$case === "statusUpdate") && differs(payload.value.status)) return;
       }
     } catch {
@@ -147,6 +147,7 @@ export class PeerLink {
     const card = await cardResolver.resolve(url, path);
     const transports = [new JsonRpcTransportFactory(options), new RestTransportFactory(options)];
     const client = await new ClientFactory({ transports, cardResolver }).createFromAgentCard(card);
-    return { client, agents: (card.skills ?? []).slice(0, 100).map(({ id }) => clip(oneLine(String(id)), 64)) };
+    const agents = (card.skills ?? []).slice(0, 100).map(({ id }) => clip(oneLine(String(id)), 64));
+    return { client, streams: card.capabilities?.streaming === true, agents };
   }
 }

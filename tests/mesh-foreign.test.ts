@@ -1,0 +1,64 @@
+// A gateway and someone else's agent: the SDK's own server, which speaks only 0.3 and does not stream.
+import { randomUUID } from "node:crypto";
+import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
+import { Task } from "@a2a-js/sdk";
+import { LegacyJsonRpcTransportHandler } from "@a2a-js/sdk/compat/v0_3/server";
+import { AgentEvent, DefaultRequestHandler, InMemoryTaskStore, ServerCallContext } from "@a2a-js/sdk/server";
+import { expect, onTestFinished, test } from "vitest";
+import { exchange, health, sees } from "./faults/support.ts";
+import { startTelegramGateway, USERS } from "./support/telegram-gateway.ts";
+
+/** `respond` takes a message's text and gives the task's next state and words. */
+async function startForeignAgent(respond) {
+  const agent = { url: "", isAsleep: false };
+  const card = { name: "foreign", description: "", version: "1", protocolVersion: "0.3.0", capabilities: {} };
+  const execute = async ({ taskId, contextId, userMessage }, bus) => {
+    const [state, text] = await respond(userMessage.parts[0].content.value);
+    const message = { messageId: randomUUID(), role: "ROLE_AGENT", parts: [{ text }] };
+    const status = { state: `TASK_STATE_${state}`, message };
+    bus.publish(AgentEvent.task(Task.fromJSON({ id: taskId, contextId, status })));
+    bus.finished();
+  };
+  const rpc = new LegacyJsonRpcTransportHandler(new DefaultRequestHandler(card, new InMemoryTaskStore(), { execute }));
+  const server = createServer(async (request, response) => {
+    if (agent.isAsleep) return response.writeHead(503).end();
+    const whole = { ...card, url: agent.url, skills: [], defaultInputModes: [], defaultOutputModes: [] };
+    const reply = request.method === "GET" ? whole : await rpc.handle(await json(request), new ServerCallContext());
+    response.end(JSON.stringify(reply));
+  });
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  onTestFinished(() => server.close());
+  agent.url = `http://127.0.0.1:${server.address().port}`;
+  return agent;
+}
+
+test("a chat sees the wait and answers the agent's question; a loop through it ends, and people are served", async () => {
+  let bounces = 0;
+  const foreign = await startForeignAgent(async (text) => {
+    if (text === "paint") return ["INPUT_REQUIRED", "Which colour?"];
+    if (text !== "bounce") return ["COMPLETED", `Painted it ${text}.`];
+    bounces++;
+    const message = { messageId: randomUUID(), role: "ROLE_USER", parts: [{ text: BOUNCE }] };
+    const call = { jsonrpc: "2.0", id: 1, method: "SendMessage", params: { message } };
+    const { body } = await gateway.request("POST", "/a2a", call, { token, headers: { "a2a-version": "1.0" } });
+    return ["COMPLETED", body.result.task.artifacts[0].parts[0].text];
+  });
+  const BOUNCE = 'CALL[[delegate {"agent":"foreign/","task":"bounce"}]]';
+  const { gateway, chat } = await startTelegramGateway({
+    users: { ...USERS, foreign: {} },
+    mesh: { peers: [{ name: "foreign", url: foreign.url, users: ["foreign"] }] },
+  });
+  const token = await gateway.tokenFor("foreign");
+
+  foreign.isAsleep = true;
+  await exchange(chat, "/mesh foreign paint", "The task waits for up to");
+  foreign.isAsleep = false;
+  await sees(chat, "foreign asks: Which colour?");
+  await exchange(chat, "teal", "Painted it teal.");
+
+  expect((await gateway.execute(BOUNCE)).response).toContain("already has 8 tasks");
+  expect(bounces).toBe(9);
+  await exchange(chat, "SAY[[still here]]", "still here");
+  await expect.poll(async () => (await health(gateway)).turns).toEqual({ running: 0, queued: 0 });
+}, 60_000);
