@@ -89,7 +89,7 @@ test("work waits for a sleeping peer, outlasts a restart of either side, and end
   await expect.poll(async () => (await get(near, "/mesh"))[0].tasks[0]?.state, PATIENCE).toBe("waiting");
   expect((await near.execute("/mesh")).response).toMatch(/cannot be reached[\s\S]*waits .* more/);
   expect((await get(near, "/health")).mesh).toMatchObject([{ name: "far", healthy: false, waiting: 1 }]);
-  await near.kill();
+  await near.stop();
   await far.start();
   await near.start();
   await expect.poll(() => get(near, turn), PATIENCE).toMatchObject({ state: "done", response: "awake" });
@@ -107,8 +107,8 @@ test("work waits for a sleeping peer, outlasts a restart of either side, and end
 
   await far.stop();
   near.configure({ mesh: { ...near.config.mesh, waitSeconds: 0.1 } });
-  const { body } = await near.request("POST", "/mesh/task", { peer: "far", message: "hi" });
-  expect(body.error).toContain("given up");
+  const { stderr, code } = await near.cli("daemon", "send", "main", "hi", "--peer", "far");
+  expect([stderr, code]).toEqual([expect.stringMatching(/The task waits[\s\S]*given up/), 1]);
 }, 60_000);
 
 test("mesh add checks the peer, keeps its token in .env, and sends it to no other origin", async () => {

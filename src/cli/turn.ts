@@ -69,6 +69,9 @@ export async function runTurn(connection: Connection, { session, query, keyboard
         requests.add(event);
       } else if (event.type === "answered") {
         requests.withdraw(event.id);
+      } else if (event.type === "tool" && event.tool === "mesh" && !watch) {
+        // Otherwise a wait for a sleeping peer would look like a hang.
+        note(event.summary, "dim");
       } else if (event.type === "file") {
         note(`The agent sent ${event.name}: GET /api/v1/files/${event.id}`);
       } else if (event.type === "done" || event.type === "error") {
