@@ -49,7 +49,7 @@ export class Workplaces {
     const { config, runtimes, supervisor } = this.#parts;
     requireWriter(this.#parts, turn, toDo);
     const agent = requireAgent(config.current, turn.agent);
-    if ("sandbox" in agent && agent.sandbox) {
+    if (agent.sandbox) {
       const why = "git's hooks, `setup` and `check` would run what it wrote outside its sandbox";
       throw new UserError("forbidden", `You cannot ${toDo} with a sandboxed agent: ${why}.`);
     }
