@@ -56,7 +56,7 @@ const api: Api = async <Result>(method: string, path: string, body?: object) => 
 };
 
 try {
-  for (const sample of samples) await sample.seed(api);
+  for (const sample of samples) await sample.seed(api, home);
   const { url } = await api<{ url: string }>("POST", "/api/v1/auth/links", {});
   console.log(
     `The demo is running, with sample data and a scripted model. Open this within five minutes:\n\n  ${url}\n`,
@@ -66,6 +66,6 @@ try {
   await exited;
 } finally {
   gateway.kill();
-  await Promise.all([exited, model.close()]);
+  await Promise.all([exited, model.close(), ...samples.map((sample) => sample.close?.())]);
   rmSync(scratch, { recursive: true, force: true, maxRetries: 3 });
 }

@@ -14,5 +14,7 @@ export interface Sample {
   /** Top-level keys for the demo's config. */
   config?: object;
   scenes?: Scene[];
-  seed(api: Api): Promise<void>;
+  seed(api: Api, home: string): Promise<void>;
+  /** Stops any fake server that it started. */
+  close?(): Promise<void>;
 }

@@ -154,7 +154,8 @@ export function connectionRoutes({ home, config, channels, runtimes, rests }: Pa
           });
           await installing;
         }
-        return save(path, given, { agent, host, number });
+        const routing = channel === "gitlab" ? { routes: agent && [{ project: "*", agent }] } : { agent };
+        return save(path, given, { ...routing, host, number });
       },
     }),
     route({

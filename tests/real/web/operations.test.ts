@@ -1,9 +1,12 @@
-import { readFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, it } from "vitest";
+import { expect, it, vi } from "vitest";
 import { startGateway } from "../../support/gateway.ts";
 import { startTelegramGateway } from "../../support/telegram-gateway.ts";
 import { checkPage, openApp } from "./support.ts";
+
+// Each test walks through a whole page, with several accessibility scans.
+vi.setConfig({ testTimeout: 180_000 });
 
 const WAIT = { timeout: 20_000 };
 const button = (within, name) => within.getByRole("button", { name, exact: true });
@@ -82,6 +85,32 @@ it("Connections adds a bot, repairs its token and lets a stranger in", async () 
   await button(page, "Let in").click();
   await page.getByText("Nobody is waiting").waitFor();
   expect(readFileSync(gateway.configPath, "utf8")).toContain("telegram:4242");
+});
+
+/** Stands in for Baileys: a socket that offers one code. */
+const WAITING_TO_LINK = `
+  import { EventEmitter } from "node:events";
+  export const BufferJSON = {};
+  export const initAuthCreds = () => ({});
+  export function makeWASocket() {
+    const ev = new EventEmitter();
+    const timer = setInterval(() => ev.emit("connection.update", { qr: "the-code" }), 100);
+    const end = () => (clearInterval(timer), ev.emit("connection.update", { connection: "close" }));
+    return { ev, ws: new EventEmitter(), end };
+  }`;
+
+it("Connections shows WhatsApp's QR code", async () => {
+  const gateway = await startGateway();
+  const library = join(gateway.home, "libraries/baileys-7.0.0-rc14/node_modules/baileys");
+  mkdirSync(join(library, "lib"), { recursive: true });
+  writeFileSync(join(library, "package.json"), '{ "type": "module" }');
+  writeFileSync(join(library, "lib/index.js"), WAITING_TO_LINK);
+  const page = await openApp(gateway, "/connections");
+  await button(page, "Add a bot").click();
+  await field(page, "Platform").selectOption("whatsapp");
+  await button(page, "Add").click();
+  await page.getByRole("img", { name: "QR code that links WhatsApp" }).waitFor();
+  await checkPage(page, "connections-qr");
 });
 
 it("Settings saves agents, users, caps, tokens, secrets and to-dos, and shows a bad save at its field", async () => {
