@@ -178,8 +178,9 @@ export class SessionRecords {
     return this.#store.get("SELECT * FROM runtime_sessions WHERE sessionId = ? AND key = ?", sessionId, key);
   }
 
+  /** An adapter may add to the end of a token. */
   hasResumeToken(token: string): boolean {
-    return this.#store.get("SELECT 1 FROM runtime_sessions WHERE resumeToken = ?", token) !== undefined;
+    return this.#store.get("SELECT 1 FROM runtime_sessions WHERE instr(resumeToken, ?) = 1", token) !== undefined;
   }
 
   saveRuntimeSession(sessionId: string, { key, resumeToken, seenThrough }: RuntimeSession): void {
