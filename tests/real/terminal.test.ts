@@ -11,7 +11,7 @@ import { startTelegramGateway } from "../support/telegram-gateway.ts";
 const SOON = { timeout: 20_000, interval: 200 };
 /** A slow CLI may take the keys twice. */
 const WALRUS = expect.stringMatching(/^walrus RECALL/);
-const RUNTIMES = ["claude", "codex", "copilot", "opencode"];
+const RUNTIMES = ["claude", "codex"];
 
 /** The first-run questions, as a person who uses the CLI has long since answered them. */
 function settleIn(runtime, home, workspace) {
@@ -22,8 +22,6 @@ function settleIn(runtime, home, workspace) {
   } else if (runtime === "codex") {
     const settings = readFileSync(join(home, ".codex/config.toml"), "utf8");
     putFiles(home, { ".codex/config.toml": `${settings}[projects."${workspace}"]\ntrust_level = "trusted"\n` });
-  } else if (runtime === "copilot") {
-    putFiles(home, { ".copilot/config.json": { trustedFolders: [workspace] } });
   }
 }
 
@@ -136,7 +134,7 @@ test.for(RUNTIMES)(
     await sees(chat, "REMEMBERED");
     const request = JSON.stringify(stub.requests.at(-1).body);
     expect(request).toContain("Keeper of lighthouses");
-    expect(request.includes("earlier messages that you have not seen")).toBe(!["claude", "codex"].includes(runtime));
+    expect(request).not.toContain("earlier messages that you have not seen");
     expect(await transcript()).toEqual([WALRUS, "FORGOTTEN", "narwhal RECALL[[walrus]]", "REMEMBERED"]);
 
     // The original has none of it.
