@@ -24,4 +24,5 @@ if (installedAtMs() < changedAtMs("package-lock.json")) {
 }
 
 const inputsChangedAtMs = Math.max(newestIn("src"), newestIn("web"), installedAtMs());
-if (changedAtMs("dist/trunkline.js") < inputsChangedAtMs) npm("run", "build");
+const builtAtMs = Math.min(changedAtMs("dist/trunkline.js"), changedAtMs("dist/web/index.html"));
+if (builtAtMs < inputsChangedAtMs) npm("run", "build");
