@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import Database from "better-sqlite3";
-import type { Browser, BrowserContext } from "playwright-core";
+import type { Browser, BrowserContext, Page } from "playwright-core";
 import { inProject, type Lab } from "../lab.ts";
 import { medianOf, using } from "../measure.ts";
 import type { Scenario } from "../scenario.ts";
@@ -48,11 +48,19 @@ function inBrowser(measure: (context: BrowserContext) => Promise<number>) {
   };
 }
 
+/** The page's own clock once the condition holds. The app's policy forbids the `eval` in `waitForFunction`. */
+function timeWhen(page: Page, condition: string): Promise<number> {
+  return page.evaluate(`new Promise((resolve, reject) => {
+    setTimeout(() => reject(new Error("The page did not get there in two minutes.")), 120000);
+    const check = () => (${condition} ? resolve(performance.now()) : requestAnimationFrame(check));
+    check();
+  })`);
+}
+
 async function openLongSession(context: BrowserContext) {
   const page = await context.newPage();
   await page.goto("/ui/chat/long", { waitUntil: "commit" });
-  const whenShown = `document.body?.textContent.includes("Message ${MESSAGES}.") && performance.now()`;
-  const shownAtMs = Number(await (await page.waitForFunction(whenShown)).jsonValue());
+  const shownAtMs = await timeWhen(page, `document.body?.textContent.includes("Message ${MESSAGES}.")`);
   return { page, shownAtMs };
 }
 
@@ -97,7 +105,7 @@ const webStream: Scenario = {
     await page.keyboard.press("Enter");
     await page.locator("[aria-busy] .markdown").waitFor();
     await page.evaluate(RECORD_FRAMES);
-    await page.waitForFunction(`!document.querySelector("[aria-busy]")`, undefined, { polling: 200, timeout: 120_000 });
+    await timeWhen(page, `!document.querySelector("[aria-busy]")`);
     const times = await page.evaluate<number[]>("frameTimes");
     const gaps = times.slice(1).map((ms, index) => ms - (times[index] ?? ms));
     return gaps.sort((a, b) => a - b)[Math.floor(gaps.length * 0.95)] ?? Number.NaN;
