@@ -154,3 +154,17 @@ test("the first run leads from no runtime to a reply, dictated as a voice note",
   await click(page, "Send");
   await reply(page, "heard").waitFor();
 });
+
+test("a turn's note shows under it, and a command's button can be pressed", async () => {
+  const gateway = await startGateway({ agents: { coder: { mode: "yolo" } } });
+  const file = join(gateway.workspace(), "made.txt");
+  const page = await openApp(gateway, "/chat");
+  await send(page, "RUN[[echo two > made.txt]]");
+  await page.locator(".aside", { hasText: "Changed 1 file" }).waitFor();
+  // With another turn at work in the folder, /undo asks first.
+  gateway.execute("RUN[[touch busy; sleep 600]]", "other").catch(() => {});
+  await expect.poll(() => existsSync(join(gateway.workspace(), "busy"))).toBe(true);
+  await send(page, "/undo");
+  await click(page, "Undo anyway");
+  await expect.poll(() => existsSync(file)).toBe(false);
+});
