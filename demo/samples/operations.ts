@@ -42,6 +42,8 @@ export const operations: Sample = {
     await api("POST", "/api/v1/tokens", { user: "sample-member", label: "Sample: a backup script" });
     await api("POST", "/api/v1/tasks", { title: "Sample: renew the domain", project: "To-do" });
 
+    // The owner's chat must exist, to be told of the stranger.
+    bot.privateChat({ id: 1001, name: "Sample owner" });
     bot.failWhen("sendMessage", ({ text }) => text === question.reply, { status: 403, description: "Sample refusal" });
     bot.privateChat({ id: 1002, name: "Sample member" }).say(question.prompt);
     bot.privateChat({ id: 1003, name: "Sample stranger" }).say("Hello");

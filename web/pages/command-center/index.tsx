@@ -1,6 +1,6 @@
 import "../chat/transcript.css";
 import "./command-center.css";
-import { History, Square } from "lucide-react";
+import { History } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { stats } from "../../../src/http/routes/activity.ts";
@@ -9,12 +9,13 @@ import { useRefreshOn } from "../../api/events.ts";
 import { useAction, useApi } from "../../api/queries.ts";
 import { useViewer } from "../../api/viewer.ts";
 import { Notice } from "../../ui/badge.tsx";
-import { IconButton } from "../../ui/button.tsx";
+import { Button } from "../../ui/button.tsx";
 import { Card, Page } from "../../ui/page.tsx";
 import { Empty, Loaded } from "../../ui/states.tsx";
 import { count, dollars, duration } from "../activity/format.ts";
 import { type ActivityPage, TurnRow } from "../activity/turn-row.tsx";
 import { Requests, useOpenRequests } from "../chat/requests.tsx";
+import { Remedy } from "../connections/connection.tsx";
 import { BudgetsCard, USAGE_PATH } from "./budgets.tsx";
 import { UsageCard } from "./usage.tsx";
 
@@ -64,7 +65,9 @@ function Running({ turns }: { turns: Stats["running"] }) {
       <ul className="list" aria-label="Running turns" hidden={turns.length === 0}>
         {turns.map((turn) => (
           <TurnRow key={turn.turn_id} turn={turn}>
-            <IconButton small icon={Square} label="Stop" onClick={() => stop.mutate(turn.turn_id)} />
+            <Button small onClick={() => stop.mutate(turn.turn_id)}>
+              Stop
+            </Button>
           </TurnRow>
         ))}
       </ul>
@@ -116,7 +119,8 @@ export default function CommandCenter() {
     ["queued", "started", "finished", "approval", "question", "answered", "undelivered"],
   );
   useRefreshOn([USAGE_PATH], ["finished"]);
-  const uptime = query.data && `Up for ${duration(query.data.uptime * 1000)}.`;
+  const uptime =
+    query.data && `Up for ${query.data.uptime < 60 ? "less than a minute" : duration(query.data.uptime * 1000)}.`;
   const editBudgets = isOwner && (
     <Link className="small" href="~/ui/settings/budgets">
       Edit
@@ -126,7 +130,7 @@ export default function CommandCenter() {
     <Page title="Command Center" description={uptime && (isOwner ? uptime : `${uptime} These figures are your own.`)}>
       {problems.length > 0 && (
         <Notice tone="warn">
-          {problems[0]}{" "}
+          <Remedy text={problems[0] ?? ""} />{" "}
           <Link href="~/ui/connections">See {problems.length > 1 ? `all ${problems.length}` : "Connections"}</Link>
         </Notice>
       )}
