@@ -1,4 +1,5 @@
 import type { Scenario } from "../scenario.ts";
+import { activity } from "./activity.ts";
 import { apiParallel } from "./api-parallel.ts";
 import { apiTurn } from "./api-turn.ts";
 import { checkpoints } from "./checkpoints.ts";
@@ -22,6 +23,7 @@ export const scenarios: Scenario[] = [
   checkpoints,
   ...promptScenarios,
   ...largeStoreScenarios,
+  activity,
   ...web,
   ...workerScenarios,
 ];

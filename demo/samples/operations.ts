@@ -2,9 +2,10 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
 import { addDays } from "../../src/core/calendar.ts";
-import { startFakeTelegram } from "../../tests/support/fake-telegram/index.ts";
 import type { Sample } from "../sample.ts";
 
+// By its address, since test code is not strictly typed and a plain import would bring it into the type check.
+const { startFakeTelegram } = await import(new URL("../../tests/support/fake-telegram/index.ts", import.meta.url).href);
 const telegram = await startFakeTelegram();
 const bot = telegram.addBot("sample_bot");
 const question = { prompt: "Sample: is the build green?", reply: "Sample reply: yes, every check passed." };
@@ -44,7 +45,10 @@ export const operations: Sample = {
 
     // The owner's chat must exist, to be told of the stranger.
     bot.privateChat({ id: 1001, name: "Sample owner" });
-    bot.failWhen("sendMessage", ({ text }) => text === question.reply, { status: 403, description: "Sample refusal" });
+    bot.failWhen("sendMessage", ({ text }: { text: string }) => text === question.reply, {
+      status: 403,
+      description: "Sample refusal",
+    });
     bot.privateChat({ id: 1002, name: "Sample member" }).say(question.prompt);
     bot.privateChat({ id: 1003, name: "Sample stranger" }).say("Hello");
     while ((await api<{ undelivered: number }>("GET", "/api/v1/stats")).undelivered === 0) await sleep(50);

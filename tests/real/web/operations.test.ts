@@ -99,8 +99,9 @@ const WAITING_TO_LINK = `
     return { ev, ws: new EventEmitter(), end };
   }`;
 
-it("Connections shows WhatsApp's QR code", async () => {
-  const gateway = await startGateway();
+it("Connections shows a peer's trouble, and WhatsApp's QR code", async () => {
+  const peer = await startGateway();
+  const gateway = await startGateway({ mesh: { peers: [{ name: "far", url: peer.url, token: "wrong-dummy-token" }] } });
   const library = join(gateway.home, "libraries/baileys-7.0.0-rc14/node_modules/baileys");
   mkdirSync(join(library, "lib"), { recursive: true });
   writeFileSync(join(library, "package.json"), '{ "type": "module" }');
@@ -110,6 +111,7 @@ it("Connections shows WhatsApp's QR code", async () => {
   await field(page, "Platform").selectOption("whatsapp");
   await button(page, "Add").click();
   await page.getByRole("img", { name: "QR code that links WhatsApp" }).waitFor();
+  await page.getByRole("listitem").filter({ hasText: "Peer far" }).getByRole("alert").waitFor();
   await checkPage(page, "connections-qr");
 });
 
