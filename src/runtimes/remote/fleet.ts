@@ -24,8 +24,9 @@ interface FleetParts {
   ensureWorkspace(agent: Agent): string;
 }
 
-function crowding({ load }: Peer): number {
-  return (load.running + load.waiting + load.connections) / load.capacity;
+/** Conversations count first, since they stay; the turns of the moment only break a tie. */
+function byCrowding({ load: a }: Peer, { load: b }: Peer): number {
+  return a.connections / a.capacity - b.connections / b.capacity || a.running + a.waiting - (b.running + b.waiting);
 }
 
 /** The gateway's workers: which there are, and which of them gets a new connection. */
@@ -102,7 +103,7 @@ export class Fleet {
     if (able.length === 0 && serving.length > 0 && !all.some(({ state }) => state === "joining")) {
       throw new RuntimeFailure("not-installed", `No worker has ${runtime}. Install it on one.`);
     }
-    return preferred && able.includes(preferred) ? preferred : able.sort((a, b) => crowding(a) - crowding(b))[0];
+    return preferred && able.includes(preferred) ? preferred : able.sort(byCrowding)[0];
   }
 
   #whyNobody(agent: Agent): RuntimeFailure {
