@@ -23,6 +23,31 @@ export const pages: PageEntry[] = [
     View: lazy(() => import("./command-center/index.tsx")),
   },
   { path: "/activity", title: "Activity", icon: icons.Activity, View: lazy(() => import("./activity/index.tsx")) },
+  {
+    path: "/second-brain",
+    title: "Second Brain",
+    icon: icons.Brain,
+    View: lazy(() => import("./second-brain/index.tsx")),
+  },
+  {
+    path: "/productivity",
+    title: "Productivity",
+    icon: icons.Kanban,
+    View: lazy(() => import("./productivity/index.tsx")),
+  },
+  {
+    path: "/content-intel",
+    title: "Content Intel",
+    icon: icons.BookOpen,
+    View: lazy(() => import("./content-intel/index.tsx")),
+  },
+  {
+    path: "/scheduler",
+    title: "Scheduler",
+    icon: icons.CalendarClock,
+    View: lazy(() => import("./scheduler/index.tsx")),
+    needs: "scheduler_enabled",
+  },
   { path: "/connections", title: "Connections", icon: icons.Plug, View: lazy(() => import("./connections/index.tsx")) },
   { path: "/settings", title: "Settings", icon: icons.Settings, View: lazy(() => import("./settings/index.tsx")) },
 ];
