@@ -2,11 +2,11 @@ import type { GitLabSettings } from "../../config/schema/gitlab.ts";
 import type { Channel, ChannelHealth, ChannelHost } from "../../core/channel.ts";
 import { UserError } from "../../core/errors.ts";
 import { splitMarkdown } from "../markdown/split.ts";
-import { isSameSecret } from "../webhooks/match.ts";
 import { GitLabApi, GitLabError, type Note } from "./api.ts";
 import { gitlabEvent } from "./events.ts";
 import { toInbound } from "./inbound.ts";
 import { createSender } from "./sender.ts";
+import { isFromGitLab } from "./signature.ts";
 
 /** Far below GitLab's million characters, so a piece still fits once it is defused. */
 const NOTE_LIMIT = { max: 100_000, measure: (markdown: string) => markdown.length };
@@ -73,10 +73,10 @@ export function createChannel(
       return { state: "ok", problem: host.recall("me") ? undefined : UNHEARD, handle };
     },
     async acceptWebhook({ headers, body, agent }) {
-      if (!isSameSecret(headers.get("x-gitlab-token"), settings.webhookSecret.trim())) {
+      if (!isFromGitLab(settings.webhookSecret.trim(), headers, body)) {
         // Once the right secret has been seen, a wrong one says nothing about our set-up.
         if (!isSecretProven) hookProblem = WRONG_SECRET;
-        throw new UserError("unauthorized", "X-Gitlab-Token does not match channels.gitlab.webhookSecret.");
+        throw new UserError("unauthorized", "The token or signature does not match channels.gitlab.webhookSecret.");
       }
       isSecretProven = true;
       await firstCheck;
