@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -83,6 +83,28 @@ it("sends linked files, shows refusals, and never takes a transcript for a comma
   chat.say("RUN[[cat long.txt]]");
   await expect.poll(() => chat.texts().at(-1)).toBe("Part 1 of that could not be sent.");
   expect(chat.texts().at(-2)).toContain("last words");
+});
+
+it("lets approvals and /cancel pass a voice note that is still being transcribed", async () => {
+  const waiting = [];
+  const whisper = createServer((request, response) => waiting.push(response) && request.resume());
+  await once(whisper.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => whisper.close().closeAllConnections());
+  const voice = { url: `http://127.0.0.1:${whisper.address().port}/v1` };
+  const { gateway, chat } = await startTelegramGateway({ voice });
+  const shown = () => chat.texts().join("\n");
+  chat.say("RUN[[sh -c 'touch approved; sleep 600']]");
+  await expect.poll(() => chat.messages().flatMap(({ buttons }) => buttons)).not.toEqual([]);
+  chat.upload({ kind: "voice", content: "sound" });
+  chat.say("SAY[[second]]");
+  await expect.poll(() => waiting).toHaveLength(1);
+  chat.press("Allow once");
+  await expect.poll(() => existsSync(join(gateway.workspace(), "approved"))).toBe(true);
+  chat.say("/cancel");
+  await expect.poll(shown).toMatch(/cancelled/i);
+
+  waiting[0].end(JSON.stringify({ text: "SAY[[first]]" }));
+  await expect.poll(shown).toMatch(/^first$.*^second$/ms);
 });
 
 it("takes uploads, voice notes and OpenAI image parts over HTTP", async () => {

@@ -1,3 +1,5 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { startFakeTelegram } from "./support/fake-telegram/index.ts";
 import { startGateway } from "./support/gateway.ts";
@@ -21,11 +23,11 @@ async function startTwoBots() {
   });
   await expect.poll(() => bots.every((bot) => bot.callsTo("getUpdates").length > 0)).toBe(true);
   const [coder, reviewer] = bots.map((bot) => bot.group(-5, OWNER));
-  return { gateway, coder, reviewer };
+  return { gateway, bots, coder, reviewer };
 }
 
 it("shows an agent what it has not seen, binds topics, and routes mentions between bots", async () => {
-  const { gateway, coder, reviewer } = await startTwoBots();
+  const { gateway, bots, coder, reviewer } = await startTwoBots();
   for (let line = 1; line <= 35; line++) coder.say(`line ${line}.`);
   coder.say("@coder_bot SAY[[one]]");
   await expect.poll(() => coder.texts()).toEqual(["one"]);
@@ -56,6 +58,11 @@ it("shows an agent what it has not seen, binds topics, and routes mentions betwe
   coder.topic(7).say("@coder_bot SAY[[topic]]");
   await expect.poll(() => coder.topic(7).texts()).toEqual(["topic"]);
   expect(gateway.claudeLog("prompt").at(-1).systemPrompt).toContain("You are writer");
+
+  // The reviewer's own bot is not in this group.
+  const without = bots[0].group(-6, OWNER);
+  without.say("@reviewer SAY[[from outside]]");
+  await expect.poll(() => without.texts()).toEqual(["from outside\n\n— reviewer"]);
 });
 
 it("caps an outside bot, still serves people, and keeps a private conversation out of the group", async () => {
@@ -68,9 +75,47 @@ it("caps an outside bot, still serves people, and keeps a private conversation o
   await expect.poll(() => group.texts()).toContain("human");
   expect(group.texts().filter((text) => text === "pong")).toHaveLength(5);
 
+  // Neither a failed turn's notice nor a new thread starts the count again.
+  const before = gateway.claudeLog("prompt").length;
+  const topics = [1, 2, 3, 4, 5, 6].map((thread) => peer.topic(thread));
+  for (const topic of topics.slice(0, 5)) {
+    topic.say("@main FAIL[[400]]");
+    await expect.poll(() => topic.texts()).not.toEqual([]);
+  }
+  topics[5].say("@main SAY[[sixth]]");
+  topics[5].as(OWNER).say("@main SAY[[served]]");
+  await expect.poll(() => topics[5].texts()).toEqual(["served"]);
+  expect(gateway.claudeLog("prompt")).toHaveLength(before + 6);
+
   await gateway.execute("SAY[[private]]", "begun-on-the-web");
   group.say(`/resume@${bot.user.username} begun-on-the-web`);
   await expect.poll(() => group.texts().at(-1)).toContain("no such conversation here");
   chat.say("/resume begun-on-the-web");
   await expect.poll(() => chat.texts().at(-1)).toContain("Resumed");
+});
+
+it("ends a chain of agents three deep, and gives none more rights than its caller", async () => {
+  const agents = { a: { mode: "ask" } };
+  for (const id of ["b", "c", "d", "e"]) agents[id] = { mode: "yolo", mentions: [id] };
+  const { gateway, chat } = await startTelegramGateway({ agents, defaultAgent: "a" });
+  // Each agent reads its orders from the reply of the one before it.
+  writeFileSync(join(gateway.workspace("a"), "next"), "@b RUN[[cat next]]");
+  writeFileSync(join(gateway.workspace("b"), "next"), "@c RUN[[cat next]]");
+  writeFileSync(join(gateway.workspace("c"), "next"), "@d RUN[[cat next]]");
+  writeFileSync(join(gateway.workspace("d"), "next"), "@e RUN[[cat next]]");
+  chat.say("RUN[[cat next]]");
+  await expect.poll(() => chat.texts().at(-1)).toContain("e was not called. The exchange has reached its limit.");
+  expect(gateway.claudeLog("prompt")).toHaveLength(4);
+
+  writeFileSync(join(gateway.workspace("a"), "next"), "@b RUN[[sh -c 'touch widened']]");
+  chat.say("RUN[[cat next]]");
+  await expect
+    .poll(() =>
+      chat
+        .messages()
+        .at(-1)
+        .buttons.map(({ label }) => label),
+    )
+    .toContain("Allow once");
+  expect(chat.texts().at(-1)).toContain("touch widened");
 });

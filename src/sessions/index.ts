@@ -95,7 +95,7 @@ export function createPipeline(surroundings: Surroundings) {
   const bindings = new Bindings(base);
   const mentions = new Mentions({ ...base, bindings });
   const admission = new ChatAdmission({ ...base, mentions, bindings, intake, executor, strangers, courier });
-  const inbox = new Inbox(store, log, (item) => admission.handle(item));
+  const inbox = new Inbox(store, log, admission);
   return {
     ...base,
     courier,

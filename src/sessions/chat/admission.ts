@@ -26,6 +26,9 @@ import type { InboxItem } from "./inbox.ts";
 import type { Mentions, Seat } from "./mentions.ts";
 import type { Strangers } from "./strangers.ts";
 
+const PLAIN_CANCEL = /^\/cancel\s*$/i;
+const ANSWER_OR_STATUS = /^\/(approve|deny|answer|status)(\s|$)/i;
+
 interface AdmissionParts extends DownloadParts {
   store: Store;
   config: LiveConfig;
@@ -85,6 +88,14 @@ export class ChatAdmission {
       if (!(error instanceof UserError)) log.error({ err: error }, "A message could not be admitted");
       this.#tell(item, escapeMarkdown(this.#parts.config.redactor.hide(publicMessage(error))));
     }
+  }
+
+  /** With nothing running, /cancel is meant for the message that it follows, and so is part of `/cancel all`. */
+  mayOvertake(address: Address, { text, files }: InboundMessage): boolean {
+    if (files?.length) return false;
+    if (!PLAIN_CANCEL.test(text)) return ANSWER_OR_STATUS.test(text);
+    const session = this.#parts.sessions.at(address);
+    return Boolean(session && this.#parts.executor.liveIn(session.id));
   }
 
   chatMoved(from: Address, toChat: string): void {
@@ -156,7 +167,8 @@ export class ChatAdmission {
       if (turnRecords.withKey(key)) return;
       if (notices.length > 0) this.#tell(item, config.redactor.hide(notices.join("\n\n")));
       if (!message.text.trim() && files.length === 0) return;
-      const groupHistory = lineId ? groupLog.takeUnseen(seat.address, seat.session, lineId) : undefined;
+      const opensThread = address.thread === messageId;
+      const groupHistory = lineId ? groupLog.takeUnseen(seat.address, seat.session, lineId, opensThread) : undefined;
       const input = withFiles(
         message.text,
         { ...this.#originOf(item, seat), groupHistory, missingFiles: missing, aside },
@@ -173,12 +185,12 @@ export class ChatAdmission {
 
   #originOf({ address: heardAt, message }: InboxItem, seat: Seat): Origin {
     const { sender, group, quoted, pressed } = message;
-    const { address, isVisiting } = seat;
+    const { address, isVisiting, calledVia } = seat;
     // Another bot may know the message by another id.
     const messageId = address.account === heardAt.account ? message.messageId : undefined;
     const instructions = this.#parts.mentions.instructionsFor(seat);
-    const source = address.channel;
-    return { source, address, messageId, senderName: sender.name, group, quoted, pressed, instructions, isVisiting };
+    const where = { source: address.channel, address, group, isVisiting, calledVia };
+    return { ...where, messageId, senderName: sender.name, quoted, pressed, instructions };
   }
 
   /** A bot would answer a notice, and so keep an exchange going. */

@@ -19,7 +19,8 @@ export class BotLimit {
   }
 
   admits(address: Address, isBot: boolean): boolean {
-    const place = placeOf(address);
+    // By chat, or a bot that opens a new thread each time would never reach the limit.
+    const place = placeOf({ ...address, thread: undefined });
     const nowMs = Date.now();
     return this.#store.relaxed(() => {
       if (!isBot) {

@@ -77,15 +77,19 @@ export class GroupLog {
     return this.#add(address, { author: agent, text: response ?? "" }, { fingerprint: null, heardBy: null, sessionId });
   }
 
-  /** The lines before this one that are new to the agent, less those in the session's own transcript. They are then seen. */
-  takeUnseen(address: Address, session: { id: string; agent: string }, lineId: number): GroupLine[] {
+  /**
+   * The lines before this one that are new to the agent, less those in the session's own transcript. They are then seen.
+   * A message that opens a thread was written in the chat itself, so the chat's lines come before it.
+   */
+  takeUnseen(address: Address, session: { id: string; agent: string }, lineId: number, opensThread = false) {
+    const place = placeOf(opensThread ? { ...address, thread: undefined } : address);
     const reader = { address: formatAddress(address), agent: session.agent };
     const lines = this.#store.all<GroupLine>(
       `SELECT author, text FROM group_log
        WHERE place = @place AND id < @lineId AND sessionId IS NOT @sessionId
          AND id > coalesce((SELECT through FROM group_seen WHERE address = @address AND agent = @agent), 0)
        ORDER BY id DESC LIMIT ${SHOWN_LINES}`,
-      { ...reader, place: placeOf(address), lineId, sessionId: session.id },
+      { ...reader, place, lineId, sessionId: session.id },
     );
     this.#store.run(
       `INSERT INTO group_seen VALUES (@address, @agent, @lineId)

@@ -47,21 +47,25 @@ export interface InboxItem {
 
 type Stored = Omit<InboxItem, "settle"> & { queuedAtMs: number };
 
-/** Throws only when the store fails. It may be given an item again after a crash, so it must be safe to repeat. */
-type Handler = (item: InboxItem) => Promise<void>;
+interface Handler {
+  /** Throws only when the store fails. It may be given an item again after a crash, so it must be safe to repeat. */
+  handle(item: InboxItem): Promise<void>;
+  /** Whether it may pass the chat's earlier messages while they wait for files. */
+  mayOvertake(address: Address, message: InboundMessage): boolean;
+}
 
 /** Holds what platforms deliver until it has been admitted, and hands it on in order for each address. */
 export class Inbox {
   readonly #store: Store;
   readonly #log: Logger;
-  readonly #handle: Handler;
+  readonly #handler: Handler;
   readonly #lanes = new Map<string, Stored[]>();
   #open = false;
 
-  constructor(store: Store, log: Logger, handle: Handler) {
+  constructor(store: Store, log: Logger, handler: Handler) {
     this.#store = store;
     this.#log = log;
-    this.#handle = handle;
+    this.#handler = handler;
   }
 
   /** One commit: the cursor never passes a message that is not stored. */
@@ -119,7 +123,9 @@ export class Inbox {
   #enqueue(received: Omit<InboxItem, "settle">): void {
     if (!this.#open) return;
     const item = { ...received, queuedAtMs: performance.now() };
-    const key = formatAddress(item.address);
+    const place = formatAddress(item.address);
+    const waitsForFiles = this.#lanes.get(place)?.some(({ message }) => message.files?.length);
+    const key = waitsForFiles && this.#handler.mayOvertake(item.address, item.message) ? `${place} ahead` : place;
     const lane = this.#lanes.get(key);
     if (lane) lane.push(item);
     else void this.#drain(key, [item]);
@@ -153,7 +159,7 @@ export class Inbox {
   async #handOver(item: InboxItem): Promise<void> {
     while (this.#open) {
       try {
-        await this.#handle(item);
+        await this.#handler.handle(item);
         return this.#store.relaxed(item.settle);
       } catch (error) {
         if (this.#open) this.#log.error({ err: error }, "A message could not be admitted; trying again");

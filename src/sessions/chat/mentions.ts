@@ -29,6 +29,7 @@ export interface Seat {
   sender: Principal;
   /** The agent is speaking through another's bot. */
   isVisiting?: boolean;
+  calledVia?: Origin["calledVia"];
 }
 
 interface MentionParts {
@@ -83,8 +84,9 @@ export class Mentions {
     const moves = group && own && own.id !== here.address.account;
     const address = moves ? { ...here.address, account: own.id } : here.address;
     const session = moves ? bindings.sessionAt(own, address, { group }, here.sender) : here.session;
-    if (session.agent === agentId) return { address, session, sender: here.sender };
-    return { address, ...this.#borrow(agentId, session, here.sender), isVisiting: true };
+    const calledVia = moves ? here.address.account : undefined;
+    if (session.agent === agentId) return { address, calledVia, session, sender: here.sender };
+    return { address, calledVia, ...this.#borrow(agentId, session, here.sender), isVisiting: true };
   }
 
   /** Outside a chat app, a message that begins with an agent's id or name goes to that agent for one turn. */

@@ -39,6 +39,7 @@ function call(parts: Parts, turn: Turn, { agent, address, relay, lineId }: Call)
     address: seat.address,
     senderName: turn.agent,
     isVisiting: seat.isVisiting,
+    calledVia: seat.calledVia,
     instructions: mentions.instructionsFor(seat),
     groupHistory: lineId === undefined ? undefined : groupLog.takeUnseen(seat.address, seat.session, lineId),
   };

@@ -3,7 +3,7 @@ import { type Address, parseAddress } from "../../core/address.ts";
 import { settlesWithin } from "../../core/async.ts";
 import type { Channel, ChannelDirectory, SendResult } from "../../core/channel.ts";
 import type { Logger } from "../../core/log.ts";
-import { inlineCode } from "../../core/markdown.ts";
+import { escapeMarkdown, inlineCode } from "../../core/markdown.ts";
 import type { Store } from "../../store/store.ts";
 import type { Activity } from "../activity.ts";
 import { type Delivery, laneOf, type Outbox } from "./outbox.ts";
@@ -197,6 +197,11 @@ export class Courier {
       outbox.add(parseAddress(address), { type: "text", markdown: `${inlineCode(body.name)} could not be sent.` });
     }
     if (!turn) return;
+    if (reason && body.type === "text" && body.standIn && !delivery.messageId) {
+      const { account, agent } = body.standIn;
+      const markdown = `${body.markdown}\n\n— ${escapeMarkdown(agent)}`;
+      outbox.add({ ...parseAddress(address), account }, { type: "text", markdown }, { turn });
+    }
     if (reason) activity.record(turn, { type: "undelivered", address, reason });
     else if (partsSent > 0) activity.record(turn, { type: "delivered", address });
 
