@@ -23,6 +23,7 @@ test("events are verified, filtered, deduplicated and run with their source's ri
     webhooks: {
       github: { secret: SECRET, prompt: "SAY[[triaged]]", events: ["issues"] },
       stripe: { secret: SECRET, prompt: "RUN[[touch paid]]" },
+      alerts: { secret: SECRET, prompt: "SAY[[alerted]]" },
       ci: { token: "dummy-ci-token", prompt: "RUN[[touch built]]", mode: "yolo", agents: ["ops"], deliver },
     },
   });
@@ -63,7 +64,11 @@ test("events are verified, filtered, deduplicated and run with their source's ri
   expect(await post(gateway, "main", "{}")).toBe(401);
   expect(await post(gateway, "main", "{}", {}, await gateway.tokenFor("member"))).toBe(401);
   expect(await post(gateway, "main", "[".repeat(50_000) + "]".repeat(50_000), {}, OWNER_TOKEN)).toBe("accepted");
-  await expect.poll(() => chat.texts()).toHaveLength(4);
+  const alert = (body, signed) => post(gateway, "main/alerts", body, { "x-webhook-signature": sign(signed) });
+  expect(await alert('{"title":"Disk"}', "{}")).toBe(401);
+  expect(await post(gateway, "main/alerts", '{"title":"Disk"}')).toBe(401);
+  expect(await alert('{"title":"Disk"}', '{"title":"Disk"}')).toBe("accepted");
+  await expect.poll(() => chat.texts()).toHaveLength(5);
   expect(existsSync(join(gateway.workspace("main"), "paid"))).toBe(false);
   expect(existsSync(join(gateway.workspace("ops"), "built"))).toBe(true);
 

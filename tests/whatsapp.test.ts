@@ -18,7 +18,8 @@ async function statusOf(gateway, options?) {
   return (await gateway.request("GET", "/health", undefined, options)).body.channels[0];
 }
 
-test("through Baileys, a listed number is the same user under its linked id, and others get silence", async () => {
+/** A gateway that is linked to Crabline through the real Baileys, with these keys already stored. */
+async function startLinked(keys = {}) {
   const gateway = prepareGateway({ users: { owner: { role: "owner", ids: [`whatsapp:+${OWNER}`] } } });
   const events = [];
   // Crabline's own libsignal prints its sessions.
@@ -46,12 +47,27 @@ test("through Baileys, a listed number is the same user under its linked id, and
   const store = new Database(join(gateway.home, "trunkline.db"));
   const keep = store.prepare("INSERT INTO channel_state VALUES ('whatsapp', 'main', ?, ?)");
   keep.run("creds", JSON.stringify({ ...initAuthCreds(), me: { id: selfJid } }, BufferJSON.replacer));
-  keep.run("lid-mapping:900000077_reverse", JSON.stringify(OWNER));
+  for (const [key, value] of Object.entries(keys)) keep.run(key, JSON.stringify(value));
   store.close();
   mkdirSync(dirname(libraryIn(gateway)), { recursive: true });
   symlinkSync(BAILEYS, libraryIn(gateway));
   await expect.poll(async () => (await statusOf(gateway)).state).toBe("ok");
+  return { gateway, say, replies, shown };
+}
 
+test("someone who writes by number and then by linked id has one conversation", async () => {
+  const { say, replies, shown } = await startLinked();
+  await say(`${OWNER}@s.whatsapp.net`, "/verbose off");
+  await expect.poll(() => replies().length).toBe(1);
+  await say(`${OWNER}@s.whatsapp.net`, "quince SAY[[noted]]");
+  await expect.poll(shown).toContain("noted");
+  // Crabline gives a number the linked id with the same digits, and Baileys learns it with the first reply.
+  await say(`${OWNER}@lid`, "RECALL[[quince]]");
+  await expect.poll(shown).toContain("REMEMBERED");
+});
+
+test("through Baileys, a listed number is the same user under its linked id, and others get silence", async () => {
+  const { gateway, say, replies, shown } = await startLinked({ "lid-mapping:900000077_reverse": OWNER });
   // Crabline hangs up on an edit, so there is no live message, and the approval's edit comes last.
   await say("900000077@lid", "/verbose off");
   await expect.poll(() => replies().length).toBe(1);

@@ -81,6 +81,7 @@ export async function answerRest(discord, request) {
   if (request.headers.get("authorization") !== `Bot ${discord.token}`) return refuse(401, 0, "401: Unauthorized");
   if (root === "channels") return answerInChannel(discord, request, discord.channels.get(id), rest, body, file);
   if (root === "applications") return setCommands(discord, body);
+  if (root === "users" && request.method === "GET" && id === "@me") return Response.json(discord.user);
   if (root === "users") {
     const channel = discord.privateChannels.get(body.recipient_id);
     return channel ? Response.json({ id: channel.id, type: 1 }) : refuse(400, 50033, "Invalid Recipient(s)");
