@@ -2,6 +2,7 @@ import type { Scenario } from "../scenario.ts";
 import { activity } from "./activity.ts";
 import { apiParallel } from "./api-parallel.ts";
 import { apiTurn } from "./api-turn.ts";
+import { chatScenarios } from "./chat.ts";
 import { checkpoints } from "./checkpoints.ts";
 import { claudeNew } from "./claude-new.ts";
 import { claudeTurn } from "./claude-turn.ts";
@@ -20,6 +21,7 @@ export const scenarios: Scenario[] = [
   apiParallel,
   claudeNew,
   claudeTurn,
+  ...chatScenarios,
   checkpoints,
   ...promptScenarios,
   ...largeStoreScenarios,

@@ -18,7 +18,7 @@ export interface Setup {
   /** Default: a new one. */
   home?: string;
   /** A bot to connect. Only Trunkline does, so the others are measured with less to do. */
-  telegram?: { apiUrl: string; token: string };
+  telegram?: { apiUrl: string; token: string; ownerId?: number };
 }
 
 /** Starts one of the gateways that are compared, with one agent on the scripted model. */

@@ -14,6 +14,7 @@ export const trunkline: Subject = async (lab, { runtime, home = lab.newHome(), t
     providers: { stub: { api: "anthropic", baseUrl: `${lab.modelUrl}/v1`, apiKey: "dummy-key" } },
     runtimes: { claude: { env: QUIET_CLAUDE } },
     agents: { main: { runtime, provider: "stub", model: runtime === "api" ? "stub-model" : undefined } },
+    users: telegram?.ownerId && { owner: { role: "owner", ids: [`telegram:${telegram.ownerId}`] } },
     channels: telegram && { telegram: { apiUrl: telegram.apiUrl, accounts: { main: { token: telegram.token } } } },
   });
   const args = [inProject("dist/trunkline.js"), "daemon", "start"];
