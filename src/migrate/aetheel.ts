@@ -1,0 +1,161 @@
+// Aetheel documents its stores' files but not their fields, so each field is looked for under its likely names.
+import { join } from "node:path";
+import { LOCAL_OWNER } from "../access/users.ts";
+import { readingFields, taskFields } from "../boards/cards.ts";
+import { resolvePath } from "../config/config.ts";
+import { readTextFile } from "../core/files.ts";
+import { namesIn, spellingIn } from "../core/folders.ts";
+import { formatMarkdown } from "../core/front-matter.ts";
+import { digest } from "../core/ids.ts";
+import { folderOf } from "../knowledge/layout.ts";
+import { parseDeclarations } from "../schedule/workspace-files.ts";
+import { privateScope } from "../sessions/scope.ts";
+import type { NewMessage } from "../sessions/transcript.ts";
+import { claudeRules } from "./permissions.ts";
+import { type Plan, secret } from "./plan.ts";
+import { type Data, object, positive, readData, readEnv, text, texts, timeOf } from "./read.ts";
+import { copiesOf, copyWorkspace } from "./workspace.ts";
+
+const STORES =
+  /^((brain|tasks|content-items|activity-log|bot-config|sessions)\.json|messages|conversations|ipc|heartbeat\.md)$/i;
+const DECLARING_SECTION = /^(#{1,6}) +(?:cron ?jobs|hooks)[ \t]*\r?\n(?:(?!#{1,6} ).*\r?\n?|\1#+ .*\r?\n?)*/gim;
+const DEFAULT_TOOLS = "Read,Write,Edit,Glob,Grep,WebSearch,WebFetch";
+
+/** A list, a list inside an object, or an object by id. */
+function itemsIn(plan: Plan, path: string): Data[] {
+  const data = plan.attempt(path, () => readData(path));
+  const values = Array.isArray(data) ? data : Object.values(object(data));
+  return (Array.isArray(data) ? data : (values.find(Array.isArray) ?? values)).map(object);
+}
+
+function idOf(kind: string, item: Data): string {
+  return `${kind}_${digest(`aetheel ${text(item.id) ?? JSON.stringify(item)}`).slice(0, 18)}`;
+}
+
+function wordAmong<Word extends string>(words: Word[], value: unknown): Word | undefined {
+  const letters = (word = "") => word.toLowerCase().replace(/[^a-z]/g, "");
+  return words.find((word) => letters(word) === letters(text(value)));
+}
+
+function addCards(plan: Plan, folder: string): void {
+  const refuse = (what: string, issue?: { path: PropertyKey[]; message: string }) =>
+    plan.leave(what, `${issue?.path.join(".")}: ${issue?.message}.`);
+  for (const [index, item] of itemsIn(plan, join(folder, "tasks.json")).entries()) {
+    const { data: fields, error } = taskFields.partial().safeParse({
+      title: text(item.title, item.name, item.text) ?? "",
+      description: text(item.description, item.notes),
+      status: wordAmong(taskFields.shape.status.options, item.status),
+      priority: wordAmong(taskFields.shape.priority.options, item.priority),
+      project: text(item.project),
+      due_date: text(item.dueDate, item.due_date, item.due)?.slice(0, 10),
+    });
+    if (fields) plan.records.push({ kind: "task", id: idOf("task", item), fields, createdAtMs: timeOf(item.createdAt) });
+    else refuse(`Task ${index + 1} of tasks.json`, error.issues[0]);
+  }
+  for (const [index, item] of itemsIn(plan, join(folder, "content-items.json")).entries()) {
+    const { data: fields, error } = readingFields.partial().safeParse({
+      title: text(item.title, item.url) ?? "",
+      url: text(item.url),
+      type: wordAmong(readingFields.shape.type.options, item.type) ?? "other",
+      status: wordAmong(readingFields.shape.status.options, item.status),
+      source: text(item.source),
+      summary: text(item.summary, item.notes, item.description),
+      tags: texts(item.tags),
+    });
+    const createdAtMs = timeOf(item.createdAt, item.savedAt);
+    if (fields) plan.records.push({ kind: "reading", id: idOf("item", item), fields, createdAtMs });
+    else refuse(`Item ${index + 1} of content-items.json`, error.issues[0]);
+  }
+}
+
+function addBrain(plan: Plan, folder: string, shelf: string): void {
+  for (const [index, item] of itemsIn(plan, join(folder, "brain.json")).entries()) {
+    plan.attempt(`Entry ${index + 1} of brain.json`, () => {
+      const body = text(item.content, item.text, item.fact, item.url, item.title);
+      if (!body) throw new Error("No text was found in it.");
+      const createdAtMs = timeOf(item.createdAt, item.created_at, item.timestamp);
+      const fields = {
+        title: text(item.title),
+        type: wordAmong(["fact", "url", "file"], item.type) ?? "note",
+        category: text(item.category),
+        tags: texts(item.tags),
+        created: createdAtMs ? new Date(createdAtMs).toISOString() : undefined,
+      };
+      const copy = { to: join(shelf, `${idOf("aetheel", item)}.md`), text: formatMarkdown(fields, body) };
+      plan.files.push({ what: "the second brain", copies: [copy] });
+    });
+  }
+}
+
+function addHistory(plan: Plan, folder: string, agent: string): void {
+  for (const file of namesIn(folder).filter((name) => name.endsWith(".json"))) {
+    const items = itemsIn(plan, join(folder, file));
+    const messages = items.flatMap((item): NewMessage | [] => {
+      const said = text(item.content, item.text, item.message);
+      const isReply = /^(out|assistant|bot)/i.test(text(item.direction, item.role, item.type) ?? "");
+      const author = isReply ? agent : (text(item.sender, item.author, item.username) ?? "user");
+      const atMs = timeOf(item.timestamp, item.createdAt) ?? Date.now();
+      return said ? { role: isReply ? "assistant" : "user", author, text: said, atMs } : [];
+    });
+    if (messages.length < items.length) plan.leave(`Part of messages/${file}`, "No text was found in it.");
+    const title = `Discord ${file.slice(0, -".json".length)}`;
+    if (messages.length > 0) plan.records.push({ kind: "conversation", id: idOf("s", { id: file }), agent, title, messages });
+  }
+}
+
+/** They move to the config: in a workspace's file they would start at once, while Aetheel still runs them. */
+function addTimers(plan: Plan, agent: string, file: string, source: string): void {
+  for (const { kind, name, fields } of parseDeclarations(file, source)) {
+    const prompt = fields.instruction;
+    const schedule = fields.cron ?? fields.interval?.replace(/^\d+$/, "$& seconds").replace(/^/, "every ");
+    if (kind === "hook") plan.addActive("hooks", name, { event: name, agent, prompt }, true);
+    else plan.addActive("crons", name, { schedule, agent, prompt, heartbeat: kind === "heartbeat" }, true);
+  }
+}
+
+export function readAetheel(plan: Plan): void {
+  const env = readEnv(plan.folder);
+  const folder = resolvePath(plan.folder, env.CONFIG_DIR ?? "config");
+  const agent = plan.agent("aetheel");
+  const runtime = (env.AGENT_BACKEND ?? "claude").toLowerCase();
+  const tools = texts(env.ALLOWED_TOOLS ?? (runtime === "claude" ? DEFAULT_TOOLS : ""));
+  const command = env.BACKEND_CLI_PATH ?? (runtime === "claude" ? env.CLAUDE_CLI_PATH : undefined);
+  const commandRules = tools.filter((tool) => tool.startsWith("Bash"));
+  plan.set(`agents.${agent}`, {
+    runtime,
+    model: env.BACKEND_MODEL,
+    mode: env.PERMISSION_MODE === "plan" ? "restricted" : "ask",
+    allowedTools: tools.length > 0 ? [...new Set(tools.map((tool) => tool.replace(/\(.*/, "")))] : undefined,
+    allow: claudeRules(plan, agent, commandRules),
+    deliver: env.OUTPUT_CHANNEL_ID && `discord:${env.OUTPUT_CHANNEL_ID}`,
+    maxSteps: positive(env.BACKEND_MAX_TURNS),
+    timeout: positive(env.QUERY_TIMEOUT_MS, 1000),
+    maxConcurrent: positive(env.MAX_CONCURRENT_QUERIES),
+    freshAfterSeconds: positive(env.IDLE_SESSION_TIMEOUT_MS, 1000),
+  });
+  plan.setDefaultAgent(agent);
+  plan.set("limits.queueDepth", positive(env.MAX_QUEUE_DEPTH));
+  if (command && command !== runtime) {
+    plan.set(`runtimes.${runtime}.command`, command.includes("/") ? resolvePath(plan.folder, command) : command);
+  }
+  if (!["plan", "default"].includes(env.PERMISSION_MODE ?? "")) plan.noteBypass(agent);
+  plan.addBot("discord", "main", { token: secret(env.DISCORD_BOT_TOKEN), agent }, true);
+  plan.noteOpenDoor("discord");
+  plan.tighten("Files in ipc/outbound could reach any channel.", `List the channels in agents.${agent}.sendTo.`);
+
+  const before: Record<string, string> = {};
+  for (const file of ["agents.md", "heartbeat.md"].flatMap((name) => spellingIn(folder, name) ?? [])) {
+    const source = readTextFile(join(folder, file)) ?? "";
+    addTimers(plan, agent, file, source);
+    if (!STORES.test(file)) before[file] = source.replace(DECLARING_SECTION, "");
+  }
+  plan.attempt("The workspace", () => copyWorkspace(plan, agent, folder, { skip: STORES, before }));
+
+  const ownersFolder = folderOf(plan.destination.home.knowledge, privateScope(LOCAL_OWNER.id));
+  const archive = copiesOf(join(folder, "conversations"), join(ownersFolder, "archive/aetheel"));
+  plan.files.push({ what: "the conversation archive", copies: archive });
+  addBrain(plan, folder, join(ownersFolder, "brain"));
+  addCards(plan, folder);
+  addHistory(plan, join(folder, "messages"), agent);
+  plan.leave("sessions.json, activity-log.json, bot-config.json and ipc/", "They are the running program's own state.");
+}

@@ -1,0 +1,81 @@
+import { parse } from "jsonc-parser";
+import type { ConfigChange } from "../config/edit.ts";
+import { expandVariables } from "../config/expand.ts";
+import type { Home } from "../config/home.ts";
+import { loadConfig, readVariables } from "../config/load.ts";
+import { problemsOf } from "../config/problems.ts";
+import { checkReferences } from "../config/references.ts";
+import { saveSecret } from "../config/save-secret.ts";
+import { configSchema } from "../config/schema/index.ts";
+import { readTextFile } from "../core/files.ts";
+import { Secret } from "./plan.ts";
+import { at, type Data, object } from "./read.ts";
+
+function withValue(data: unknown, [key, ...rest]: string[], value: unknown): unknown {
+  return key === undefined ? value : { ...object(data), [key]: withValue(at(data, key), rest, value) };
+}
+
+/** The config as it would be. Each addition is checked alone, so that a bad one spoils no other. */
+export class ConfigDraft {
+  readonly changes: ConfigChange[] = [];
+  readonly isNew: boolean;
+  readonly owners: string[];
+  readonly #home: Home;
+  readonly #variables: NodeJS.ProcessEnv;
+  readonly #savesSecrets: boolean;
+  #data: unknown;
+
+  constructor(home: Home, { savesSecrets }: { savesSecrets: boolean }) {
+    const source = readTextFile(home.config);
+    const users = [...loadConfig(home).config.users.values()];
+    this.isNew = source === undefined;
+    this.owners = users.filter(({ role, blocked }) => role === "owner" && !blocked).flatMap(({ ids }) => ids);
+    this.#home = home;
+    this.#variables = readVariables(home);
+    this.#savesSecrets = savesSecrets;
+    this.#data = parse(source ?? "{}", [], { allowTrailingComma: true });
+    // A config that names no agent has "main", which the first one added would otherwise replace.
+    if (!this.isNew && !this.has(["agents"])) this.set(["agents", "main"], {}, "");
+  }
+
+  has(path: string[]): boolean {
+    return at(this.#data, ...path) !== undefined;
+  }
+
+  holdsSecret(value: string): boolean {
+    return expandVariables(this.#data, this.#variables).secrets.has(value);
+  }
+
+  /** Throws, and changes nothing, if the config would not load with it. */
+  set(path: string[], planned: unknown, source: string): void {
+    const secrets: Record<string, string> = {};
+    const value = this.#render(planned, [source, ...path], secrets);
+    const data = withValue(this.#data, path, value);
+    const parsed = configSchema.safeParse(expandVariables(data, { ...this.#variables, ...secrets }).value, {
+      reportInput: true,
+    });
+    const [problem] = parsed.success ? checkReferences(parsed.data) : parsed.error.issues.flatMap(problemsOf);
+    if (problem) throw new Error(`${problem.path.join(".")}: ${problem.text}`);
+    for (const [name, secret] of this.#savesSecrets ? Object.entries(secrets) : []) saveSecret(this.#home, name, secret);
+    Object.assign(this.#variables, secrets);
+    this.#data = data;
+    this.changes.push({ path, value });
+  }
+
+  /** Secrets become references, and text that looks like a reference stays text. */
+  #render(value: unknown, path: string[], secrets: Record<string, string>): unknown {
+    if (typeof value === "string") return value.replace(/\$\{[A-Za-z_]\w*\}/g, "$$$&");
+    if (Array.isArray(value)) return value.map((item) => this.#render(item, path, secrets));
+    if (value instanceof Secret) {
+      const words = path.filter((word) => !["channels", "accounts", "providers"].includes(word));
+      const base = words.join("_").replace(/\W|(?<=[a-z])(?=[A-Z])/g, "_").toUpperCase();
+      let name = base;
+      for (let suffix = 2; (this.#variables[name] ?? value.value) !== value.value; suffix++) name = `${base}_${suffix}`;
+      secrets[name] = value.value;
+      return `\${${name}}`;
+    }
+    if (object(value) !== value) return value;
+    const given = Object.entries(value as Data).filter(([, item]) => item !== undefined);
+    return Object.fromEntries(given.map(([key, item]) => [key, this.#render(item, [...path, key], secrets)]));
+  }
+}

@@ -1,0 +1,210 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import Database from "better-sqlite3";
+import { expect, test } from "vitest";
+import { prepareGateway } from "./support/gateway.ts";
+
+const variable = (name) => `\${${name}}`;
+const read = (...path) => readFileSync(join(...path), "utf8");
+const configOf = (gateway) => JSON.parse(read(gateway.configPath));
+
+/** As an editor on Windows saves them. */
+function writeFiles(folder, files) {
+  for (const [name, content] of Object.entries(files)) {
+    const text = typeof content === "string" ? content : JSON.stringify(content, null, 2);
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), `\uFEFF${text.replaceAll("\n", "\r\n")}`);
+  }
+  return folder;
+}
+
+function snapshot(folder) {
+  const describe = (name) => [name, statSync(join(folder, name)).mtimeMs];
+  return Object.fromEntries(["", ...readdirSync(folder, { recursive: true })].map(describe));
+}
+
+async function migrate(gateway, ...args) {
+  const { stdout, stderr, code } = await gateway.cli("migrate", ...args, "--json");
+  expect({ code, stderr }).toEqual({ code: 0, stderr: "" });
+  const report = JSON.parse(stdout);
+  return { ...report, left: JSON.stringify(report.left), stricter: JSON.stringify(report.stricter) };
+}
+
+test("Wee: a dry run, an import beside what is there, a second run and the switch-over", async () => {
+  const gateway = prepareGateway({ users: { ana: { role: "owner", ids: ["telegram:1"] } } });
+  const project = writeFiles(join(gateway.root, "family"), { "AGENTS.md": "Cook." });
+  const source = join(gateway.root, "wee");
+  const job = { agent: "family", task: `Print ${variable("HOME")}`, schedule: "every day at 9am", mode: "yolo" };
+  writeFiles(source, {
+    "AGENTS.md": "Route.",
+    ".env": "COPILOT_DEFAULT_RUNTIME=gemini\nCOMMAND_TIMEOUT=600\nSCHEDULER_JOBS_FILE=jobs.json\n",
+    "agents.json": { agents: [{ name: "main", path: source }, { name: "pathless" }, { name: "family", path: project }] },
+    "telegram_config.json": `{ "token": "11:dummy-wee", "allowed_users": [1, 9007199254740993, 3],
+      "pinned_users": { "3": { "agent": "family" }, "4": { "agent": "family" } }, "yolo_allowed_users": [3] }`,
+    "webex_config.json": { token: "dummy-webex", rabbitmq_host: "127.0.0.1", rabbitmq_password: "p#ss word" },
+    "jobs.json": {
+      jobs: [
+        { ...job, id: "mine", created_by: { channel: "telegram", identity: "1" } },
+        { ...job, id: "theirs", created_by: { channel: "telegram", identity: "3" } },
+        { ...job, id: "vague", schedule: "now and then" },
+        { ...job, id: "once", schedule: "in 5 minutes", next_run: "2099-01-02T03:04:05.678901Z" },
+      ],
+    },
+  });
+  const before = [snapshot(source), snapshot(gateway.home)];
+  const dry = await migrate(gateway, "wee", source, "--dry-run");
+  expect(snapshot(gateway.home)).toEqual(before[1]);
+
+  const report = await migrate(gateway, "wee", source);
+  expect(report.imported).toEqual(dry.imported);
+  expect(report.left).toMatch(/Agent 2 of agents.json.*users.telegram-1.*crons.vague/);
+  const { agents, users, channels, crons } = configOf(gateway);
+  expect(Object.keys(agents)).toEqual(["main", "wee-main", "family"]);
+  expect(agents.family).toEqual({ workspace: project, runtime: "gemini", mode: "ask", timeout: 600 });
+  expect(readdirSync(join(gateway.home, "workspaces/wee-main"))).toEqual(["AGENTS.md"]);
+  expect(Object.keys(users)).toEqual(["ana", "telegram-9007199254740993", "telegram-3"]);
+  expect(users["telegram-3"]).toEqual({ role: "member", ids: ["telegram:3"], pin: { agent: "family" }, schedule: false });
+  expect(channels.telegram.accounts.main).toMatchObject({ enabled: false, agent: "wee-main" });
+  expect(channels.webex.relay.url).toBe("amqp://guest@127.0.0.1:5672/%2F");
+  expect(crons.mine).toMatchObject({ enabled: false, mode: "ask", prompt: `Print $${variable("HOME")}` });
+  expect(crons.once.schedule).toBe("2099-01-02T03:04:05Z");
+  expect(read(gateway.configPath)).not.toContain("dummy");
+  expect(read(gateway.home, ".env")).toContain("WEE_TELEGRAM_MAIN_TOKEN=11:dummy-wee");
+
+  delete users["telegram-3"];
+  writeFileSync(gateway.configPath, JSON.stringify({ ...configOf(gateway), users }));
+  const imported = snapshot(gateway.home);
+  expect((await gateway.cli("migrate", "wee", source)).stdout).toMatch(/nothing new.*--activate/s);
+  expect(snapshot(gateway.home)).toEqual(imported);
+
+  const { activated } = await migrate(gateway, "wee", source, "--activate");
+  expect(activated).toEqual(["channels.telegram.accounts.main", "channels.webex", "crons.mine", "crons.once"]);
+  expect(configOf(gateway).crons).toMatchObject({ mine: { enabled: true }, theirs: { enabled: false } });
+  expect(snapshot(source)).toEqual(before[0]);
+});
+
+test("AgentX: rules are narrowed, the wiki keeps its readers, and WhatsApp stays paired", async () => {
+  const gateway = prepareGateway();
+  const allow = ["Bash(*)", "Bash(npm test:*)", "Bash(python3:*)", "Bash(git push:*)", "WebFetch(domain:example.com)"];
+  const source = writeFiles(join(gateway.root, "agentx"), {
+    ".env": "TG=22:dummy-agentx\n",
+    "agentx.json": {
+      agents: { atlas: { workspace: "agents/atlas", mentions: ["@atlas"], permissionMode: "bypassPermissions" } },
+      channels: {
+        telegram: { enabled: true, accounts: { a: { token: variable("TG") }, b: { token: variable("UNSET") } } },
+        whatsapp: { enabled: true, defaultAgent: "atlas", routes: [{ contact: "+1 555 123 4567", agent: "atlas" }] },
+        gitlab: { enabled: true, token: "dummy-gitlab", routes: [{ project: "*", agent: "atlas" }] },
+      },
+      crons: { report: { schedule: "0 9 * * *", agent: "atlas", prompt: "Report." } },
+    },
+    "agents/atlas/.claude/settings.json": { permissions: { allow, deny: ["Bash(git push --force:*)"] } },
+    ".agentx/wiki/projects/plan.md": "---\naccess: private\nowner: atlas\n---\nThe plan.",
+    ".agentx/whatsapp-sessions/creds.json": { registered: true },
+    ".agentx/whatsapp-sessions/sender-key-1-2@g.us--3--0.json": { key: 1 },
+  });
+  const report = await migrate(gateway, "agentx", source, "--activate");
+  const { agents, channels, users, crons } = configOf(gateway);
+  expect(agents.atlas).toMatchObject({ mode: "ask", allow: ["npm test", "host:example.com"], mentions: ["@atlas"] });
+  expect(Object.keys(channels.telegram.accounts)).toEqual(["a"]);
+  expect(channels.gitlab.routes).toEqual([{ project: "*", agent: "atlas" }]);
+  expect(users["whatsapp-15551234567"]).toMatchObject({ role: "member", agents: ["atlas"] });
+  expect(crons.report).toMatchObject({ enabled: true, timezone: "UTC" });
+  expect(report.left).toContain("UNSET is set neither");
+  expect(report.stricter).toMatch(/Bash\(python3:\*\).*without asking.*Anyone could write/);
+  expect(read(gateway.home, "knowledge/everyone/wiki/agentx/projects/plan.md")).toMatch(/access: shared.*agents:.*atlas/s);
+  const database = new Database(join(gateway.home, "trunkline.db"));
+  const keys = database.prepare("SELECT key FROM channel_state ORDER BY key").pluck().all();
+  database.close();
+  expect(keys).toEqual(["creds", "sender-key:1-2@g.us::3::0"]);
+});
+
+test("Aetheel: its stores are served by the gateway, which must be stopped for the import", async () => {
+  const gateway = await prepareGateway().start();
+  const source = writeFiles(join(gateway.root, "aetheel"), {
+    ".env": "DISCORD_BOT_TOKEN=dummy-discord\nOUTPUT_CHANNEL_ID=1234567890123456789\nQUERY_TIMEOUT_MS=90000\n",
+    "config/CLAUDE.md": "You are Aetheel.",
+    "config/agents.md":
+      "Be kind.\n## Cron Jobs\n### news\nCron: 0 8 * * *\nInstruction: News.\n## Hooks\n### startup\nInstruction: Hi.\n## Style\nBe brief.",
+    "config/heartbeat.md": "## mail\nInterval: 1800\nInstruction: Check the mail.",
+    "config/brain.json": { facts: [{ id: "1", content: "The boiler is blue.", tags: ["home"] }] },
+    "config/tasks.json": [{ title: "Paint", status: "in-progress", dueDate: "2030-01-02T00:00:00Z" }, {}],
+    "config/content-items.json": [{ title: "A paper", url: "https://example.com/p", type: "paper" }],
+    "config/messages/42.json": [
+      { direction: "inbound", sender: "ana", content: "Hello" },
+      { direction: "outbound", content: "Hi" },
+    ],
+  });
+  expect((await gateway.cli("migrate", "aetheel", source)).stderr).toContain("daemon stop");
+  expect(existsSync(join(gateway.home, ".env"))).toBe(false);
+  await gateway.stop();
+
+  expect((await migrate(gateway, "aetheel", source)).left).toContain("Task 2 of tasks.json");
+  const { agents, crons, hooks } = configOf(gateway);
+  expect(agents.aetheel).toMatchObject({ mode: "ask", timeout: 90, deliver: "discord:1234567890123456789" });
+  expect(crons).toMatchObject({ news: { enabled: false }, mail: { schedule: "every 1800 seconds", heartbeat: true } });
+  expect(hooks.startup).toMatchObject({ enabled: false, prompt: "Hi." });
+  expect(readdirSync(gateway.workspace("aetheel"))).toEqual(["CLAUDE.md", "agents.md"]);
+  expect(read(gateway.workspace("aetheel"), "agents.md")).toBe("Be kind.\r\n## Style\r\nBe brief.");
+
+  await gateway.start();
+  const served = async (path) => JSON.stringify((await gateway.request("GET", `/api/v1/${path}`)).body);
+  expect(await served("tasks")).toMatch(/Paint.*in_progress.*2030-01-02/);
+  expect(await served("content")).toContain("A paper");
+  expect(await served("sessions")).toContain("Discord 42");
+  await expect.poll(() => served("brain")).toContain("The boiler is blue.");
+  expect((await migrate(gateway, "aetheel", source)).imported).toEqual([]);
+});
+
+test("OpenClaw: both layouts are read into a new home, and its open database is left alone", async () => {
+  const gateway = prepareGateway();
+  rmSync(gateway.home, { recursive: true });
+  const source = writeFiles(join(gateway.root, ".openclaw"), {
+    "openclaw.json": `{ // JSON5
+      agents: { defaults: { model: 'anthropic/claude-sonnet-5' }, list: [{ id: 'main' }, { id: 'kids', tools: { deny: ['exec'] } }] },
+      bindings: [{ agentId: 'kids', match: { channel: 'discord' } }],
+      commands: { ownerAllowFrom: ['telegram:777'] },
+      channels: { $include: './channels.json5' }, }`,
+    "channels.json5": `{ telegram: { botToken: { source: 'env', id: 'TG' } }, signal: {},
+      discord: { token: 'dummy-discord', dmPolicy: 'open', allowFrom: ['*', 1234567890123456789] },
+      slack: { botToken: { source: 'exec', id: 'x' } } }`,
+    ".env": "TG=33:dummy-openclaw\nANTHROPIC_API_KEY=dummy-anthropic\n",
+    "workspace/SOUL.md": "Be warm.",
+    "workspace/HEARTBEAT.md": "# Checks\n- the mail",
+    "skills/tides/SKILL.md": "Tides.",
+    "exec-approvals.json": { agents: { main: { allowlist: [{ pattern: "/usr/bin/make" }, { pattern: "/bin/bash" }] } } },
+    "cron/jobs.json": { jobs: [{ jobId: "a", name: "old", schedule: { cron: "0 6 * * *" }, message: "Old." }] },
+  });
+  mkdirSync(join(source, "state"));
+  const database = new Database(join(source, "state/openclaw.sqlite"));
+  database.exec(`PRAGMA journal_mode = WAL;
+    CREATE TABLE cron_jobs (name, declaration_key, job_json);
+    CREATE TABLE channel_pairing_allow_entries (channel_key, account_id, entry);
+    INSERT INTO channel_pairing_allow_entries VALUES ('telegram', 'default', '777'), ('telegram', 'default', '888')`);
+  const job = {
+    name: "brief",
+    schedule: { kind: "every", everyMs: 3_600_000 },
+    payload: { message: "Brief." },
+    delivery: { channel: "telegram", to: "777" },
+  };
+  database.prepare("INSERT INTO cron_jobs VALUES ('brief', NULL, ?)").run(JSON.stringify(job));
+  const before = snapshot(source);
+  const report = await migrate(gateway, "openclaw");
+  expect(snapshot(source)).toEqual(before);
+  database.close();
+
+  const { agents, users, channels, crons } = configOf(gateway);
+  expect(agents.main).toMatchObject({ runtime: "api", provider: "anthropic", mode: "ask", allow: ["make"] });
+  expect(agents.kids.mode).toBe("restricted");
+  expect(users).toEqual({
+    "telegram-777": { role: "owner", ids: ["telegram:777"] },
+    "telegram-888": { role: "member", ids: ["telegram:888"], agents: ["main"] },
+    "discord-1234567890123456789": { role: "member", ids: ["discord:1234567890123456789"], agents: ["kids"] },
+  });
+  expect(channels.discord.policy).toEqual({ dm: "pair", group: "off" });
+  expect(Object.keys(crons)).toEqual(["brief", "old", "main-heartbeat"]);
+  expect(crons.brief).toMatchObject({ schedule: "every 3600 seconds", deliver: "telegram:777" });
+  expect(report.left).toMatch(/signal.*does not run/);
+  expect(read(gateway.workspace("main"), "CLAUDE.md")).toBe("Be warm.\n");
+  expect(read(gateway.workspace("kids"), "skills/tides/SKILL.md")).toContain("Tides.");
+  expect((await gateway.cli("migrate", "agentx", source)).stderr).toContain("has no agentx.json");
+});
