@@ -4,9 +4,17 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { tsImport } from "tsx/esm/api";
 import { installClis, scratchEnvironment } from "./real-clis.mjs";
 
 installClis();
+
+// Only the migration test needs OpenClaw, which is large.
+const files = process.argv.slice(2).filter((argument) => !argument.startsWith("-"));
+if (files.length === 0 || files.some((file) => "tests/real/migrate.test.ts".includes(file))) {
+  const { installOpenClaw } = await tsImport("../bench/subjects/openclaw.ts", import.meta.url);
+  installOpenClaw();
+}
 
 const cwd = fileURLToPath(new URL("..", import.meta.url));
 const home = mkdtempSync(join(tmpdir(), "trunkline-real-"));

@@ -38,7 +38,9 @@ test("Wee: a dry run, an import beside what is there, a second run and the switc
   writeFiles(source, {
     "AGENTS.md": "Route.",
     ".env": "COPILOT_DEFAULT_RUNTIME=gemini\nCOMMAND_TIMEOUT=600\nSCHEDULER_JOBS_FILE=jobs.json\n",
-    "agents.json": { agents: [{ name: "main", path: source }, { name: "pathless" }, { name: "family", path: project }] },
+    "agents.json": {
+      agents: [{ name: "main", path: source }, { name: "pathless" }, { name: "family", path: project }],
+    },
     "telegram_config.json": `{ "token": "11:dummy-wee", "allowed_users": [1, 9007199254740993, 3],
       "pinned_users": { "3": { "agent": "family" }, "4": { "agent": "family" } }, "yolo_allowed_users": [3] }`,
     "webex_config.json": { token: "dummy-webex", rabbitmq_host: "127.0.0.1", rabbitmq_password: "p#ss word" },
@@ -63,7 +65,12 @@ test("Wee: a dry run, an import beside what is there, a second run and the switc
   expect(agents.family).toEqual({ workspace: project, runtime: "gemini", mode: "ask", timeout: 600 });
   expect(readdirSync(join(gateway.home, "workspaces/wee-main"))).toEqual(["AGENTS.md"]);
   expect(Object.keys(users)).toEqual(["ana", "telegram-9007199254740993", "telegram-3"]);
-  expect(users["telegram-3"]).toEqual({ role: "member", ids: ["telegram:3"], pin: { agent: "family" }, schedule: false });
+  expect(users["telegram-3"]).toEqual({
+    role: "member",
+    ids: ["telegram:3"],
+    pin: { agent: "family" },
+    schedule: false,
+  });
   expect(channels.telegram.accounts.main).toMatchObject({ enabled: false, agent: "wee-main" });
   expect(channels.webex.relay.url).toBe("amqp://guest@127.0.0.1:5672/%2F");
   expect(crons.mine).toMatchObject({ enabled: false, mode: "ask", prompt: `Print $${variable("HOME")}` });
@@ -111,7 +118,9 @@ test("AgentX: rules are narrowed, the wiki keeps its readers, and WhatsApp stays
   expect(crons.report).toMatchObject({ enabled: true, timezone: "UTC" });
   expect(report.left).toContain("UNSET is set neither");
   expect(report.stricter).toMatch(/Bash\(python3:\*\).*without asking.*Anyone could write/);
-  expect(read(gateway.home, "knowledge/everyone/wiki/agentx/projects/plan.md")).toMatch(/access: shared.*agents:.*atlas/s);
+  expect(read(gateway.home, "knowledge/everyone/wiki/agentx/projects/plan.md")).toMatch(
+    /access: shared.*agents:.*atlas/s,
+  );
   const database = new Database(join(gateway.home, "trunkline.db"));
   const keys = database.prepare("SELECT key FROM channel_state ORDER BY key").pluck().all();
   database.close();
@@ -150,7 +159,7 @@ test("Aetheel: its stores are served by the gateway, which must be stopped for t
   const served = async (path) => JSON.stringify((await gateway.request("GET", `/api/v1/${path}`)).body);
   expect(await served("tasks")).toMatch(/Paint.*in_progress.*2030-01-02/);
   expect(await served("content")).toContain("A paper");
-  expect(await served("sessions")).toContain("Discord 42");
+  expect(await served("history/sessions")).toContain("Discord 42");
   await expect.poll(() => served("brain")).toContain("The boiler is blue.");
   expect((await migrate(gateway, "aetheel", source)).imported).toEqual([]);
 });
@@ -171,7 +180,9 @@ test("OpenClaw: both layouts are read into a new home, and its open database is 
     "workspace/SOUL.md": "Be warm.",
     "workspace/HEARTBEAT.md": "# Checks\n- the mail",
     "skills/tides/SKILL.md": "Tides.",
-    "exec-approvals.json": { agents: { main: { allowlist: [{ pattern: "/usr/bin/make" }, { pattern: "/bin/bash" }] } } },
+    "exec-approvals.json": {
+      agents: { main: { allowlist: [{ pattern: "/usr/bin/make" }, { pattern: "/bin/bash" }] } },
+    },
     "cron/jobs.json": { jobs: [{ jobId: "a", name: "old", schedule: { cron: "0 6 * * *" }, message: "Old." }] },
   });
   mkdirSync(join(source, "state"));

@@ -80,6 +80,15 @@ export function addOperations(program: Command): void {
     .description("put a backup in the home")
     .option("--force", "replace a home that is in use; what was there is kept")
     .action(run(backups, "restore"));
+  program
+    .command("migrate")
+    .description("import another gateway's set-up, and change nothing there")
+    .addArgument(new Argument("<source>").choices(["wee", "agentx", "aetheel", "openclaw"]))
+    .argument("[path]", "its folder; default: this one, or ~/.openclaw")
+    .option("--dry-run", "only show what would be imported")
+    .option("--activate", "the source is stopped: switch on its bots, jobs and hooks here")
+    .option("--json", "print JSON")
+    .action(run(() => import("./commands/migrate.ts"), "migrate"));
   const service = program.command("service").description("keep the gateway running with systemd or launchd");
   withManagerOptions(service.command("install").description("write the service, and start it"))
     .option("--print", "only print its file")

@@ -49,7 +49,8 @@ function addCards(plan: Plan, folder: string): void {
       project: text(item.project),
       due_date: text(item.dueDate, item.due_date, item.due)?.slice(0, 10),
     });
-    if (fields) plan.records.push({ kind: "task", id: idOf("task", item), fields, createdAtMs: timeOf(item.createdAt) });
+    if (fields)
+      plan.records.push({ kind: "task", id: idOf("task", item), fields, createdAtMs: timeOf(item.createdAt) });
     else refuse(`Task ${index + 1} of tasks.json`, error.issues[0]);
   }
   for (const [index, item] of itemsIn(plan, join(folder, "content-items.json")).entries()) {
@@ -99,7 +100,8 @@ function addHistory(plan: Plan, folder: string, agent: string): void {
     });
     if (messages.length < items.length) plan.leave(`Part of messages/${file}`, "No text was found in it.");
     const title = `Discord ${file.slice(0, -".json".length)}`;
-    if (messages.length > 0) plan.records.push({ kind: "conversation", id: idOf("s", { id: file }), agent, title, messages });
+    if (messages.length > 0)
+      plan.records.push({ kind: "conversation", id: idOf("s", { id: file }), agent, title, messages });
   }
 }
 

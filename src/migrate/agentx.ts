@@ -18,6 +18,7 @@ const PROVIDERS: Record<string, Data> = {
   openai: { api: "openai" },
   ollama: { api: "openai", baseUrl: "http://127.0.0.1:11434/v1" },
 };
+const GROUP_POLICIES: Record<string, string> = { block: "off", all: "all" };
 
 const agentOf = (plan: Plan, name: unknown) => (text(name) ? plan.agent(String(name)) : undefined);
 
@@ -62,7 +63,7 @@ function addBots(plan: Plan, channel: string, settings: Data, accounts: [string,
   const { dm, group } = object(settings.policy);
   const policy = {
     dm: dm === "block" ? "off" : "pair",
-    group: group === "block" ? "off" : group === "all" ? "all" : "mention-required",
+    group: GROUP_POLICIES[String(group)] ?? "mention-required",
   };
   plan.set(`channels.${channel}`, { policy });
   if (dm !== "block") plan.noteOpenDoor(channel);
@@ -96,10 +97,17 @@ function addGitLab(plan: Plan, settings: Data): void {
     host: text(settings.host),
     token: secretOf(settings.token),
     webhookSecret: secretOf(settings.webhookSecret) ?? secret(newSecret()),
-    routes: list(settings.routes).map((one) => ({ project: at(one, "project"), agent: agentOf(plan, at(one, "agent")) })),
+    routes: list(settings.routes).map((one) => ({
+      project: at(one, "project"),
+      agent: agentOf(plan, at(one, "agent")),
+    })),
     agentMappings: list(settings.agentMappings)
       .map(object)
-      .map(({ agentId, gitlabUsernames, keywords }) => ({ agentId: agentOf(plan, agentId), gitlabUsernames, keywords })),
+      .map(({ agentId, gitlabUsernames, keywords }) => ({
+        agentId: agentOf(plan, agentId),
+        gitlabUsernames,
+        keywords,
+      })),
   };
   plan.set("channels.gitlab", value, settings.enabled === true);
   plan.tighten(

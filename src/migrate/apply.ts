@@ -17,7 +17,12 @@ export interface Options {
   activate?: boolean;
 }
 
-const RECORD_NOUNS = { task: "task", reading: "reading list item", conversation: "conversation", pairing: "WhatsApp pairing" };
+const RECORD_NOUNS = {
+  task: "task",
+  reading: "reading list item",
+  conversation: "conversation",
+  pairing: "WhatsApp pairing",
+};
 
 /** One run of an import. It remembers what came in, so that a later run brings back nothing that was since removed. */
 export class Migration {
@@ -51,7 +56,9 @@ export class Migration {
 
   /** WhatsApp's keys change with every message, so they are copied only from a source that has stopped. */
   get newRecords(): PlannedRecord[] {
-    return this.plan.records.filter(({ id, kind }) => !this.#done[id] && (kind !== "pairing" || this.#options.activate));
+    return this.plan.records.filter(
+      ({ id, kind }) => !this.#done[id] && (kind !== "pairing" || this.#options.activate),
+    );
   }
 
   /** The config comes last, so that a running gateway finds each workspace complete. */
@@ -74,7 +81,8 @@ export class Migration {
     if (!this.#done[key]) {
       if (this.#draft.has(path)) throw new Error("Your config has this already, and yours was kept.");
       const token = at(value, "token");
-      if (token instanceof Secret && this.#draft.holdsSecret(token.value)) throw new Error("This bot is set up already.");
+      if (token instanceof Secret && this.#draft.holdsSecret(token.value))
+        throw new Error("This bot is set up already.");
       const schedule = path[0] === "crons" && text(at(value, "schedule"));
       if (schedule) await parseSchedule(schedule, Date.now(), text(at(value, "timezone")));
       this.#draft.set(path, value, this.plan.source);
@@ -91,7 +99,8 @@ export class Migration {
   #copyFiles(): void {
     const counts = new Map<string, number>();
     const planned = new Set<string>();
-    const isCopied = (path: string) => this.plan.workspaces.some(({ copiedFrom }) => copiedFrom && isWithin(copiedFrom, path));
+    const isCopied = (path: string) =>
+      this.plan.workspaces.some(({ copiedFrom }) => copiedFrom && isWithin(copiedFrom, path));
     for (const { what, copies } of this.plan.files) {
       for (const copy of copies) {
         const key = `file ${relative(this.#home.folder, copy.to)}`;

@@ -56,7 +56,8 @@ export class ConfigDraft {
     });
     const [problem] = parsed.success ? checkReferences(parsed.data) : parsed.error.issues.flatMap(problemsOf);
     if (problem) throw new Error(`${problem.path.join(".")}: ${problem.text}`);
-    for (const [name, secret] of this.#savesSecrets ? Object.entries(secrets) : []) saveSecret(this.#home, name, secret);
+    for (const [name, secret] of this.#savesSecrets ? Object.entries(secrets) : [])
+      saveSecret(this.#home, name, secret);
     Object.assign(this.#variables, secrets);
     this.#data = data;
     this.changes.push({ path, value });
@@ -68,7 +69,10 @@ export class ConfigDraft {
     if (Array.isArray(value)) return value.map((item) => this.#render(item, path, secrets));
     if (value instanceof Secret) {
       const words = path.filter((word) => !["channels", "accounts", "providers"].includes(word));
-      const base = words.join("_").replace(/\W|(?<=[a-z])(?=[A-Z])/g, "_").toUpperCase();
+      const base = words
+        .join("_")
+        .replace(/\W|(?<=[a-z])(?=[A-Z])/g, "_")
+        .toUpperCase();
       let name = base;
       for (let suffix = 2; (this.#variables[name] ?? value.value) !== value.value; suffix++) name = `${base}_${suffix}`;
       secrets[name] = value.value;

@@ -56,7 +56,9 @@ function addHooks(plan: Plan, agent: string, hooks: unknown): void {
 
 /** Returns the agent's rules, and a step that adds its hooks once the agent itself is in the plan. */
 export function readClaudeSettings(plan: Plan, agent: string, workspace: string) {
-  const settings = plan.attempt(`The permissions of ${agent}`, () => readData(join(workspace, ".claude/settings.json")));
+  const settings = plan.attempt(`The permissions of ${agent}`, () =>
+    readData(join(workspace, ".claude/settings.json")),
+  );
   const rules = (kind: string) => texts(at(settings, "permissions", kind));
   const denied = rules("deny");
   if (denied.length > 0) {

@@ -136,7 +136,10 @@ export class Plan {
 
   noteBypass(agent: string): void {
     const grant = `Add rules to agents.${agent}.allow, or set its "mode" to "yolo".`;
-    this.tighten(`The agent ${agent} could act without asking. Now it asks, and its jobs are refused what would.`, grant);
+    this.tighten(
+      `The agent ${agent} could act without asking. Now it asks, and its jobs are refused what would.`,
+      grant,
+    );
   }
 
   /** One bad entry is reported, and the rest goes on. */

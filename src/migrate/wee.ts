@@ -19,7 +19,9 @@ interface Wee {
 function addAgents(plan: Plan, env: Env, connectors: Data[]): Wee {
   const file = resolvePath(plan.folder, env.AGENTS_CONFIG ?? "agents.json");
   const agents = new Map<string, string>();
-  for (const [index, entry] of list(at(readData(file), "agents")).map(object).entries()) {
+  for (const [index, entry] of list(at(readData(file), "agents"))
+    .map(object)
+    .entries()) {
     plan.attempt(`Agent ${index + 1} of agents.json`, () => {
       const [name, path] = [text(entry.name), text(entry.path)];
       if (!name || !path) throw new Error('It needs a "name" and a "path".');
@@ -135,13 +137,14 @@ export function readWee(plan: Plan): void {
   const wee = addAgents(
     plan,
     env,
-    connectors.flatMap(({ settings }) => settings ?? []),
+    connectors.map(({ settings }) => settings ?? {}),
   );
   for (const { channel, settings } of connectors) if (settings) addConnector(wee, channel, settings);
 
   const usual = [join(plan.folder, ".task-scheduler/jobs.json"), join(plan.folder, "../.task-scheduler/jobs.json")];
   const file = env.SCHEDULER_JOBS_FILE ? resolvePath(plan.folder, env.SCHEDULER_JOBS_FILE) : usual.find(existsSync);
-  if (!file || !existsSync(file)) plan.leave("Jobs", "No jobs.json was found. Name it in SCHEDULER_JOBS_FILE in Wee's .env.");
+  if (!file || !existsSync(file))
+    plan.leave("Jobs", "No jobs.json was found. Name it in SCHEDULER_JOBS_FILE in Wee's .env.");
   const jobs = file && plan.attempt("Jobs", () => at(readData(file), "jobs"));
   for (const job of list(jobs).map(object)) plan.attempt(`The job ${text(job.id, job.name)}`, () => addJob(wee, job));
   plan.leave("The API's address, key and rate limits, and past chats", "This gateway has its own: see `node.bind`.");

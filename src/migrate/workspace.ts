@@ -33,7 +33,10 @@ export function copyWorkspace(
   const real = existsSync(from) ? realpathSync(from) : from;
   const holdsTokens = isWithin(real, plan.folder) || isWithin(real, home.folder);
   if (holdsTokens) {
-    plan.leave(`Most of ${from}`, `It holds a gateway's own files, so ${agent} got only its persona, memory and skills.`);
+    plan.leave(
+      `Most of ${from}`,
+      `It holds a gateway's own files, so ${agent} got only its persona, memory and skills.`,
+    );
   }
   const keeps = (name: string) => !skip?.test(name) && (!holdsTokens || KNOWLEDGE.test(name));
   const written = Object.entries(before ?? {}).map(([name, text]) => ({ to: join(folder, name), text }));

@@ -10,9 +10,9 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, resolve } from "node:path";
+import { pino } from "pino";
 import { LOCAL_OWNER } from "../access/users.ts";
 import { createBoards } from "../boards/board.ts";
-import { pino } from "pino";
 import { Inbox } from "../sessions/chat/inbox.ts";
 import { privateScope } from "../sessions/scope.ts";
 import { SessionRecords } from "../sessions/session-records.ts";

@@ -53,7 +53,10 @@ export async function migrate(source: SourceName, path: string | undefined, opti
   const { title, read } = sources[source];
   const folder = locateSource(source, path);
   if (isWithin(folder, home.folder)) {
-    throw new UserError("invalid", `The home ${home.folder} lies inside ${folder}. Set TRUNKLINE_HOME to a folder outside.`);
+    throw new UserError(
+      "invalid",
+      `The home ${home.folder} lies inside ${folder}. Set TRUNKLINE_HOME to a folder outside.`,
+    );
   }
   const migration = new Migration(home, source, folder, options);
   try {

@@ -53,11 +53,15 @@ function runtimeOf(state: OpenClaw, { name, id, settings }: SourceAgent): Data {
   const apiKey = secretOf(state, custom.apiKey ?? savedKey(state, name, provider));
   const url = text(custom.baseUrl);
   if (!url && !apiKey && known?.cli) {
-    plan.leave(`The ${provider} sign-in of ${id}`, `No API key was found, so it runs on \`${known.cli}\`. Sign in there.`);
+    plan.leave(
+      `The ${provider} sign-in of ${id}`,
+      `No API key was found, so it runs on \`${known.cli}\`. Sign in there.`,
+    );
     return { runtime: known.cli, model };
   }
   const protocol = text(custom.api, known?.api, url && "openai") ?? "";
-  if (!/^(anthropic|openai|ollama)/.test(protocol)) throw new Error(`${reference} has no equal here. Choose a runtime.`);
+  if (!/^(anthropic|openai|ollama)/.test(protocol))
+    throw new Error(`${reference} has no equal here. Choose a runtime.`);
   const api = protocol.startsWith("anthropic") ? "anthropic" : "openai";
   const baseUrl = protocol.startsWith("openai") ? url : url?.replace(/(\/v1)?\/?$/, "/v1");
   const key = plan.key("providers", provider);
@@ -96,11 +100,16 @@ function addWorkspace({ plan, config }: OpenClaw, { name, id, workspace }: Sourc
   ].map((folder) => resolvePath(plan.folder, folder));
   const after = (to: string) => {
     const names = new Set<string>();
-    const isFirst = (skill: string) => !existsSync(join(workspace, "skills", skill)) && names.size < names.add(skill).size;
+    const isFirst = (skill: string) =>
+      !existsSync(join(workspace, "skills", skill)) && names.size < names.add(skill).size;
     const isOn = (skill: string) => at(config, "skills", "entries", skill, "enabled") !== false;
     return skillFolders.flatMap((from) => copiesOf(from, join(to, "skills"), (skill) => isOn(skill) && isFirst(skill)));
   };
-  copyWorkspace(plan, id, workspace, { skip: NOT_COPIED, before: persona ? { "CLAUDE.md": `${persona}\n` } : {}, after });
+  copyWorkspace(plan, id, workspace, {
+    skip: NOT_COPIED,
+    before: persona ? { "CLAUDE.md": `${persona}\n` } : {},
+    after,
+  });
 }
 
 function addAgent(state: OpenClaw, agent: SourceAgent): void {
@@ -117,7 +126,10 @@ function addAgent(state: OpenClaw, agent: SourceAgent): void {
     maxConcurrent: positive(settings.maxConcurrent),
   });
   if (isLimited) {
-    plan.tighten(`The tools of ${id} were limited. Now it only reads.`, `Set "mode" and "allowedTools" in agents.${id}.`);
+    plan.tighten(
+      `The tools of ${id} were limited. Now it only reads.`,
+      `Set "mode" and "allowedTools" in agents.${id}.`,
+    );
   } else {
     plan.noteBypass(id);
   }
@@ -128,13 +140,20 @@ function addAgent(state: OpenClaw, agent: SourceAgent): void {
 export function addAgents(state: OpenClaw): SourceAgent[] {
   const { plan, config } = state;
   const defaults = object(at(config, "agents", "defaults"));
-  const older = list(at(config, "agents", "list")).map((one): [string, Data] => [text(at(one, "id")) ?? "main", object(one)]);
+  const older = list(at(config, "agents", "list")).map((one): [string, Data] => [
+    text(at(one, "id")) ?? "main",
+    object(one),
+  ]);
   const named = [entries(at(config, "agents", "entries")), older].find((found) => found.length > 0) ?? [["main", {}]];
-  const isDefault = ([name, own]: [string, Data]) => own.default === true || name === at(defaults.systemAgent, "agentId");
+  const isDefault = ([name, own]: [string, Data]) =>
+    own.default === true || name === at(defaults.systemAgent, "agentId");
   const agents = [...named.filter(isDefault), ...named.filter((one) => !isDefault(one))].map(([name, own], index) => {
     const usual = index === 0 ? (text(defaults.workspace) ?? "workspace") : `workspace-${name}`;
     const workspace = resolvePath(plan.folder, text(own.workspace) ?? usual);
-    const nested = ["sandbox", "heartbeat", "models"].map((key) => [key, { ...object(defaults[key]), ...object(own[key]) }]);
+    const nested = ["sandbox", "heartbeat", "models"].map((key) => [
+      key,
+      { ...object(defaults[key]), ...object(own[key]) },
+    ]);
     return { name, id: plan.agent(name), settings: { ...defaults, ...own, ...Object.fromEntries(nested) }, workspace };
   });
   for (const agent of agents) addAgent(state, agent);

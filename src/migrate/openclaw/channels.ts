@@ -66,7 +66,8 @@ function sendersOf({ plan, config, rows }: OpenClaw, channel: string, name: stri
 /** One policy covers a channel's bots, so the strictest counts. There, groups and their senders had lists of their own. */
 function policyOf({ plan }: OpenClaw, channel: string, accounts: Data[]): Data {
   const policies = accounts.map(dmPolicyOf);
-  const dm = policies.includes("disabled") ? "off" : policies.includes("allowlist") ? "allowlist" : "pair";
+  const strangers = policies.includes("allowlist") ? "allowlist" : "pair";
+  const dm = policies.includes("disabled") ? "off" : strangers;
   if (accounts.every(({ groupPolicy }) => groupPolicy === "open")) return { dm, group: "mention-required" };
   if (plan.destination.isTaken(["channels", channel])) return { dm, group: "off" };
   const grant = `Set channels.${channel}.policy.group to "mention-required" to serve listed users in any group.`;
@@ -100,7 +101,13 @@ function addChannel(state: OpenClaw, channel: string, settings: Data, defaultAge
         people.set(`${channel}:${id}`, (people.get(`${channel}:${id}`) ?? new Set<string>()).add(theirs));
       }
       if (channel !== "whatsapp") {
-        return plan.addBot(channel, name, { ...tokensOf(state, channel, account), agent }, account.enabled !== false, policy);
+        return plan.addBot(
+          channel,
+          name,
+          { ...tokensOf(state, channel, account), agent },
+          account.enabled !== false,
+          policy,
+        );
       }
       const routes = senders.filter((id) => /^\d{7,15}$/.test(id)).map((contact) => ({ contact }));
       plan.set("channels.whatsapp", { enabled: false, agent, policy, routes }, account.enabled !== false);

@@ -67,7 +67,7 @@ export function addJobs(state: OpenClaw, agents: SourceAgent[], defaultAgent: st
   const { plan, rows } = state;
   const stored = (rows.cron_jobs ?? [])
     .filter((row) => !row.declaration_key)
-    .flatMap((row) => plan.attempt(`The job ${row.name}`, () => jsonIn(row.job_json)) ?? []);
+    .flatMap<Data>((row) => plan.attempt(`The job ${row.name}`, () => jsonIn(row.job_json)) ?? []);
   const file = join(plan.folder, "cron/jobs.json");
   const older = list(plan.attempt(file, () => at(readData(file), "jobs")))
     .map(object)
