@@ -8,6 +8,7 @@ import { TURN_STATES } from "../../core/turn.ts";
 import { handOver } from "../../sessions/card-work.ts";
 import type { Pipeline } from "../../sessions/index.ts";
 import { privateScope } from "../../sessions/scope.ts";
+import { restoreSecrets } from "../restore-secrets.ts";
 import { isoTime, type Route, route } from "../route.ts";
 
 const cardShape = {
@@ -92,7 +93,14 @@ function routesOf<Fields extends { title: string; status: string }>(parts: Pipel
       access: "user",
       body: fields.partial(),
       reply,
-      handle: ({ principal, param, body }) => view(board.update(find(principal, param("id")), body as Partial<Fields>)),
+      handle({ principal, param, body }) {
+        const card = find(principal, param("id"));
+        const changes = Object.entries(body).map(([key, edited]) => {
+          const stored = String(card.fields[key as keyof Fields]);
+          return [key, typeof edited === "string" ? restoreSecrets(parts.redactor, edited, stored) : edited];
+        });
+        return view(board.update(card, Object.fromEntries(changes)));
+      },
     }),
     route({
       method: "DELETE",

@@ -3,7 +3,8 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { agentFor, requireAgentAccess } from "../../access/users.ts";
-import { type Agent, type ConfigSource, requireAgent } from "../../config/config.ts";
+import { type Agent, requireAgent } from "../../config/config.ts";
+import type { LiveConfig } from "../../config/live-config.ts";
 import { UserError } from "../../core/errors.ts";
 import { spellingIn } from "../../core/folders.ts";
 import type { Principal } from "../../core/principal.ts";
@@ -13,6 +14,7 @@ import { ownMemory } from "../../knowledge/layout.ts";
 import { filesBelow, memoryShelves } from "../../knowledge/shelves.ts";
 import { SKILL_NAME } from "../../knowledge/skills.ts";
 import { privateScope } from "../../sessions/scope.ts";
+import { restoreSecrets } from "../restore-secrets.ts";
 import { type Route, route } from "../route.ts";
 
 const PERSONA_FILES = ["CLAUDE.md", "AGENTS.md"] as const;
@@ -37,7 +39,7 @@ export function requireTrusted(principal: Principal, toDo: string): void {
   if (!principal.trusted) throw new UserError("forbidden", `Only an owner or a trusted member may ${toDo}.`);
 }
 
-export function documentRoutes({ config, knowledge }: { config: ConfigSource; knowledge: Knowledge }): Route[] {
+export function documentRoutes({ config, knowledge }: { config: LiveConfig; knowledge: Knowledge }): Route[] {
   const { documents, skills } = knowledge;
   const saving = { method: "PUT", access: "user", body: edit, maxBodyBytes: 2 * MAX_DOCUMENT_BYTES } as const;
 
@@ -53,7 +55,7 @@ export function documentRoutes({ config, knowledge }: { config: ConfigSource; kn
   }
 
   function save(place: Place, { content, version }: z.output<typeof edit>) {
-    documents.save(place, content, version);
+    documents.save(place, restoreSecrets(config.redactor, content, documents.read(place)), version);
     return view(place, true);
   }
 

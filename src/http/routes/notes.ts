@@ -1,5 +1,6 @@
 // The wiki and the second brain.
 import { z } from "zod";
+import type { Redactor } from "../../config/secrets.ts";
 import { UserError } from "../../core/errors.ts";
 import { listField, textField } from "../../core/front-matter.ts";
 import type { Principal } from "../../core/principal.ts";
@@ -10,6 +11,7 @@ import { EVERYONE } from "../../knowledge/layout.ts";
 import type { Note } from "../../knowledge/note-index.ts";
 import { ACCESS_LEVELS, accessOf } from "../../knowledge/shelves.ts";
 import { privateScope } from "../../sessions/scope.ts";
+import { restoreSecrets } from "../restore-secrets.ts";
 import { isoTime, type Route, route } from "../route.ts";
 import { requireTrusted } from "./documents.ts";
 
@@ -89,7 +91,10 @@ function scopeFor(principal: Principal, access: string, note?: Note): string {
   return EVERYONE;
 }
 
-function routesOf({ library }: Knowledge, kind: "wiki" | "brain", listKey: string, noun: string): Route[] {
+type Parts = { knowledge: Knowledge; redactor: Redactor };
+
+function routesOf({ knowledge, redactor }: Parts, kind: "wiki" | "brain", listKey: string, noun: string): Route[] {
+  const { library } = knowledge;
   const path = `/api/v1/${kind}`;
   const maxBodyBytes = 2 * MAX_DOCUMENT_BYTES;
   const listShape: z.ZodRawShape = { [listKey]: z.array(noteReply), next_offset: z.number().optional() };
@@ -149,7 +154,8 @@ function routesOf({ library }: Knowledge, kind: "wiki" | "brain", listKey: strin
       handle({ principal, param, body: { version, content, ...fields } }) {
         const note = changeable(principal, param("id"));
         const scope = fields.access ? scopeFor(principal, fields.access, note) : note.scope;
-        return view(library.update(note, version, { scope, fields, body: content ?? note.body }), principal);
+        const body = restoreSecrets(redactor, content ?? note.body, note.body);
+        return view(library.update(note, version, { scope, fields, body }), principal);
       },
     }),
     route({
@@ -169,6 +175,6 @@ function routesOf({ library }: Knowledge, kind: "wiki" | "brain", listKey: strin
   ];
 }
 
-export function noteRoutes(knowledge: Knowledge): Route[] {
-  return [...routesOf(knowledge, "wiki", "articles", "wiki"), ...routesOf(knowledge, "brain", "facts", "second brain")];
+export function noteRoutes(parts: Parts): Route[] {
+  return [...routesOf(parts, "wiki", "articles", "wiki"), ...routesOf(parts, "brain", "facts", "second brain")];
 }
