@@ -22,7 +22,7 @@ interface Listener {
   key: string;
   /** It has seen none of this conversation. */
   isFresh: boolean;
-  /** Where it works, which may be a worktree. Memory stays with the agent. */
+  /** Where it works, which may be a worktree. Persona, skills and memory stay with the agent. */
   workspace: string;
   systemPrompt: string;
   readsFiles: string[];
@@ -82,8 +82,9 @@ export class PromptBuilder {
   }
 
   /** Byte-identical for every session of an agent, so that the provider's cache hits and one spare fits all. */
-  stable(agent: Agent, readsFiles: string[]): string {
-    const sections = this.#sections.stable(agent, readsFiles).filter(({ text }) => text);
+  stable(working: Agent, readsFiles: string[]): string {
+    const agent = this.#config.current.agents.get(working.id) ?? working;
+    const sections = this.#sections.stable(agent, working.workspace, readsFiles).filter(({ text }) => text);
     // A spare that has read an older file must not pass for a current one.
     const textOf = ({ name, text, readsItself }: Section) =>
       readsItself ? `[${name}, version ${versionOf(text)}]` : text;
@@ -96,7 +97,7 @@ export class PromptBuilder {
     const config = this.#config.current;
     const agent = requireAgent(config, turn.agent);
     const { key, isFresh, scopes } = listener;
-    const stable = this.#sections.stable({ ...agent, workspace: listener.workspace }, listener.readsFiles);
+    const stable = this.#sections.stable(agent, listener.workspace, listener.readsFiles);
     const count = isFresh ? 1 : (this.#lastBySession.get(turn.sessionId)?.count ?? 0) + 1;
     const before = isFresh
       ? (this.#versionsByPrompt.get(listener.systemPrompt) ?? {})

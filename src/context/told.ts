@@ -4,7 +4,7 @@ export const toldSchema: Schema = {
   name: "told",
   steps: [
     `CREATE TABLE told (
-      sessionId TEXT NOT NULL,
+      sessionId TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
       key TEXT NOT NULL,
       versions TEXT NOT NULL,
       PRIMARY KEY (sessionId, key)
