@@ -99,4 +99,8 @@ export function createBoards(store: Store) {
   return { tasks: new Board<Task>(store, "task", NEW_TASK), reading: new Board<Reading>(store, "item", NEW_READING) };
 }
 
+export function moveCards(store: Store, fromScope: string, toScope: string): void {
+  store.run("UPDATE cards SET scope = ? WHERE scope = ?", toScope, fromScope);
+}
+
 export type Boards = ReturnType<typeof createBoards>;

@@ -6,7 +6,7 @@ import { escapeMarkdown } from "../core/markdown.ts";
 import { describeJob } from "../schedule/describe.ts";
 import type { Scheduler } from "../schedule/index.ts";
 import type { Job } from "../schedule/job-records.ts";
-import { targetOf } from "../sessions/target.ts";
+import { modeOf, targetOf } from "../sessions/target.ts";
 
 const LISTED = 50;
 const USAGE =
@@ -32,8 +32,9 @@ async function add(parts: Parts, { sender, session, origin }: CommandCall, text:
   if (!name || !schedule || !task) throw new UserError("invalid", USAGE);
   const { agent } = targetOf(parts.config.current, session, sender);
   const deliver = origin.address && formatAddress(origin.address);
-  const mode = session.mode === "restricted" ? session.mode : undefined;
-  return `Scheduled ${show(parts, await parts.jobs.create(sender, { name, schedule, task, agent, deliver, mode }, { fromOwnChat: true }))}`;
+  const creator = { ...sender, maxMode: modeOf(parts.config.current, session, sender, origin.mode) };
+  const job = await parts.jobs.create(creator, { name, schedule, task, agent, deliver }, { fromOwnChat: true });
+  return `Scheduled ${show(parts, job)}`;
 }
 
 async function run(parts: Parts, call: CommandCall): Promise<string> {

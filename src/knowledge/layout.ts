@@ -1,4 +1,5 @@
 // Where knowledge lives in the home: one folder for each scope, and one for what is not private.
+import { appendFileSync, existsSync, lstatSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { type Place, placeOf } from "./documents.ts";
 
@@ -18,6 +19,22 @@ export function scopeOfFolder(name: string): string | undefined {
 
 export function folderOf(knowledgeFolder: string, scope: string): string {
   return join(knowledgeFolder, folderName(scope));
+}
+
+/** Where both have a file of one name, the texts are joined. */
+function moveInto(from: string, to: string): void {
+  if (!existsSync(to)) {
+    renameSync(from, to);
+    return;
+  }
+  if (lstatSync(from).isDirectory()) for (const name of readdirSync(from)) moveInto(join(from, name), join(to, name));
+  else appendFileSync(to, readFileSync(from));
+  rmSync(from, { recursive: true });
+}
+
+export function moveFolder(knowledgeFolder: string, fromScope: string, toScope: string): void {
+  const from = folderOf(knowledgeFolder, fromScope);
+  if (fromScope !== toScope && existsSync(from)) moveInto(from, folderOf(knowledgeFolder, toScope));
 }
 
 export function ownMemory(knowledgeFolder: string, scope: string): Place {

@@ -1,5 +1,6 @@
 // Starts work beside the chats' own conversations: a job's run, a hook's instruction, a background task.
 import { firstOwner, listOwners } from "../access/users.ts";
+import { requireAgent } from "../config/config.ts";
 import type { Address } from "../core/address.ts";
 import type { Principal } from "../core/principal.ts";
 import { clip } from "../core/text.ts";
@@ -7,7 +8,7 @@ import type { Origin, Turn } from "../core/turn.ts";
 import type { TurnExtension } from "../sessions/extension.ts";
 import type { Pipeline } from "../sessions/index.ts";
 import { privateScope, scopesAt } from "../sessions/scope.ts";
-import { changeSettings, type SettingsWish } from "../sessions/settings.ts";
+import { changeSettings, modeAfterRestart, type SettingsWish } from "../sessions/settings.ts";
 
 const MAX_NOTED_CHARS = 4000;
 
@@ -33,7 +34,9 @@ export function startAside(parts: AsideParts, { sender, wish, text, origin }: As
     const group = origin.group ?? (isShared ? { title: origin.address?.chat ?? "" } : undefined);
     const { mode, ...choice } = wish;
     const settings = { agent: wish.agent, ...changeSettings(parts, { agent: "" }, sender, choice) };
-    const session = sessions.create(scope, settings);
+    // A reply continues this conversation with all that it has read, so a lowered mode stays. A raised one does not.
+    const keptMode = modeAfterRestart(mode ?? null, requireAgent(parts.config.current, wish.agent).mode);
+    const session = sessions.create(scope, { ...settings, mode: keptMode });
     return intake.submit({
       session,
       sender,

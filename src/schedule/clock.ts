@@ -1,8 +1,10 @@
+import { publicMessage, systemCode } from "../core/errors.ts";
 import type { Pipeline } from "../sessions/index.ts";
 import type { Job, JobRecords } from "./job-records.ts";
 import type { JobRunner } from "./job-runner.ts";
 import { planDue } from "./when/catch-up.ts";
 import { isWithinHours } from "./when/timing.ts";
+import { zoneOf } from "./when/zone.ts";
 
 /** A timer does not notice a sleeping machine or a changed clock, so the time is looked at this often anyway. */
 const MAX_SLEEP_MS = 1000;
@@ -50,7 +52,7 @@ export class Clock {
     try {
       if (scheduler.enabled && room > 0) {
         const due = jobRecords.due(Date.now(), room);
-        if (due.length > 0) store.transaction(() => due.map((job) => this.#fire(job, Date.now())));
+        if (due.length > 0) store.transaction(() => due.map((job) => this.#fireOrPause(job)));
         waitMs = (jobRecords.nextDueAtMs() ?? Infinity) - Date.now();
       }
     } catch (error) {
@@ -59,10 +61,22 @@ export class Clock {
     this.#sleep(waitMs);
   }
 
+  /** A job that cannot be started would stay first in line, and keep every other one from running. */
+  #fireOrPause(job: Job): void {
+    const { store, jobRecords, log } = this.#parts;
+    try {
+      store.transaction(() => this.#fire(job, Date.now()));
+    } catch (error) {
+      if (systemCode(error)?.startsWith("SQLITE_")) throw error;
+      log.error({ err: error, job: job.id }, "A job could not be started, and was paused");
+      jobRecords.save({ ...job, state: "paused", problem: `It could not be started. ${publicMessage(error)}` });
+    }
+  }
+
   #fire(due: Job, nowMs: number): void {
     const { config, jobRecords, runner } = this.#parts;
     const { spec, timing, nextRunAtMs: dueAtMs = nowMs } = due;
-    const timezone = spec.timezone ?? config.current.node.timezone;
+    const timezone = zoneOf(config.current, spec);
     const graceMs = config.current.scheduler.catchUpSeconds * 1000;
     const { runAtMs, skipped, nextAtMs } = planDue(timing, { dueAtMs, nowMs, graceMs, timezone });
     const runs = runAtMs !== undefined && isWithinHours(spec.activeHours, nowMs, timezone);

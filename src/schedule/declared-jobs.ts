@@ -5,7 +5,8 @@ import type { Pipeline } from "../sessions/index.ts";
 import type { Job, JobRecords, JobSpec } from "./job-records.ts";
 import type { Jobs } from "./jobs.ts";
 import { parseSchedule, type Understood } from "./when/parse.ts";
-import type { Declaration, WorkspaceFiles } from "./workspace-files.ts";
+import { zoneOf } from "./when/zone.ts";
+import { type Declaration, declaringAgents, type WorkspaceFiles } from "./workspace-files.ts";
 
 interface Declared extends Pick<Job, "id" | "source" | "spec" | "problem"> {
   enabled: boolean;
@@ -18,8 +19,8 @@ const NEVER: Understood = { timing: { kind: "once", atMs: 0 }, description: "Nev
 function fromConfig(config: Config): Declared[] {
   return Object.entries(config.crons).map(
     ([id, { enabled, prompt, name = id, agent = config.defaultAgent, ...rest }]) => {
-      // The gateway's zone is written in, so that changing it counts as a change to the job.
-      const spec = { ...rest, timezone: rest.timezone ?? config.node.timezone, name, task: prompt, agent };
+      // The zone is written in, so that changing it counts as a change to the job.
+      const spec = { ...rest, timezone: zoneOf(config, { ...rest, agent }), name, task: prompt, agent };
       return { id, source: "config", enabled, spec };
     },
   );
@@ -31,7 +32,7 @@ function fromFile(config: Config, agent: string, { kind, name, fields }: Declara
     fields.interval && `every ${fields.interval.replace(/^every\s+/i, "").replace(/^\d+$/, "$& seconds")}`;
   const keys = {
     schedule: fields.cron ?? fields.schedule ?? interval ?? "",
-    timezone: fields.timezone ?? config.node.timezone,
+    timezone: zoneOf(config, { timezone: fields.timezone, agent }),
     activeHours: fields.active,
   };
   const task = fields.instruction ?? "";
@@ -69,10 +70,7 @@ export class DeclaredJobs {
   async #sync(): Promise<void> {
     const { store, jobRecords, jobs, files, log } = this.#parts;
     const config = this.#parts.config.current;
-    // Agents that share a workspace would run its jobs twice, so the first one has them.
-    const agents = [...config.agents.values()].filter(
-      (agent, index, all) => all.findIndex(({ workspace }) => workspace === agent.workspace) === index,
-    );
+    const agents = declaringAgents(config);
     const found = agents.map(({ workspace }) => files.read(workspace));
     const sources = [config, ...found];
     if (sources.every((source, index) => source === this.#seen[index])) return;

@@ -1,9 +1,10 @@
 import { describeRule } from "../access/policy/rules.ts";
-import { refreshPrincipal } from "../access/users.ts";
+import { firstOwner, refreshPrincipal, requireOwner } from "../access/users.ts";
 import { requireAgent } from "../config/config.ts";
 import type { Address } from "../core/address.ts";
 import { publicMessage, systemCode, UserError } from "../core/errors.ts";
 import { escapeMarkdown, inlineCode } from "../core/markdown.ts";
+import type { Principal } from "../core/principal.ts";
 import { asData, clip, clipStart } from "../core/text.ts";
 import type { Turn } from "../core/turn.ts";
 import { runShell } from "../runtimes/process/shell.ts";
@@ -57,7 +58,7 @@ export class JobRunner implements TurnExtension {
     const run = runRecords.open(job.id, dueAtMs, { manual });
     if (!run) return undefined;
     if (overlaps) this.#close(run, "skipped", "The run before it was still going.");
-    else if (job.spec.precheck) store.afterCommit(() => void this.#precheck(job, run, job.spec.precheck ?? ""));
+    else if (job.spec.precheck) store.afterCommit(() => this.#startPrecheck(job, run));
     else this.#submit(job, run);
     return runRecords.get(run.id);
   }
@@ -141,14 +142,19 @@ export class JobRunner implements TurnExtension {
     return contacts.ofUser(creator.id) ?? proactive.deliverOf(spec.agent);
   }
 
+  /** With the rights that its creator has now. */
+  #sender({ creator }: Job): Principal {
+    const config = this.#parts.config.current;
+    const sender = creator ? refreshPrincipal(config, creator) : firstOwner(config);
+    if (!sender?.maySchedule) throw new UserError("forbidden", "Its creator may no longer schedule jobs.");
+    return sender;
+  }
+
   #submit(job: Job, run: Run, found?: string): void {
-    const { config, runRecords } = this.#parts;
+    const { runRecords } = this.#parts;
     const { agent, runtime, model, mode, task, timeout = DEFAULT_TIMEOUT_SECONDS, allow = [] } = job.spec;
     try {
-      const sender = job.creator
-        ? refreshPrincipal(config.current, job.creator)
-        : ownersErrand(this.#parts, agent).sender;
-      if (!sender?.maySchedule) throw new UserError("forbidden", "Its creator may no longer schedule jobs.");
+      const sender = this.#sender(job);
       const origin = {
         source: "job",
         address: this.#destination(job),
@@ -174,11 +180,18 @@ export class JobRunner implements TurnExtension {
     if (job.state === "finished") this.tell(job, `It did not run. ${reason}`);
   }
 
+  #startPrecheck(job: Job, run: Run): void {
+    this.#precheck(job, run, job.spec.precheck ?? "").catch((error) => {
+      this.#parts.log.error({ err: error, job: job.id }, "A precheck's outcome could not be recorded");
+    });
+  }
+
   async #precheck(job: Job, run: Run, command: string): Promise<void> {
-    const { store, config, runtimes, supervisor, log } = this.#parts;
+    const { store, config, runtimes, supervisor, jobRecords, log } = this.#parts;
     const { signal } = this.#stopping;
     this.checks++;
     try {
+      requireOwner(this.#sender(job), "have a job run a precheck");
       const agent = requireAgent(config.current, job.spec.agent);
       const place = { cwd: runtimes.ensureWorkspace(agent), env: runtimes.environmentFor(agent) };
       const limits = { timeoutMs: PRECHECK_TIMEOUT_MS, maxOutputChars: MAX_PRECHECK_CHARS, signal };
@@ -190,7 +203,9 @@ export class JobRunner implements TurnExtension {
       if (exitCode > 1)
         throw new UserError("unavailable", `Its precheck exited with ${exitCode}. ${clipStart(found, 300)}`);
       store.transaction(() => {
-        if (exitCode === 0 && found) this.#submit(job, run, found);
+        const current = jobRecords.get(job.id);
+        if (!current) this.#close(run, "cancelled", "The job was deleted.");
+        else if (exitCode === 0 && found) this.#submit(current, run, found);
         else this.#close(run, "skipped", "Its precheck found nothing to do.");
       });
     } catch (error) {

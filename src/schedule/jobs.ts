@@ -1,15 +1,18 @@
 import { requireOwner } from "../access/users.ts";
 import { requireAgent } from "../config/config.ts";
+import { type Address, formatAddress } from "../core/address.ts";
 import { UserError } from "../core/errors.ts";
 import { newCode } from "../core/ids.ts";
 import type { Principal } from "../core/principal.ts";
 import type { Pipeline } from "../sessions/index.ts";
+import { groupScope } from "../sessions/scope.ts";
 import { changeSettings } from "../sessions/settings.ts";
 import type { Job, JobSpec } from "./job-records.ts";
 import type { JobParts, JobRunner } from "./job-runner.ts";
 import type { Run } from "./run-records.ts";
 import { parseSchedule } from "./when/parse.ts";
 import { nextAfter } from "./when/timing.ts";
+import { zoneOf } from "./when/zone.ts";
 
 const MAX_JOBS = { owner: 50_000, member: 100, guest: 100 };
 
@@ -28,8 +31,8 @@ export class Jobs {
     throw new UserError("not_found", "The scheduler is switched off. Set scheduler.enabled to use it.");
   }
 
-  zoneOf({ timezone }: Pick<JobSpec, "timezone">): string | undefined {
-    return timezone ?? this.#parts.config.current.node.timezone;
+  zoneOf(spec: { timezone?: string; agent?: string }): string | undefined {
+    return zoneOf(this.#parts.config.current, spec);
   }
 
   list(viewer: Principal, limit?: number): Job[] {
@@ -75,12 +78,15 @@ export class Jobs {
   async update(editor: Principal, id: string, changes: Partial<JobSpec>): Promise<Job> {
     const before = this.#editable(this.find(editor, id));
     const spec = this.#check(editor, { ...before.spec, ...changes }, before.spec.deliver);
-    const isRetimed = spec.schedule !== before.spec.schedule || spec.timezone !== before.spec.timezone;
+    const isRetimed = spec.schedule !== before.spec.schedule || this.zoneOf(spec) !== this.zoneOf(before.spec);
     const understood = isRetimed ? await parseSchedule(spec.schedule, Date.now(), this.zoneOf(spec)) : {};
     const current = this.find(editor, before.id);
     // Rules were granted for what it did then.
     const granted = editor.trusted ? current.granted : [];
     const creator = editor.id === current.creator?.id ? editor : current.creator;
+    if (spec.precheck && creator?.role !== "owner") {
+      throw new UserError("forbidden", "Only an owner's own job can have a precheck.");
+    }
     const job = { ...current, ...understood, spec, granted, creator };
     return isRetimed && job.state !== "paused" ? this.activate(job) : this.#parts.jobRecords.save(job);
   }
@@ -135,6 +141,17 @@ export class Jobs {
     if (job?.offered?.runId !== runId) throw new UserError("conflict", "That offer has expired. Nothing was allowed.");
     jobRecords.save({ ...job, granted: [...new Set([...job.granted, ...job.offered.rules])], offered: undefined });
     return job.offered.rules;
+  }
+
+  /** Follows a group that its platform has given a new id. */
+  followChat(from: Address, to: Address): void {
+    const { jobRecords, contacts } = this.#parts;
+    for (const job of jobRecords.list(undefined)) {
+      const { deliver, agent } = job.spec;
+      const address = job.source === "user" && deliver ? contacts.resolve(deliver, agent) : undefined;
+      if (!address || groupScope(address) !== groupScope(from)) continue;
+      jobRecords.save({ ...job, spec: { ...job.spec, deliver: formatAddress({ ...address, chat: to.chat }) } });
+    }
   }
 
   #editable(job: Job): Job {

@@ -1,6 +1,7 @@
 // Reads the jobs and hooks that a workspace declares in heartbeat.md and AGENTS.md.
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import type { Agent, Config } from "../config/config.ts";
 import { fileStamp, readTextFile } from "../core/files.ts";
 
 const MAX_FILE_BYTES = 1_000_000;
@@ -64,6 +65,13 @@ export function parseDeclarations(fileName: string, text: string): Declaration[]
     else if (/^hooks$/i.test(name)) within = { kind: "hook", level };
   }
   return declarations;
+}
+
+/** Agents that share a workspace would run its jobs and hooks twice, so the first one has them. */
+export function declaringAgents({ agents }: Config): Agent[] {
+  return [...agents.values()].filter(
+    (agent, index, all) => all.findIndex(({ workspace }) => workspace === agent.workspace) === index,
+  );
 }
 
 /** Rereads a workspace only when its files have changed. */

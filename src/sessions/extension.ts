@@ -1,3 +1,4 @@
+import type { Address } from "../core/address.ts";
 import type { Button } from "../core/channel.ts";
 import type { ToolCall, Verdict } from "../core/tool-call.ts";
 import type { Turn, TurnState } from "../core/turn.ts";
@@ -33,4 +34,6 @@ export interface TurnExtension {
   afterRun?(live: LiveTurn, outcome: Outcome): Promise<void> | void;
   /** Inside the commit that ends the turn, also for one that a crash interrupted. */
   onFinish?(turn: Turn, outcome: Outcome): void;
+  /** Inside the commit that follows a group to the new id that its platform has given it. It may be called twice. */
+  onChatMoved?(from: Address, to: Address): void;
 }

@@ -83,7 +83,8 @@ function rememberTool({ config, gate, redactor, knowledge }: Parts): GatewayTool
   async function allowSharing(live: LiveTurn, what: string): Promise<void> {
     const verdict = await gate.check(live, {
       id: newId("call"),
-      name: "remember for everyone",
+      // One word, so that a rule can name it: that is how a job comes to be allowed.
+      name: "remember_for_everyone",
       kind: "other",
       input: what,
     });

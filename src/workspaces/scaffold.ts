@@ -22,13 +22,15 @@ name: wiki
 description: Look things up in the wiki, and write down what is worth keeping.
 ---
 
-Before you answer from memory about an earlier decision or project, search the gateway's knowledge.
+Before you answer from memory about an earlier decision or project, search with the recall tool:
+give it words, then the id of an entry to read that whole.
 
-When a conversation settles something that will matter again, save it as a wiki article:
+When a conversation settles something that will matter again, save it with the remember tool,
+with "in" set to "wiki" and a title:
 
-- One subject for each article. Update the one that exists instead of adding a second.
+- One subject for each article. The same title adds to the one that exists, and "replaces" corrects it.
 - Begin with the conclusion, and say where it comes from.
-- Keep what one person said in private in a private article.
+- An article is private to this person or group. Never set "everyone" for what was said in private.
 `;
 
 function filesOf({ name, description, domains }: Starter): [path: string, text: string][] {

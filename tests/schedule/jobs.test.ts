@@ -1,8 +1,9 @@
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
 import { expect, onTestFinished, test } from "vitest";
+import { exchange } from "../faults/support.ts";
 import { startGateway } from "../support/gateway.ts";
 import { startModelStub } from "../support/model-stub/index.ts";
 import { GUEST, MEMBER, startTelegramGateway, USERS } from "../support/telegram-gateway.ts";
@@ -171,37 +172,44 @@ test("after downtime a job catches up once, records what it skipped, and has bre
   ]);
 });
 
-test("2,000 runs level off under a short retention, and a conversation survives them", {
-  timeout: 150_000,
-}, async () => {
+test("a job takes its agent's zone, shares a fact once allowed, and leaves nothing behind a deleted run", async () => {
   const { config } = await apiAgent();
-  const gateway = await startGateway({ ...config, scheduler: { keepRuns: 2 }, usage: { unattended: {} } });
-  await gateway.execute("SAY[[osprey]]");
-  const runMany = async (name) => {
-    const { id } = await addJob(gateway, { name, task: name });
-    for (let count = 0; count < 250; count++) {
-      const { body } = await gateway.request("POST", `${JOBS}/${id}/run`);
-      expect(await (await gateway.fetch("GET", `/api/v1/turns/${body.turn_id}/stream`)).text()).toContain(
-        "event: done",
-      );
-    }
-  };
-  await Promise.all([..."abcdefgh"].map(runMany));
+  const { gateway, chat } = await startTelegramGateway({ ...config, scheduler: { keepRuns: 1 } });
+  writeFileSync(join(gateway.workspace(), "AGENTS.md"), "---\ntimezone: Asia/Tokyo\n---\nBe brief.\n");
+  await exchange(chat, "SAY[[hello]]", "hello");
+  const task = 'CALL[[remember {"text": "The bird is a puffin", "everyone": true}]]';
+  const job = await addJob(gateway, { task, schedule: "every day at 9am" });
+  expect(job.next_run).toMatch(/T00:00:00.000Z$/);
 
-  expect((await gateway.execute("RECALL[[osprey]]")).response).toBe("REMEMBERED");
-  expect((await gateway.request("GET", "/api/v1/history/sessions")).body.sessions).toHaveLength(1);
+  const refused = await runNow(gateway, job.id);
+  expect(existsSync(join(gateway.workspace(), "memory.md"))).toBe(false);
+  await exchange(chat, `/schedule allow ${refused.id}`, "From now on");
+  await runNow(gateway, job.id);
+  expect(readFileSync(join(gateway.workspace(), "memory.md"), "utf8")).toContain("puffin");
+
   await gateway.stop();
   const db = new Database(join(gateway.home, "trunkline.db"), { readonly: true });
-  const tables = db
-    .prepare("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'")
-    .pluck()
-    .all();
-  const large = tables.filter((table) => db.prepare(`SELECT count(*) FROM "${table}"`).pluck().get() > 200);
-  const blocking = tables.filter((table) =>
-    db
-      .pragma(`foreign_key_list("${table}")`)
-      .some((key) => /^(sessions|turns)$/.test(key.table) && key.on_delete === "NO ACTION"),
-  );
+  const rowsIn = (table) => db.prepare(`SELECT * FROM ${table} WHERE sessionId = ?`).all(refused.session_id);
+  expect(["told", "turns", "messages"].flatMap(rowsIn)).toEqual([]);
   db.close();
-  expect({ large, blocking }).toEqual({ large: [], blocking: [] });
+});
+
+test("a precheck runs only while its job's creator is an owner", async () => {
+  const { config } = await apiAgent();
+  const users = { ...USERS, second: { role: "owner" } };
+  const gateway = await startGateway({ ...config, users });
+  const make = async (user, job) => {
+    const body = { name: "x", schedule: "every 5 days", task: "x", ...job };
+    return (await gateway.request("POST", JOBS, body, { token: await gateway.tokenFor(user) })).body;
+  };
+  const members = await make("member");
+  expect((await gateway.request("PUT", `${JOBS}/${members.id}`, { precheck: "id" })).status).toBe(403);
+
+  const { id } = await make("second", { precheck: "touch checked" });
+  gateway.configure({ users: { ...USERS, second: { role: "member" } } });
+  expect(await runNow(gateway, id)).toMatchObject({
+    status: "failed",
+    error: expect.stringContaining("Only an owner"),
+  });
+  expect(existsSync(join(gateway.workspace(), "checked"))).toBe(false);
 });

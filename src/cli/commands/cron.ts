@@ -7,6 +7,7 @@ import { UserError } from "../../core/errors.ts";
 import type { jobView } from "../../http/job-view.ts";
 import { parseSchedule } from "../../schedule/when/parse.ts";
 import { nextAfter } from "../../schedule/when/timing.ts";
+import { zoneOf } from "../../schedule/when/zone.ts";
 import type { Client } from "../client.ts";
 import { readConfig, saveConfig } from "../config-file.ts";
 import { withGateway } from "../connect.ts";
@@ -37,7 +38,7 @@ export async function add(given: string | undefined, flags: AddOptions): Promise
   if (Object.hasOwn(config.crons, id))
     throw new UserError("conflict", `There is a job "${id}" already. Remove it first.`);
   const value = { ...options, timeout: options.timeout === undefined ? undefined : Number(options.timeout) };
-  const timezone = cronSchema.shape.timezone.safeParse(options.timezone).data ?? config.node.timezone;
+  const timezone = zoneOf(config, { ...options, timezone: cronSchema.shape.timezone.safeParse(options.timezone).data });
   const { timing, description } = await parseSchedule(options.schedule, Date.now(), timezone);
   // "In two hours" would otherwise count from whenever a gateway first reads it.
   if (timing.kind === "once") value.schedule = new Date(timing.atMs).toISOString();

@@ -85,7 +85,7 @@ export const agentSchema = z.strictObject({
     .default([])
     .describe("Files that git does not carry and a fresh worktree needs, such as `.env`."),
   check: z.string().min(1).optional().describe("A command that judges each result of a race, such as `npm test`."),
-  timezone: timezone.optional().describe("For the time that it is told. Default: `node.timezone`."),
+  timezone: timezone.optional().describe("For its jobs, and the time that it is told. Default: `node.timezone`."),
   freshAfterSeconds: z
     .number()
     .positive()

@@ -8,7 +8,7 @@ export const ACTIVE_HOURS = /^([01]?\d|2[0-3]):([0-5]\d)\s*[-–]\s*([01]?\d|2[0
 /** What a job is, wherever it is defined. */
 export const jobKeys = {
   schedule: z.string().min(1).max(200).describe("A cron expression, or words such as `Mondays at 8:30`."),
-  timezone: timezone.optional().describe("Default: `node.timezone`."),
+  timezone: timezone.optional().describe("Default: the agent's, else `node.timezone`."),
   agent: z.string().optional().describe("Default: `defaultAgent`."),
   runtime: z.string().toLowerCase().optional().describe("Default: the agent's."),
   model: z.string().optional().describe("Default: the agent's."),

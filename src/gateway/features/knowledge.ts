@@ -3,9 +3,11 @@ import { knowledgeCommands, skillCommand } from "../../commands/knowledge.ts";
 import { route } from "../../http/route.ts";
 import { documentRoutes } from "../../http/routes/documents.ts";
 import { noteRoutes } from "../../http/routes/notes.ts";
+import { moveFolder } from "../../knowledge/layout.ts";
 import { WikiCompiler } from "../../sessions/learning/compiler.ts";
 import { FreshStarts } from "../../sessions/learning/fresh-start.ts";
 import { Journal } from "../../sessions/learning/journal.ts";
+import { groupScope } from "../../sessions/scope.ts";
 import { knowledgeTools } from "../../tools/knowledge.ts";
 import type { Feature } from "../feature.ts";
 import type { Services } from "../services.ts";
@@ -64,7 +66,7 @@ export function knowledgeFeature(services: Services): Feature {
   });
 
   return {
-    routes: [compileRoute, ...documentRoutes(services), ...noteRoutes(knowledge)],
+    routes: [compileRoute, ...documentRoutes(services), ...noteRoutes(services)],
     tools: knowledgeTools(services),
     commands: knowledgeCommands(services),
     extension: {
@@ -72,6 +74,13 @@ export function knowledgeFeature(services: Services): Feature {
         prompts.settle(turn);
         journal.add(turn);
         freshStarts.postpone(turn);
+      },
+      onChatMoved(from, to) {
+        const scopes = [groupScope(from), groupScope(to)] as const;
+        journal.moveScope(...scopes);
+        compiler.moveScope(...scopes);
+        moveFolder(knowledge.folder, ...scopes);
+        services.store.afterCommit(() => void knowledge.library.scan());
       },
     },
     start() {

@@ -27,7 +27,11 @@ export function jobsFeature(services: Services): Feature {
     commands: [scheduleCommand(scheduler)],
     tools: [scheduleTool(scheduler)],
     routes: schedulerRoutes(scheduler),
-    extension: runner,
+    extension: {
+      afterRun: (live, outcome) => runner.afterRun(live, outcome),
+      onFinish: (turn, outcome) => runner.onFinish(turn, outcome),
+      onChatMoved: (from, to) => jobs.followChat(from, to),
+    },
     health: (viewer) => ({
       crons: jobs.list(viewer, JOBS_IN_HEALTH).map((job) => viewJob(scheduler, job)),
       problems: viewer.role === "owner" ? declared.problems : [],

@@ -9,6 +9,7 @@ import type { Job } from "../../schedule/job-records.ts";
 import { parseSchedule } from "../../schedule/when/parse.ts";
 import { occurrences, offsetMinutes } from "../../schedule/when/timing.ts";
 import { jobView, runView, viewJob, viewRun } from "../job-view.ts";
+import { restoreSecrets } from "../restore-secrets.ts";
 import { isoTime, type Route, route } from "../route.ts";
 
 const BASE = "/api/v1/scheduler";
@@ -91,6 +92,10 @@ function jobRoutes(parts: Scheduler): Route[] {
       reply: jobView,
       async handle({ principal, param, body: { enabled, agent, ...changes } }) {
         const { id, spec } = jobs.find(principal, param("id"));
+        for (const key of ["task", "precheck"] as const) {
+          const edited = changes[key];
+          if (edited) changes[key] = restoreSecrets(config.redactor, edited, spec[key] ?? "");
+        }
         return view(switched(await jobs.update(principal, id, { ...changes, agent: agent ?? spec.agent }), enabled));
       },
     }),
@@ -188,6 +193,7 @@ function overviewRoutes(parts: Scheduler): Route[] {
         z.object({
           schedule: jobKeys.schedule,
           timezone: jobKeys.timezone,
+          agent: jobKeys.agent,
           from: z.iso.datetime({ offset: true }).optional(),
         }),
       ),

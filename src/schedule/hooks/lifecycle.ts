@@ -2,7 +2,7 @@ import { settlesWithin } from "../../core/async.ts";
 import type { Turn } from "../../core/turn.ts";
 import type { Pipeline } from "../../sessions/index.ts";
 import { type AsideParts, ownersErrand, startAside } from "../aside.ts";
-import type { WorkspaceFiles } from "../workspace-files.ts";
+import { declaringAgents, type WorkspaceFiles } from "../workspace-files.ts";
 
 const DEFAULT_SECONDS = { startup: 1800, shutdown: 30 };
 
@@ -22,13 +22,13 @@ const isLifecycle = (event: string): event is LifecycleEvent => Object.hasOwn(DE
 
 /** What agents are told when the gateway starts and stops, from the config and from AGENTS.md. */
 export function listInstructions({ config, files }: Pick<Parts, "config" | "files">): Instruction[] {
-  const { hooks, agents, defaultAgent } = config.current;
+  const { hooks, defaultAgent } = config.current;
   const instructions: Instruction[] = [];
   for (const [id, { enabled, event, agent = defaultAgent, prompt, timeout }] of Object.entries(hooks)) {
     if (enabled && prompt && isLifecycle(event))
       instructions.push({ id, source: "config", event, agent, prompt, timeout });
   }
-  for (const { id: agent, workspace } of agents.values()) {
+  for (const { id: agent, workspace } of declaringAgents(config.current)) {
     for (const { kind, name, fields } of files.read(workspace)) {
       const event = name.toLowerCase();
       if (kind !== "hook" || !fields.instruction || !isLifecycle(event)) continue;

@@ -10,6 +10,7 @@ import type { Origin, Turn } from "../../core/turn.ts";
 import type { Store } from "../../store/store.ts";
 import type { Courier } from "../delivery/courier.ts";
 import type { Outbox } from "../delivery/outbox.ts";
+import type { TurnExtension } from "../extension.ts";
 import { withFiles } from "../files/input.ts";
 import type { Intake } from "../intake.ts";
 import type { Executor } from "../run/executor.ts";
@@ -46,6 +47,7 @@ interface AdmissionParts extends DownloadParts {
   strangers: Strangers;
   outbox: Outbox;
   courier: Courier;
+  extensions: TurnExtension[];
 }
 
 /** A message that may run: who answers it, and its line in the group's log. */
@@ -99,12 +101,14 @@ export class ChatAdmission {
   }
 
   chatMoved(from: Address, toChat: string): void {
-    const { store, sessions, transcript } = this.#parts;
-    const scopes = [groupScope(from), groupScope({ ...from, chat: toChat })] as const;
+    const { store, sessions, transcript, extensions } = this.#parts;
+    const to = { ...from, chat: toChat };
+    const scopes = [groupScope(from), groupScope(to)] as const;
     store.transaction(() => {
       sessions.moveChat(from, toChat);
       transcript.moveScope(...scopes);
       sessions.moveScope(...scopes);
+      for (const extension of extensions) extension.onChatMoved?.(from, to);
     });
   }
 

@@ -112,8 +112,18 @@ export class WikiCompiler {
     }
   }
 
+  moveScope(from: string, to: string): void {
+    this.#parts.store.run("UPDATE wiki_runs SET scope = ? WHERE scope = ?", to, from);
+  }
+
   prune(beforeMs: number): void {
-    this.#parts.store.run("DELETE FROM wiki_runs WHERE atMs < ? AND state != 'open'", beforeMs);
+    const { store, sessions, turnRecords } = this.#parts;
+    const sql = "DELETE FROM wiki_runs WHERE atMs < ? AND state != 'open' RETURNING turnId";
+    store.transaction(() => {
+      for (const { turnId } of store.all<Pick<Run, "turnId">>(sql, beforeMs)) {
+        sessions.discardUnattended(turnRecords.get(turnId)?.sessionId ?? "");
+      }
+    });
   }
 
   #run(pile: Pile): Turn[] {

@@ -93,6 +93,10 @@ export class Journal {
     this.#parts.store.run("DELETE FROM raw_entries WHERE scope = ? AND agent = ? AND id <= ?", scope, agent, throughId);
   }
 
+  moveScope(from: string, to: string): void {
+    this.#parts.store.run("UPDATE raw_entries SET scope = ? WHERE scope = ?", to, from);
+  }
+
   /** They stay in the archive, and are no longer compiled. */
   prune(beforeMs: number): void {
     this.#parts.store.run("DELETE FROM raw_entries WHERE atMs < ? AND file IS NOT NULL", beforeMs);

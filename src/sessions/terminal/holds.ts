@@ -11,7 +11,9 @@ import { targetOf } from "../target.ts";
 
 export const holdSchema: Schema = {
   name: "terminal holds",
-  steps: ["CREATE TABLE terminal_holds (sessionId TEXT PRIMARY KEY REFERENCES sessions, hold TEXT NOT NULL) STRICT"],
+  steps: [
+    "CREATE TABLE terminal_holds (sessionId TEXT PRIMARY KEY REFERENCES sessions ON DELETE CASCADE, hold TEXT NOT NULL) STRICT",
+  ],
 };
 
 const WATCH_MS = 1000;
