@@ -1,16 +1,18 @@
 // Ten times a busy team's year: 1,000,000 messages in 10,000 sessions, and 10,000 wiki articles.
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pino } from "pino";
 import { locateHome } from "../src/config/home.ts";
 import { loadConfig } from "../src/config/load.ts";
 import { PromptBuilder } from "../src/context/prompt.ts";
+import { readTextFile } from "../src/core/files.ts";
+import { digest } from "../src/core/ids.ts";
 import { schemas } from "../src/gateway/schemas.ts";
 import { createKnowledge } from "../src/knowledge/index.ts";
 import { SessionRecords } from "../src/sessions/session-records.ts";
 import { Transcript } from "../src/sessions/transcript.ts";
 import { Store } from "../src/store/store.ts";
-import type { Lab } from "./lab.ts";
+import { inProject } from "./lab.ts";
 
 const SESSIONS = 10_000;
 const MESSAGES_PER_SESSION = 100;
@@ -44,17 +46,26 @@ export function openParts(folder: string) {
   };
 }
 
-async function build(folder: string): Promise<string> {
-  const { store, knowledge, transcript } = openParts(folder);
+/** Indexing all messages at the end is many times faster than the trigger's one at a time. */
+function addMessages({ store, transcript }: ReturnType<typeof openParts>): void {
   const sessions = new SessionRecords(store);
-  store.relaxed(() => {
-    for (let index = 0; index < SESSIONS; index++) {
-      const session = sessions.create(`user:u${index % USERS}`, { agent: "main" }, `s${index}`);
-      for (let count = 0; count < MESSAGES_PER_SESSION; count++) {
-        transcript.add(session, { role: count % 2 ? "assistant" : "user", author: "main", text: words(20) });
-      }
+  const trigger = store.get<{ sql: string }>("SELECT sql FROM sqlite_schema WHERE name = 'index_message'");
+  store.run("DROP TRIGGER index_message");
+  for (let index = 0; index < SESSIONS; index++) {
+    const session = sessions.create(`user:u${index % USERS}`, { agent: "main" }, `s${index}`);
+    for (let count = 0; count < MESSAGES_PER_SESSION; count++) {
+      transcript.add(session, { role: count % 2 ? "assistant" : "user", author: "main", text: words(20) });
     }
-  });
+  }
+  store.run("INSERT INTO message_words (message_words) VALUES ('rebuild')");
+  store.run(trigger?.sql ?? "");
+}
+
+async function build(folder: string): Promise<void> {
+  const parts = openParts(folder);
+  const { store, knowledge } = parts;
+  store.run("PRAGMA cache_size = -400000");
+  store.relaxed(() => addMessages(parts));
   const wiki = join(knowledge.folder, "everyone", "wiki");
   mkdirSync(wiki, { recursive: true });
   for (let index = 0; index < ARTICLES; index++) {
@@ -62,13 +73,31 @@ async function build(folder: string): Promise<string> {
   }
   await knowledge.library.scan();
   store.close();
-  return folder;
 }
 
-let built: Promise<string> | undefined;
+/** So that each run's conversation starts empty. */
+function forgetEarlierRuns(folder: string): void {
+  const { store } = openParts(folder);
+  store.run("DELETE FROM sessions WHERE id NOT GLOB 's[0-9]*'");
+  store.run("DELETE FROM raw_entries");
+  store.close();
+}
 
-/** Built once a run. */
-export function largeHome(lab: Lab): Promise<string> {
-  built ??= build(lab.newHome());
-  return built;
+/** Kept in .cache, and built again when the tables or the sizes change. */
+export async function largeHome(): Promise<string> {
+  mkdirSync(inProject(".cache"), { recursive: true });
+  const folder = join(realpathSync(inProject(".cache")), "large-store");
+  const mark = join(folder, "version");
+  const version = digest(JSON.stringify([schemas, SESSIONS, MESSAGES_PER_SESSION, ARTICLES, USERS, VOCABULARY]));
+  if (readTextFile(mark) === version) {
+    forgetEarlierRuns(folder);
+  } else {
+    rmSync(folder, { recursive: true, force: true });
+    seed = 1;
+    await build(folder);
+    writeFileSync(mark, version);
+  }
+  // Queries are the same whether or not it was just built, and are not its first messages.
+  seed = 2_000_003;
+  return folder;
 }

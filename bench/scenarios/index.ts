@@ -9,6 +9,7 @@ import { claudeTurn } from "./claude-turn.ts";
 import { largeStoreScenarios } from "./large.ts";
 import { memory } from "./memory.ts";
 import { promptScenarios } from "./prompt.ts";
+import { schedulerScenarios } from "./scheduler.ts";
 import { start } from "./start.ts";
 import { web } from "./web.ts";
 import { workerScenarios } from "./workers.ts";
@@ -25,6 +26,7 @@ export const scenarios: Scenario[] = [
   checkpoints,
   ...promptScenarios,
   ...largeStoreScenarios,
+  ...schedulerScenarios,
   activity,
   ...web,
   ...workerScenarios,

@@ -15,8 +15,8 @@ function inProcess(
     ...about,
     unit: "ms",
     hasNoFloor: true,
-    async measure(_subject, lab) {
-      const parts = openParts(await largeHome(lab));
+    async measure() {
+      const parts = openParts(await largeHome());
       let found = 0;
       const median = await medianOf(101, async () => {
         const startedAtMs = performance.now();
@@ -75,7 +75,7 @@ export const largeStoreScenarios: Scenario[] = [
     target: { value: 375 },
     hasNoFloor: true,
     async measure(subject, lab) {
-      const home = await largeHome(lab);
+      const home = await largeHome();
       return medianOf(5, () => using(subject(lab, { runtime: "api", home }), async ({ startMs }) => startMs));
     },
   },
@@ -85,7 +85,6 @@ export const largeStoreScenarios: Scenario[] = [
     unit: "ms",
     target: { value: 15 },
     hasNoFloor: true,
-    measure: async (subject, lab) =>
-      using(subject(lab, { runtime: "api", home: await largeHome(lab) }), timeLaterTurns),
+    measure: async (subject, lab) => using(subject(lab, { runtime: "api", home: await largeHome() }), timeLaterTurns),
   },
 ];
