@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { cardIn, exchange, sees } from "../faults/support.ts";
+import { cardIn, exchange } from "../faults/support.ts";
 import { as, getter, USERS } from "../http/support.ts";
 import { startGateway } from "../support/gateway.ts";
 import { putFiles } from "../support/real-clis.ts";
@@ -47,7 +47,7 @@ test("what is kept in private reaches neither another person nor a group, until 
   expect((await cardIn(chat)).text).toContain("puffin");
   expect(existsSync(join(gateway.workspace(), "memory.md"))).toBe(false);
   chat.press("Allow once");
-  await sees(chat, "Remembered");
+  await expect.poll(() => existsSync(join(gateway.workspace(), "memory.md"))).toBe(true);
   await exchange(member, "RECALL[[puffin]]", "REMEMBERED");
 });
 

@@ -117,7 +117,10 @@ const cases = {
     platform.group.say("chatter");
     platform.group.say("/status", { mention: true });
     platform.group.say("why?", { replyTo: answer });
-    expect(await received(host, 3)).toMatchObject([
+    // A reply can open a thread, and order is promised only within one place.
+    const sent = ["chatter", "/status", "why?"];
+    const messages = (await received(host, 3)).toSorted((a, b) => sent.indexOf(a.text) - sent.indexOf(b.text));
+    expect(messages).toMatchObject([
       { text: "chatter", addressed: false, group: { title: expect.any(String) } },
       { text: "/status", addressed: true },
       { text: "why?", addressed: true, quoted: { messageId: answer, text: "an answer" } },
@@ -126,8 +129,8 @@ const cases = {
 
   async "keeps threads apart"({ platform, host, channel }) {
     for (const thread of platform.threads) thread.say("here", { mention: true });
-    const places = (await received(host, 2)).map((message) => message.place);
-    expect(places).toEqual(platform.threads.map((thread) => thread.place));
+    const places = platform.threads.map((thread) => thread.place);
+    expect((await received(host, 2)).map((message) => message.place)).toEqual(expect.arrayContaining(places));
     await Promise.all(places.map((place, index) => channel.send(place, outgoing(`reply ${index}`))));
     expect(platform.threads.map(textsIn)).toEqual([["reply 0"], ["reply 1"]]);
     expect(platform.group.shown()).toEqual([]);
