@@ -119,3 +119,11 @@ test("a reply whose thread is gone becomes a new note, unless it was internal", 
   expect(internal.status).toBe("refused");
   expect(gitlab.replies()).toMatchObject([{ text: "open" }]);
 });
+
+test("access tokens and service accounts count as bots, so an exchange with one is capped", async () => {
+  const { gitlab, host } = await start();
+  for (const username of ["project_42_bot_1f3a", "service_account_group_3_9c", "abbot"]) {
+    await gitlab.comment("issues/1", "hello", { user: { id: 55, name: "Other", username } });
+  }
+  expect(host.messages.map(({ sender }) => sender.isBot)).toEqual([true, true, undefined]);
+});

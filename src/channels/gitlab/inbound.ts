@@ -7,6 +7,8 @@ import type { GitLabEvent, ItemEvent, NoteEvent, PipelineEvent } from "./events.
 
 /** GitLab gives a webhook ten seconds. */
 const THREAD_TIMEOUT_MS = 4000;
+/** An event does not say whether its user is a bot, but GitLab names access tokens and service accounts so. */
+const BOT_USERNAME = /^((project|group)_\d+_bot|service_account_)/;
 
 export interface Reader {
   settings: GitLabSettings;
@@ -142,6 +144,7 @@ export async function toInbound(
   const message = user.id === reader.me?.id ? undefined : await read(event, reader);
   const route = reader.settings.routes.find((one) => matchesWildcard(one.project, project.path_with_namespace));
   if (!message || !(route || message.addressed)) return undefined;
-  const sender = { id: String(user.id), name: user.username || user.name };
+  const isBot = BOT_USERNAME.test(user.username) || undefined;
+  const sender = { id: String(user.id), name: user.username || user.name, isBot };
   return { ...message, sender, agent: message.agent ?? route?.agent ?? hookAgent };
 }
