@@ -48,7 +48,7 @@ export function writeRecord(store: Store, record: PlannedRecord): void {
   else if (record.kind === "reading") createBoards(store).reading.add(scope, record.fields, record);
   else if (record.kind === "pairing") {
     const account = { channel: "whatsapp", account: "main" };
-    const inbox = new Inbox(store, pino({ enabled: false }), async () => {});
+    const inbox = new Inbox(store, pino({ enabled: false }), { handle: async () => {}, mayOvertake: () => false });
     if (inbox.recall(account, "creds")) throw new Error("This gateway is linked to a number already.");
     inbox.receive(account, [], record.state);
   } else {
