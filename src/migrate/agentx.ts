@@ -7,7 +7,7 @@ import { formatMarkdown, listField, parseMarkdown, textField } from "../core/fro
 import { newSecret } from "../core/ids.ts";
 import { EVERYONE, folderOf } from "../knowledge/layout.ts";
 import { filesBelow } from "../knowledge/shelves.ts";
-import { readClaudeSettings } from "./permissions.ts";
+import { workspaceRules } from "./permissions.ts";
 import { type Plan, secret } from "./plan.ts";
 import { at, type Data, entries, list, object, positive, readData, readEnv, text, texts } from "./read.ts";
 import { addPairing } from "./whatsapp.ts";
@@ -41,7 +41,6 @@ function addAgent(plan: Plan, config: Data, name: string, agent: Data): string {
   const path = resolvePath(plan.folder, text(agent.workspace) ?? join("agents", name));
   const tier = text(agent.tier) ?? "claude-code";
   const provider = tier === "claude-code" ? undefined : addProvider(plan, config, text(agent.provider) ?? "claude");
-  const { allow, addHooks } = readClaudeSettings(plan, id, path);
   plan.set(`agents.${id}`, {
     name: text(agent.name),
     description: text(agent.systemPrompt),
@@ -52,9 +51,8 @@ function addAgent(plan: Plan, config: Data, name: string, agent: Data): string {
     mentions: texts(agent.mentions),
     maxConcurrent: positive(agent.maxConcurrent),
     mode: agent.permissionMode === "plan" ? "restricted" : "ask",
-    allow,
+    allow: workspaceRules(plan, id, path),
   });
-  addHooks();
   if (/^(bypass|acceptEdits|dontAsk)/.test(text(agent.permissionMode) ?? "")) plan.noteBypass(id);
   return id;
 }

@@ -1,14 +1,7 @@
 import { join } from "node:path";
 import { hostRule, suggestCommandRule } from "../access/policy/rules.ts";
 import type { Plan } from "./plan.ts";
-import { at, list, object, positive, readData, text, texts } from "./read.ts";
-
-const HOOK_EVENTS: Record<string, string> = {
-  PreToolUse: "tool.before",
-  PostToolUse: "tool.after",
-  UserPromptSubmit: "turn.start",
-  Stop: "turn.end",
-};
+import { at, readData, texts } from "./read.ts";
 
 /** Only what the gateway would itself offer as a rule: never a shell, an interpreter or a wildcard. */
 export function commandRule(prefix: string): string | undefined {
@@ -35,37 +28,13 @@ export function claudeRules(plan: Plan, agent: string, allowed: string[], denied
   return allowed.flatMap((rule) => translate(rule) || []);
 }
 
-function addHooks(plan: Plan, agent: string, hooks: unknown): void {
-  for (const [name, groups] of Object.entries(object(hooks))) {
-    const event = HOOK_EVENTS[name];
-    if (!event) {
-      plan.leave(`The ${name} hooks of ${agent}`, "There is no such event here.");
-      continue;
-    }
-    const handlers = list(groups).flatMap((group) => list(at(group, "hooks")).map((hook) => ({ group, hook })));
-    for (const [index, { group, hook }] of handlers.entries()) {
-      const { command, url, timeout } = object(hook);
-      const matcher = text(at(group, "matcher"))?.replace(/^\*$/, ".*");
-      const value = { event, agent, matcher, command, url, timeout: positive(timeout) };
-      const key = plan.addActive("hooks", `${agent}-${name}-${index + 1}`, value, false);
-      const grant = `Check that it reads this gateway's events, then set hooks.${key}.enabled to true.`;
-      plan.tighten(`The hook ${key} is off: it was written for Claude Code's JSON.`, grant);
-    }
-  }
-}
-
-/** Returns the agent's rules, and a step that adds its hooks once the agent itself is in the plan. */
-export function readClaudeSettings(plan: Plan, agent: string, workspace: string) {
-  const settings = plan.attempt(`The permissions of ${agent}`, () =>
-    readData(join(workspace, ".claude/settings.json")),
-  );
+/** The file stays in the workspace, where Claude Code goes on obeying its hooks and deny rules. */
+export function workspaceRules(plan: Plan, agent: string, workspace: string): string[] {
+  const settings = plan.attempt(`The rules of ${agent}`, () => readData(join(workspace, ".claude/settings.json")));
   const rules = (kind: string) => texts(at(settings, "permissions", kind));
-  const denied = rules("deny");
-  if (denied.length > 0) {
-    plan.leave(`The deny rules of ${agent} (${denied.join(", ")})`, "Use `allowedTools` or a tool.before hook.");
+  if (rules("deny").length > 0 || at(settings, "hooks")) {
+    const why = "They stay in .claude/settings.json, so they hold only on the claude runtime.";
+    plan.leave(`The hooks and deny rules of ${agent}`, why);
   }
-  return {
-    allow: claudeRules(plan, agent, rules("allow"), [...denied, ...rules("ask")]),
-    addHooks: () => addHooks(plan, agent, at(settings, "hooks")),
-  };
+  return claudeRules(plan, agent, rules("allow"), [...rules("deny"), ...rules("ask")]);
 }
