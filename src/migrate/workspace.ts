@@ -42,7 +42,7 @@ export function copyWorkspace(
   const written = Object.entries(before ?? {}).map(([name, text]) => ({ to: join(folder, name), text }));
   const copies = [...written, ...copiesOf(from, folder, keeps), ...(after?.(folder) ?? [])];
   plan.files.push({ what: `the workspace of ${agent}`, copies });
-  plan.workspaces.push({ agent, folder, copiedFrom: from });
+  plan.workspaces.push({ agent, folder, copiedFrom: existsSync(from) ? from : undefined });
 }
 
 /** A project of the person's own stays where it is. One that is part of the source is copied. Returns `workspace`. */

@@ -36,7 +36,7 @@ function printReport({ plan, imported, activated, waiting }: Migration, title: s
   printSection(dryRun ? "Would import" : "Imported", imported);
   printSection(dryRun ? "Would switch on" : "Switched on", activated);
   const places = plan.workspaces.map(({ agent, folder, copiedFrom }) => {
-    return `${agent}: ${folder} (${copiedFrom ? `a copy of ${copiedFrom}` : "where it was"})`;
+    return `${agent}: ${folder}${copiedFrom ? ` (a copy of ${copiedFrom})` : ""}`;
   });
   const left = plan.left.map(({ what, why }) => `${what}: ${why}`);
   const stricter = plan.stricter.map(({ what, grant }) => `${what}\n    ${grant}`);

@@ -42,7 +42,7 @@ function savedKey({ plan, rows, variables }: OpenClaw, agent: string, provider: 
 function runtimeOf(state: OpenClaw, { name, id, settings }: SourceAgent): Data {
   const { plan, config } = state;
   const reference = text(settings.model, at(settings.model, "primary"));
-  if (!reference) return {};
+  if (!reference) throw new Error("None is named, so it runs on `claude`.");
   const [provider = "", ...rest] = reference.split("/");
   const model = rest.join("/");
   const cli = CLIS[text(at(settings.models, reference, "agentRuntime", "id")) ?? ""] ?? CLIS[provider];

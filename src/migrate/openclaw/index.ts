@@ -14,5 +14,6 @@ export function readOpenClaw(plan: Plan): void {
   for (const key of ["hooks", "plugins", "mcp", "gateway"].filter((one) => state.config[one])) {
     plan.leave(`The settings under "${key}"`, "They are particular to OpenClaw.");
   }
-  plan.leave("Past conversations, subscription sign-ins and OpenClaw's own jobs", "Each CLI keeps its own sign-in.");
+  plan.leave("Past conversations and OpenClaw's own jobs", "They are particular to OpenClaw.");
+  plan.leave("Subscription sign-ins", "Each CLI keeps its own.");
 }
