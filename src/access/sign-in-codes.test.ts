@@ -1,10 +1,17 @@
 import { expect, test } from "vitest";
-import { SignInCodes } from "./sign-in-codes.ts";
+import { Store } from "../store/store.ts";
+import { SignInCodes, signInAttemptSchema } from "./sign-in-codes.ts";
+
+function newStore() {
+  const store = new Store(":memory:");
+  store.migrate([signInAttemptSchema]);
+  return store;
+}
 
 const minutes = (count) => count * 60_000;
 
 test("a code works once, for its own user, for five minutes", () => {
-  const codes = new SignInCodes();
+  const codes = new SignInCodes(newStore());
   const code = codes.issue("ana", 0);
   expect(code).toMatch(/^\d{6}$/);
   expect(codes.redeem("ben", code, 0)).toBe(false);
@@ -14,7 +21,7 @@ test("a code works once, for its own user, for five minutes", () => {
 });
 
 test("wrong guesses add up across codes, and then the right one fails too", () => {
-  const codes = new SignInCodes();
+  const codes = new SignInCodes(newStore());
   codes.issue("ana", 0);
   for (let guess = 0; guess < 3; guess++) codes.redeem("ana", "wrong", 0);
   const second = codes.issue("ana", 0);
@@ -25,6 +32,14 @@ test("wrong guesses add up across codes, and then the right one fails too", () =
 });
 
 test("a chat gets at most three codes in five minutes", () => {
-  const codes = new SignInCodes();
+  const codes = new SignInCodes(newStore());
   expect([0, 1, 2, 3].map((atMs) => codes.issue("ana", atMs) !== undefined)).toEqual([true, true, true, false]);
+});
+
+test("a restart buys no more guesses", () => {
+  const store = newStore();
+  const before = new SignInCodes(store);
+  before.issue("ana", 0);
+  for (let guess = 0; guess < 5; guess++) before.redeem("ana", "wrong", 0);
+  expect(new SignInCodes(store).issue("ana", minutes(1))).toBeUndefined();
 });

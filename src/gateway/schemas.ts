@@ -1,5 +1,6 @@
 import { pairingSchema } from "../access/pairing.ts";
 import { savedRuleSchema } from "../access/saved-rules.ts";
+import { signInAttemptSchema } from "../access/sign-in-codes.ts";
 import { tokenSchema } from "../access/tokens.ts";
 import { boardSchema } from "../boards/board.ts";
 import { webhookEventSchema } from "../channels/webhooks/dispatcher.ts";
@@ -40,6 +41,7 @@ import { worktreeSchema } from "../workspaces/worktrees/records.ts";
 export const schemas: Schema[] = [
   processSchema,
   tokenSchema,
+  signInAttemptSchema,
   savedRuleSchema,
   pairingSchema,
   attachmentSchema,

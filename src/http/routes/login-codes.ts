@@ -13,10 +13,10 @@ const user = z.string().trim().min(1).max(200).describe("A key of `users` in the
 
 /** Neither route answers differently for a user who does not exist. */
 export function loginCodeRoutes(
-  parts: Pick<Pipeline, "config" | "contacts" | "outbox" | "log"> & { tokens: Tokens },
+  parts: Pick<Pipeline, "config" | "store" | "contacts" | "outbox" | "log"> & { tokens: Tokens },
 ): Route[] {
   const { config, contacts, outbox, log } = parts;
-  const codes = new SignInCodes();
+  const codes = new SignInCodes(parts.store);
 
   function userNamed(typed: string): string | undefined {
     const ids = [...config.current.users].filter(([, { blocked }]) => !blocked).map(([id]) => id);
