@@ -67,6 +67,16 @@ it("adds, repairs and removes a bot, with its token only in .env", async () => {
   expect(await status()).toBeUndefined();
 });
 
+it("tells a member nothing of the bots of agents that they may not use", async () => {
+  const { gateway } = await startTelegramGateway({ agents: { main: {}, other: {} } });
+  const member = await as(gateway, "member");
+  const botsAt = async (path) => (await gateway.request("GET", path, undefined, member)).body.channels;
+  expect(await botsAt("/health")).toHaveLength(1);
+  gateway.configure({ users: { ...gateway.config.users, member: { agents: ["other"] } } });
+  await expect.poll(() => botsAt("/api/v1/connections"), WAIT).toEqual([]);
+  expect(await botsAt("/health")).toEqual([]);
+});
+
 it("saves settings around comments and references, and refuses a bad save whole", async () => {
   const gateway = prepareGateway({}, { ANA_ID: "telegram:7" });
   const original = `{

@@ -86,7 +86,7 @@ export function statusRoutes(parts: Parts): Route[] {
 
   function details(viewer: Principal) {
     const isOwner = viewer.role === "owner";
-    const accounts = channels.statuses();
+    const accounts = channels.statuses().filter(({ agent }) => isOwner || mayUseAgent(viewer, agent));
     const used = new Set(
       [...config.current.agents.values()].flatMap(({ runtime, workers }) => (workers ? [] : runtime)),
     );
