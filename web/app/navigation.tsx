@@ -28,11 +28,19 @@ function PageLinks({ pages, onPick }: { pages: PageEntry[]; onPick?(): void }) {
   ));
 }
 
+/** The editors' drafts outlive a login that merely expires. Signing out is for leaving nothing at this browser. */
+function forgetDrafts(): void {
+  for (const key of Object.keys(localStorage)) if (key.startsWith("draft:")) localStorage.removeItem(key);
+}
+
 /** A rail on a wide screen. On a phone, a bar with the first pages, and the rest under "More". */
 export function Navigation({ pages }: { pages: PageEntry[] }) {
   const { user, role } = useViewer();
   const [isOpen, setOpen] = useState(false);
-  const signOut = useAction(() => api.post("/api/v1/auth/logout"), { refreshes: [CONFIG_PATH] });
+  const signOut = useAction(() => api.post("/api/v1/auth/logout"), {
+    refreshes: [CONFIG_PATH],
+    onSuccess: forgetDrafts,
+  });
   const close = () => setOpen(false);
   return (
     <nav className="nav glass" aria-label="Pages">

@@ -53,7 +53,9 @@ export function connectionRoutes({ home, config, channels, runtimes, rests }: Pa
   let installing: Promise<void> | undefined;
 
   function stateOf({ id, title, problem }: RuntimeSummary, agents: Agent[]) {
-    if (problem) return { state: "missing", problem } as const;
+    // Then the CLI and its sign-in are the workers', whose own rows tell of trouble.
+    const isOnWorkers = agents.length > 0 && agents.every(({ workers }) => workers);
+    if (problem && !isOnWorkers) return { state: "missing", problem } as const;
     const cli = (catalog as Record<string, CatalogEntry>)[id]?.cli;
     const signIn = cli ? `Run \`${cli.command}\` on the gateway's machine and sign in.` : "Check its key.";
     for (const agent of agents) {
@@ -66,7 +68,8 @@ export function connectionRoutes({ home, config, channels, runtimes, rests }: Pa
     }
     const hasKey = (agent: Agent) =>
       agent.provider || cli?.keyVariables.some((variable) => runtimes.environmentFor(agent, id)[variable]);
-    if (!cli || agents.some(hasKey) || isSignedIn(cli)) return { state: "ok" } as const;
+    if (!cli || isOnWorkers || agents.some(hasKey) || isSignedIn(cli))
+      return { state: "ok", problem: undefined } as const;
     return { state: "unverified", problem: `It is installed, but no sign-in was found. ${signIn}` } as const;
   }
 

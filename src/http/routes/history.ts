@@ -10,6 +10,8 @@ import { fileSchema, viewFile } from "./files.ts";
 /** A search looks at this many of the newest matching messages. */
 const SEARCH_DEPTH = 1000;
 
+type Match = { snippet: string; message_id: number };
+
 const pageSize = (fallback: number) => z.coerce.number().int().min(1).max(500).default(fallback);
 
 export const sessionList = z.object({
@@ -22,6 +24,7 @@ export const sessionList = z.object({
       source: z.string().optional().describe("Where it began: a channel's name, or `http`."),
       updated_at: z.string(),
       snippet: z.string().optional(),
+      message_id: z.number().optional().describe("The newest message that matches `q`."),
     }),
   ),
   next_offset: z.number().optional(),
@@ -37,6 +40,7 @@ export const messageList = z.object({
       tools: z.array(z.string()),
       attachments: z.array(fileSchema),
       turn_id: z.string().optional(),
+      notes: z.array(z.string()).optional().describe("Its turn's, on the message that ends the turn."),
       created_at: z.string(),
     }),
   ),
@@ -49,13 +53,13 @@ export function historyRoutes(
   const { sessions, transcript } = parts;
 
   function search(words: string, scopes: string[] | undefined, page: { limit: number; offset: number }) {
-    const snippets = new Map<string, string>();
-    for (const { sessionId, snippet } of transcript.search(words, scopes, SEARCH_DEPTH)) {
-      if (!snippets.has(sessionId)) snippets.set(sessionId, snippet);
+    const matches = new Map<string, Match>();
+    for (const { sessionId, snippet, id } of transcript.search(words, scopes, SEARCH_DEPTH)) {
+      if (!matches.has(sessionId)) matches.set(sessionId, { snippet, message_id: id });
     }
-    return [...snippets]
+    return [...matches]
       .slice(page.offset, page.offset + page.limit)
-      .map(([id, snippet]) => ({ ...sessions.require(id), snippet }));
+      .map(([id, match]) => ({ ...sessions.require(id), match }));
   }
 
   return [
@@ -73,10 +77,10 @@ export function historyRoutes(
       handle({ principal, query: { q, limit, offset } }) {
         const scopes = principal.role === "owner" ? undefined : [privateScope(principal.id)];
         const page = { limit: limit + 1, offset };
-        const found: (Session & { snippet?: string })[] = q ? search(q, scopes, page) : sessions.list(scopes, page);
-        const shown = found.slice(0, limit).map(({ id, title, agent, scope, updatedAtMs, snippet }) => {
+        const found: (Session & { match?: Match })[] = q ? search(q, scopes, page) : sessions.list(scopes, page);
+        const shown = found.slice(0, limit).map(({ id, title, agent, scope, updatedAtMs, match }) => {
           const source = parts.turnRecords.firstSource(id);
-          return { session_id: id, title, agent, scope, source, updated_at: isoTime(updatedAtMs), snippet };
+          return { session_id: id, title, agent, scope, source, updated_at: isoTime(updatedAtMs), ...match };
         });
         return { sessions: shown, next_offset: found.length > limit ? offset + limit : undefined };
       },
@@ -91,9 +95,11 @@ export function historyRoutes(
       handle({ principal, param, query: { limit, before } }) {
         const session = visibleSession(parts, principal, param("id"));
         const found = transcript.page(session.id, { limit: limit + 1, before });
+        const endings = new Map(found.filter(({ role }) => role !== "user").map(({ turnId, id }) => [turnId, id]));
         const messages = found.slice(-limit).map((message) => {
           const { id, role, text, author, tools, turnId, atMs } = message;
           const calls = tools ? tools.split("\n") : [];
+          const notes = turnId && endings.get(turnId) === id ? parts.turnRecords.get(turnId)?.notes : undefined;
           return {
             id,
             role,
@@ -102,6 +108,7 @@ export function historyRoutes(
             tools: calls,
             attachments: attachmentsOf(message).map((file) => viewFile(parts.attachments.get(file.id) ?? file)),
             turn_id: turnId ?? undefined,
+            notes: notes?.length ? notes : undefined,
             created_at: isoTime(atMs),
           };
         });

@@ -34,7 +34,8 @@ test("replies are Markdown that runs and loads nothing, and a turn can be picked
   expect(await replies(page).locator("a").allInnerTexts()).toEqual([" chart"]);
   expect(await replies(page).innerText()).toContain("Bold & <img");
 
-  await send(page, `SLOW[[100]] SAY[[opening ${"word ".repeat(600)}]]`);
+  // It would outlast the test, so it is still running however slow the machine is.
+  await send(page, `SLOW[[500]] SAY[[opening ${"word ".repeat(600)}]]`);
   const live = page.locator("[aria-busy] .markdown", { hasText: "opening word" });
   await live.waitFor();
   await composer(page).fill("a draft");
@@ -115,6 +116,11 @@ test("on a phone, a chat app's conversation is found by search, pages back, and 
   await list.getByRole("searchbox").fill("heron");
   await expect.poll(() => list.locator(".session-row").allInnerTexts()).toEqual([expect.stringContaining("telegram")]);
   await list.locator(".session-row").click();
+  const match = page.locator("[data-match]", { hasText: "the heron flies" });
+  await expect.poll(async () => (await match.boundingBox()).y).toBeGreaterThan(0);
+  await checkPage(page, "chat-match");
+
+  await page.goto(page.url().split("?")[0]);
   await page.getByText("filler 19").waitFor();
   chat.say("SAY[[from the phone]]");
   await reply(page, "from the phone").waitFor();
@@ -134,7 +140,8 @@ test("the first run leads from no runtime to a reply, dictated as a voice note",
   await page.getByText("Set up your first agent").waitFor();
   await checkPage(page, "first-run");
   symlinkSync(SCRIPTED_CLAUDE, command);
-  await page.getByText("What shall we work on?").waitFor();
+  await page.getByText("no sign-in was found").waitFor();
+  await checkPage(page, "first-run-signed-out");
 
   // A tone stands in for the microphone; the recorder and the upload are real.
   await page.evaluate(() => {
@@ -155,11 +162,13 @@ test("the first run leads from no runtime to a reply, dictated as a voice note",
   await reply(page, "heard").waitFor();
 });
 
-test("a turn's note shows under it, and a command's button can be pressed", async () => {
+test("a turn's note stays under it, and a command's button can be pressed", async () => {
   const gateway = await startGateway({ agents: { coder: { mode: "yolo" } } });
   const file = join(gateway.workspace(), "made.txt");
   const page = await openApp(gateway, "/chat");
   await send(page, "RUN[[echo two > made.txt]]");
+  await page.locator(".aside", { hasText: "Changed 1 file" }).waitFor();
+  await page.reload();
   await page.locator(".aside", { hasText: "Changed 1 file" }).waitFor();
   // With another turn at work in the folder, /undo asks first.
   gateway.execute("RUN[[touch busy; sleep 600]]", "other").catch(() => {});

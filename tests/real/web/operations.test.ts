@@ -1,14 +1,11 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, it, vi } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
 import { startGateway } from "../../support/gateway.ts";
 import { startTelegramGateway } from "../../support/telegram-gateway.ts";
+import { TestBroker, TestWorker } from "../../support/workers.ts";
 import { checkPage, openApp } from "./support.ts";
 
-// Each test walks through a whole page, with several accessibility scans.
-vi.setConfig({ testTimeout: 180_000 });
-
-const WAIT = { timeout: 20_000 };
 const button = (within, name) => within.getByRole("button", { name, exact: true });
 const field = (within, label) => within.getByLabel(label, { exact: true });
 
@@ -46,12 +43,12 @@ it("Activity filters, pages, and sends a failed delivery again", async () => {
   await checkPage(page, "activity");
   bot.clearFailures();
   await button(page, "Retry").click();
-  await expect.poll(() => chat.texts(), WAIT).toContain("the report");
+  await expect.poll(() => chat.texts()).toContain("the report");
 
   for (let count = 0; count < 50; count++) await gateway.execute("/status");
   const rows = field(page, "Turns").getByRole("link");
   await button(page, "Older").click();
-  await expect.poll(() => rows.count(), WAIT).toBe(1);
+  await expect.poll(() => rows.count()).toBe(1);
   await field(page, "Search messages").pressSequentially("no such words");
   await button(page, "Clear the filters").click();
   await field(page, "Source").fill("telegram");
@@ -115,6 +112,21 @@ it("Connections shows a peer's trouble, and WhatsApp's QR code", async () => {
   await checkPage(page, "connections-qr");
 });
 
+it("Connections shows a worker with its load", async () => {
+  const broker = await new TestBroker().start();
+  onTestFinished(() => broker.remove());
+  const workers = { url: broker.url };
+  const gateway = await startGateway({ workers, agents: { main: { workers: true } } });
+  const worker = new TestWorker({ workers, node: { id: "one" } });
+  onTestFinished(() => worker.remove());
+  await worker.start();
+  const page = await openApp(gateway, "/connections");
+  const row = page.getByRole("listitem").filter({ hasText: "Worker one" });
+  await row.getByText("ready", { exact: true }).waitFor();
+  expect(await row.innerText()).toMatch(/claude.* · 0 of \d+ running · 0 waiting/);
+  await checkPage(page, "connections-worker");
+});
+
 it("Settings saves agents, users, caps, tokens, secrets and to-dos, and shows a bad save at its field", async () => {
   const gateway = await startGateway();
   const saved = () => JSON.parse(readFileSync(gateway.configPath, "utf8"));
@@ -161,7 +173,7 @@ it("Settings saves agents, users, caps, tokens, secrets and to-dos, and shows a 
   await button(page, "Close").click();
   await button(page.getByRole("listitem").filter({ hasText: "backup script" }), "Revoke").click();
   await button(page.getByRole("dialog"), "Revoke").click();
-  await expect.poll(status, WAIT).toBe(401);
+  await expect.poll(status).toBe(401);
 
   await tab("Secrets");
   await button(page, "Add a secret").click();
@@ -175,7 +187,7 @@ it("Settings saves agents, users, caps, tokens, secrets and to-dos, and shows a 
   await members.keyboard.press("Enter");
   await field(members, "Renew the domain").click();
   await expect
-    .poll(async () => (await gateway.request("GET", "/api/v1/tasks")).body.tasks, WAIT)
+    .poll(async () => (await gateway.request("GET", "/api/v1/tasks")).body.tasks)
     .toMatchObject([{ status: "done" }]);
   expect(await members.getByRole("tab").allTextContents()).toEqual(["To-dos", "Budgets"]);
   await checkPage(members, "settings-todos");

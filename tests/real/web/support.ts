@@ -6,12 +6,15 @@
 //
 // A test fails at its end if the page logged an error or asked another host for anything.
 import axe from "axe-core";
-import { afterAll, expect, onTestFinished } from "vitest";
+import { afterAll, expect, onTestFinished, vi } from "vitest";
 import { launchChromium } from "../../support/chromium.ts";
 
 export const DESKTOP = { width: 1280, height: 800 };
 export const PHONE = { width: 390, height: 800 };
 const SCREENSHOTS = ".cache/screenshots";
+
+// A test walks through a whole page, with several accessibility scans.
+vi.setConfig({ testTimeout: 180_000 });
 
 let launching = null;
 afterAll(async () => (await launching)?.close());

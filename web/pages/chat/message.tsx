@@ -5,17 +5,12 @@ import { Notice } from "../../ui/badge.tsx";
 import { Button } from "../../ui/button.tsx";
 import { CopyButton } from "../../ui/code-block.tsx";
 import { Markdown } from "../../ui/markdown.tsx";
+import { Remedy } from "../../ui/remedy.tsx";
 import { Time } from "../../ui/time.tsx";
 import { DiffButton } from "../diff/button.tsx";
 import type { Message, StoredFile, Turn } from "./types.ts";
 
 export const handleOf = (user: string) => `@${user.replace(/^(local:|@)/, "")}`;
-
-/** The gateway's errors are plain text, but for the `code` that names a remedy. */
-export function Remedy({ text }: { text: string }) {
-  // biome-ignore lint/suspicious/noArrayIndexKey: the pieces of one text never move
-  return text.split(/`([^`\n]+)`/).map((piece, index) => (index % 2 ? <code key={index}>{piece}</code> : piece));
-}
 
 export function Files({ files }: { files: StoredFile[] }) {
   if (files.length === 0) return null;
@@ -36,10 +31,19 @@ export function Files({ files }: { files: StoredFile[] }) {
   );
 }
 
+export const anchorOf = (messageId: number) => `message-${messageId}`;
+
+interface BubbleProps {
+  id?: string;
+  text: string;
+  files?: StoredFile[];
+  children?: ReactNode;
+}
+
 /** What a person wrote, as they wrote it. The children are its footer. */
-export function Bubble({ text, files = [], children }: { text: string; files?: StoredFile[]; children?: ReactNode }) {
+export function Bubble({ id, text, files = [], children }: BubbleProps) {
   return (
-    <article className="message from-person">
+    <article id={id} className="message from-person">
       <Files files={files} />
       <p className="bubble">{text}</p>
       {children && <footer>{children}</footer>}
@@ -78,7 +82,7 @@ export const MessageView = memo(({ message }: { message: Message }) => {
   const time = <Time at={created_at} />;
   if (role === "user") {
     return (
-      <Bubble text={content} files={attachments}>
+      <Bubble id={anchorOf(message.id)} text={content} files={attachments}>
         {author !== user && (
           <>
             {handleOf(author)} · {time}
@@ -88,7 +92,7 @@ export const MessageView = memo(({ message }: { message: Message }) => {
     );
   }
   return (
-    <article className="message">
+    <article id={anchorOf(message.id)} className="message">
       {role === "assistant" && (
         <Author name={author}>
           {time}
@@ -108,7 +112,9 @@ export const MessageView = memo(({ message }: { message: Message }) => {
   );
 });
 
-export function Aside({ turn, onPress }: { turn: Turn; onPress(command: string): void }) {
+type Said = Pick<Turn, "turn_id"> & Partial<Turn>;
+
+export function Aside({ turn, onPress }: { turn: Said; onPress(command: string): void }) {
   const { kind, query, response, error, notes = [], buttons = [] } = turn;
   const isCommand = kind === "command";
   return (

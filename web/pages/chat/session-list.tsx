@@ -3,7 +3,7 @@ import { keepPreviousData, useInfiniteQuery } from "@tanstack/react-query";
 import { MessagesSquare, SearchX, SquarePen } from "lucide-react";
 import { useEffect, useState } from "react";
 import { Link } from "wouter";
-import { api } from "../../api/client.ts";
+import { api, withParams } from "../../api/client.ts";
 import { useRefreshOn } from "../../api/events.ts";
 import { useViewer } from "../../api/viewer.ts";
 import { Badge } from "../../ui/badge.tsx";
@@ -77,7 +77,7 @@ export function SessionList({ openId, onPick }: { openId: string; onPick?(): voi
               : sessions.map((session) => (
                   <Link
                     key={session.session_id}
-                    to={`/${encodeURIComponent(session.session_id)}`}
+                    to={withParams(`/${encodeURIComponent(session.session_id)}`, { at: session.message_id })}
                     className="session-row"
                     aria-current={session.session_id === openId ? "page" : undefined}
                     onClick={onPick}

@@ -1,9 +1,10 @@
 import "./transcript.css";
 import { ArrowDown, X } from "lucide-react";
-import { type ReactNode, useEffect, useLayoutEffect, useRef, useState } from "react";
+import { type ReactNode, useEffect, useEffectEvent, useLayoutEffect, useRef, useState } from "react";
+import { useSearchParams } from "wouter";
 import { Button, IconButton } from "../../ui/button.tsx";
 import { LiveTurn } from "./live-turn.tsx";
-import { Aside, Bubble, MessageView } from "./message.tsx";
+import { Aside, anchorOf, Bubble, MessageView } from "./message.tsx";
 import { Requests } from "./requests.tsx";
 import type { Turn } from "./types.ts";
 import type { Thread } from "./use-thread.ts";
@@ -46,7 +47,29 @@ function useScrolling(firstId: number | undefined, sentCount: number) {
   // biome-ignore lint/correctness/useExhaustiveDependencies: sending shows the end again
   useEffect(() => void toEnd(), [sentCount]);
 
-  return { scroller, isAway, onScroll, toEnd };
+  function toMessage(element: HTMLElement) {
+    place.current.follows = false;
+    element.scrollIntoView({ block: "center" });
+    onScroll(scroller.current as HTMLElement);
+  }
+
+  return { scroller, isAway, onScroll, toEnd, toMessage };
+}
+
+/** Goes once to the message that a search found, loading the transcript back to it if need be. */
+function useMatch({ next_before }: Thread, earlier: TranscriptProps["earlier"], show: (element: HTMLElement) => void) {
+  const matchId = Number(useSearchParams()[0].get("at"));
+  const isOutOfReach = matchId > 0 && next_before !== undefined && matchId < next_before;
+  const seek = useEffectEvent(() => {
+    if (isOutOfReach) return earlier.mutate(matchId);
+    const element = document.getElementById(anchorOf(matchId));
+    if (!element) return;
+    show(element);
+    element.dataset.match = "";
+    return () => void delete element.dataset.match;
+  });
+  // biome-ignore lint/correctness/useExhaustiveDependencies: another match, or its arrival, is the reason to move
+  useEffect(() => seek(), [matchId, isOutOfReach]);
 }
 
 interface TranscriptProps {
@@ -54,14 +77,15 @@ interface TranscriptProps {
   asides: Turn[];
   sentCount: number;
   whenEmpty: ReactNode;
-  earlier: { isPending: boolean; mutate(): void };
+  earlier: { isPending: boolean; mutate(backTo: number | undefined): void };
   onPress(command: string): void;
   onCancel(turnId: string): void;
 }
 
 export function Transcript({ thread, asides, sentCount, whenEmpty, earlier, onPress, onCancel }: TranscriptProps) {
   const { session, messages, next_before } = thread;
-  const { scroller, isAway, onScroll, toEnd } = useScrolling(messages[0]?.id, sentCount);
+  const { scroller, isAway, onScroll, toEnd, toMessage } = useScrolling(messages[0]?.id, sentCount);
+  useMatch(thread, earlier, toMessage);
   const running = session.open_turns.find(({ state }) => state === "running");
   const queued = session.open_turns.filter(
     (turn) => turn !== running && !messages.some(({ turn_id }) => turn_id === turn.turn_id),
@@ -71,8 +95,13 @@ export function Transcript({ thread, asides, sentCount, whenEmpty, earlier, onPr
       at: message.created_at,
       view: <MessageView key={message.id} message={message} />,
     })),
+    ...messages.flatMap(({ id, turn_id, notes, created_at }) =>
+      turn_id && notes
+        ? { at: created_at, view: <Aside key={`notes-${id}`} turn={{ turn_id, notes }} onPress={onPress} /> }
+        : [],
+    ),
     ...asides.map((turn) => ({
-      // A note comes in the same commit as its reply, and belongs after it.
+      // Buttons come in the same commit as their reply, and belong after it.
       at: messages.findLast(({ turn_id }) => turn_id === turn.turn_id)?.created_at ?? turn.created_at,
       view: <Aside key={turn.turn_id} turn={turn} onPress={onPress} />,
     })),
@@ -80,7 +109,7 @@ export function Transcript({ thread, asides, sentCount, whenEmpty, earlier, onPr
 
   function handleScroll(element: HTMLElement) {
     onScroll(element);
-    if (element.scrollTop < NEAR_START_PX && next_before !== undefined && !earlier.isPending) earlier.mutate();
+    if (element.scrollTop < NEAR_START_PX && next_before !== undefined && !earlier.isPending) earlier.mutate(undefined);
   }
 
   return (
@@ -88,7 +117,7 @@ export function Transcript({ thread, asides, sentCount, whenEmpty, earlier, onPr
     <div ref={scroller} className="transcript" tabIndex={0} onScroll={(event) => handleScroll(event.currentTarget)}>
       <div className="transcript-column" role="log" aria-label="Messages">
         {next_before !== undefined && (
-          <Button variant="ghost" small busy={earlier.isPending} onClick={() => earlier.mutate()}>
+          <Button variant="ghost" small busy={earlier.isPending} onClick={() => earlier.mutate(undefined)}>
             Earlier messages
           </Button>
         )}

@@ -8,6 +8,7 @@ import { toast } from "../../ui/toast.tsx";
 import type { MessagePage, Session, Turn } from "./types.ts";
 
 const PAGE_SIZE = 30;
+const LEAP_SIZE = 200;
 
 export interface Thread extends MessagePage {
   session: Session;
@@ -19,8 +20,15 @@ const cached = (id: string) => queryClient.getQueryData<Thread>(keyOf(id));
 
 export const refreshThread = (id: string) => queryClient.invalidateQueries({ queryKey: keyOf(id) });
 
-function fetchPage(id: string, before?: number): Promise<MessagePage> {
-  return api.get(`/api/v1/history/sessions/${encodeURIComponent(id)}/messages`, { limit: PAGE_SIZE, before });
+function fetchPage(id: string, before?: number, limit = PAGE_SIZE): Promise<MessagePage> {
+  return api.get(`/api/v1/history/sessions/${encodeURIComponent(id)}/messages`, { limit, before });
+}
+
+async function fetchBackTo(id: string, before: number, messageId: number): Promise<MessagePage> {
+  const page = await fetchPage(id, before, LEAP_SIZE);
+  if (page.next_before === undefined || page.next_before <= messageId) return page;
+  const rest = await fetchBackTo(id, page.next_before, messageId);
+  return { ...rest, messages: [...rest.messages, ...page.messages] };
 }
 
 /** The session is read first: a turn that it no longer lists as open has its reply among the messages. */
@@ -49,10 +57,10 @@ export function useThread(id: string, enabled: boolean) {
   useEvents(({ type, session_id }) => {
     if (session_id === id && (type === "queued" || type === "started" || type === "finished")) void refreshThread(id);
   });
-  const earlier = useAction(async () => {
+  const earlier = useAction(async (backTo: number | undefined) => {
     const before = cached(id)?.next_before;
     if (before === undefined) return;
-    const { messages, next_before } = await fetchPage(id, before);
+    const { messages, next_before } = await (backTo ? fetchBackTo(id, before, backTo) : fetchPage(id, before));
     queryClient.setQueryData<Thread>(keyOf(id), (thread) =>
       thread?.next_before === before ? { ...thread, messages: [...messages, ...thread.messages], next_before } : thread,
     );
@@ -60,7 +68,7 @@ export function useThread(id: string, enabled: boolean) {
   return { query, earlier };
 }
 
-/** What turns say outside the transcript: the replies to commands, and the gateway's notes and buttons. */
+/** What turns say outside the transcript: the replies to commands, and buttons. */
 export function useAsides(sessionId: string, fetchedAtMs: number) {
   const [, navigate] = useLocation();
   const [asides, setAsides] = useState<Turn[]>([]);
@@ -73,8 +81,9 @@ export function useAsides(sessionId: string, fetchedAtMs: number) {
     if (isFromHere && turn.switch_to && turn.switch_to !== sessionId) {
       navigate(`/${encodeURIComponent(turn.switch_to)}`);
       if (turn.response) toast(turn.response.replace(/[`*\\]/g, ""));
-    } else if (turn.kind === "command" || turn.notes || turn.buttons) {
-      setAsides((all) => [...all.filter((other) => other.turn_id !== turnId), turn]);
+    } else if (turn.kind === "command" || turn.buttons) {
+      const aside = turn.kind === "command" ? turn : { ...turn, notes: undefined };
+      setAsides((all) => [...all.filter((other) => other.turn_id !== turnId), aside]);
     }
   }
 

@@ -1,10 +1,16 @@
+import type { connections } from "../../../src/http/routes/connections.ts";
+import type { Reply } from "../../api/client.ts";
 import { useApi } from "../../api/queries.ts";
 import { useViewer } from "../../api/viewer.ts";
+import { Notice } from "../../ui/badge.tsx";
 import { Button } from "../../ui/button.tsx";
 import { CodeBlock } from "../../ui/code-block.tsx";
 import { Card } from "../../ui/page.tsx";
-import { Remedy } from "./message.tsx";
-import type { Agent, Runtime, Settings } from "./types.ts";
+import { Remedy } from "../../ui/remedy.tsx";
+import type { Agent, Settings } from "./types.ts";
+
+type Connections = Reply<typeof connections>;
+type Runtime = Connections["runtimes"][number];
 
 const RECHECK_MS = 3000;
 const STARTERS = ["What is in your workspace?", "What can you help me with?", "/help"];
@@ -26,8 +32,8 @@ function FirstRun({
   runtimes,
   onChange,
 }: Pick<WelcomeProps, "onChange"> & { chosen: Runtime; runtimes: Runtime[] }) {
-  const working = runtimes.filter(({ problem }) => !problem);
-  const others = runtimes.filter(({ id, problem }) => problem && id !== chosen.id && id !== "api");
+  const working = runtimes.filter(({ state }) => state !== "missing");
+  const others = runtimes.filter(({ id, state }) => state === "missing" && id !== chosen.id && id !== "api");
   return (
     <ol className="first-run stack">
       <li>
@@ -81,9 +87,11 @@ function FirstRun({
 export function Welcome({ settings, onChange, onSend }: WelcomeProps) {
   const { role } = useViewer();
   const agent = useApi<Agent[]>("/agents").data?.find(({ id }) => id === settings.agent);
-  const runtimes = useApi<{ runtimes: Runtime[] }>("/api/v1/runtimes").data?.runtimes;
-  const broken = runtimes?.find(({ id, problem }) => id === settings.runtime && problem);
-  const polling = { refetchInterval: broken && RECHECK_MS };
+  const runtimes = useApi<Connections>("/api/v1/connections").data?.runtimes;
+  const chosen = runtimes?.find(({ id }) => id === settings.runtime);
+  const broken = chosen?.state === "missing" ? chosen : undefined;
+  const polling = { refetchInterval: broken || chosen?.problem ? RECHECK_MS : undefined };
+  useApi("/api/v1/connections", undefined, polling);
   useApi("/api/v1/runtimes", undefined, polling);
   useApi("/agents", undefined, polling);
   if (!runtimes) return null;
@@ -98,6 +106,11 @@ export function Welcome({ settings, onChange, onSend }: WelcomeProps) {
       {!broken && (
         <>
           <p className="muted">{agent?.description || "Type / for commands, or @ for another agent."}</p>
+          {chosen?.problem && (
+            <Notice tone="warn">
+              {chosen.title}: <Remedy text={chosen.problem} />
+            </Notice>
+          )}
           <div className="row">
             {STARTERS.map((text) => (
               <Button key={text} onClick={() => onSend(text)}>

@@ -11,11 +11,11 @@ import { useViewer } from "../../api/viewer.ts";
 import { Notice } from "../../ui/badge.tsx";
 import { Button } from "../../ui/button.tsx";
 import { Card, Page } from "../../ui/page.tsx";
+import { Remedy } from "../../ui/remedy.tsx";
 import { Empty, Loaded } from "../../ui/states.tsx";
 import { count, dollars, duration } from "../activity/format.ts";
 import { type ActivityPage, TurnRow } from "../activity/turn-row.tsx";
 import { Requests, useOpenRequests } from "../chat/requests.tsx";
-import { Remedy } from "../connections/connection.tsx";
 import { BudgetsCard, USAGE_PATH } from "./budgets.tsx";
 import { UsageCard } from "./usage.tsx";
 

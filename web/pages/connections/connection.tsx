@@ -1,10 +1,12 @@
 import type { ReactNode } from "react";
 import { Badge, Notice, type Tone } from "../../ui/badge.tsx";
+import { Remedy } from "../../ui/remedy.tsx";
 
 const STATES: Record<string, [label: string, tone: Tone]> = {
   ok: ["working", "ok"],
   ready: ["ready", "ok"],
   connecting: ["connecting", "info"],
+  joining: ["joining", "info"],
   degraded: ["degraded", "warn"],
   unverified: ["no sign-in found", "warn"],
   resting: ["at its limit", "warn"],
@@ -12,12 +14,6 @@ const STATES: Record<string, [label: string, tone: Tone]> = {
   failed: ["failed", "danger"],
   missing: ["not set up", "danger"],
 };
-
-/** The gateway's remedies mark commands with backticks. */
-export function Remedy({ text }: { text: string }) {
-  // biome-ignore lint/suspicious/noArrayIndexKey: the pieces of one sentence never move
-  return text.split("`").map((piece, index) => (index % 2 ? <code key={index}>{piece}</code> : piece));
-}
 
 interface ConnectionProps {
   title: string;

@@ -1,22 +1,22 @@
 import "./connections.css";
+import type { health } from "../../../src/http/routes/status.ts";
+import type { Reply } from "../../api/client.ts";
 import { useApi } from "../../api/queries.ts";
 import { useViewer } from "../../api/viewer.ts";
 import { Notice } from "../../ui/badge.tsx";
 import { Card, Page } from "../../ui/page.tsx";
+import { Remedy } from "../../ui/remedy.tsx";
 import { Loaded } from "../../ui/states.tsx";
 import { Time } from "../../ui/time.tsx";
 import { Bots, CONNECTIONS_PATH, type Connections } from "./bots.tsx";
-import { Connection, Remedy } from "./connection.tsx";
+import { Connection } from "./connection.tsx";
 import { Pairing } from "./pairing.tsx";
 
 /** Connections cause no events, and WhatsApp's code changes every few seconds. */
 const POLL_MS = 3000;
 
-interface Health {
-  problems?: string[];
-  owner_code?: string;
+interface Health extends Pick<Reply<typeof health>, "problems" | "owner_code" | "workers"> {
   mesh?: { name: string; url: string; healthy?: boolean; agents: string[]; problem?: string }[];
-  workers?: { id: string; runtimes: string[]; load: number; state: string; problem?: string }[];
 }
 
 function Runtimes({ runtimes }: Pick<Connections, "runtimes">) {
@@ -65,7 +65,7 @@ function Machines({ health: { mesh = [], workers = [] } }: { health: Health }) {
         <Connection
           key={id}
           title={`Worker ${id}`}
-          detail={`${runtimes.join(", ")} · load ${load}`}
+          detail={`${runtimes.join(", ")} · ${load.running} of ${load.capacity} running · ${load.waiting} waiting`}
           {...{ state, problem }}
         />
       ))}
