@@ -60,7 +60,8 @@ export function connectionRoutes({ home, config, channels, runtimes, rests }: Pa
     const signIn = cli ? `Run \`${cli.command}\` on the gateway's machine and sign in.` : "Check its key.";
     for (const agent of agents) {
       const rest = rests.of({ agent: agent.id, runtime: id, model: (agent.runtime === id && agent.model) || null });
-      if (rest?.kind === "auth") return { state: "failed", problem: `Its sign-in was refused. ${signIn}` } as const;
+      if (rest?.kind === "auth")
+        return { state: "failed", problem: `${title}'s sign-in was refused. ${signIn}` } as const;
       if (rest?.kind === "quota") {
         const advice = `${title} has reached its limit. Wait, or give "${agent.id}" a fallback.`;
         return { state: "resting", problem: advice, until: isoTime(rest.untilMs) } as const;
@@ -70,7 +71,7 @@ export function connectionRoutes({ home, config, channels, runtimes, rests }: Pa
       agent.provider || cli?.keyVariables.some((variable) => runtimes.environmentFor(agent, id)[variable]);
     if (!cli || isOnWorkers || agents.some(hasKey) || isSignedIn(cli))
       return { state: "ok", problem: undefined } as const;
-    return { state: "unverified", problem: `It is installed, but no sign-in was found. ${signIn}` } as const;
+    return { state: "unverified", problem: `${title} is installed, but no sign-in was found. ${signIn}` } as const;
   }
 
   function runtimesFor(viewer: Principal): z.input<typeof runtimeState>[] {

@@ -108,7 +108,7 @@ export function Welcome({ settings, onChange, onSend }: WelcomeProps) {
           <p className="muted">{agent?.description || "Type / for commands, or @ for another agent."}</p>
           {chosen?.problem && (
             <Notice tone="warn">
-              {chosen.title}: <Remedy text={chosen.problem} />
+              <Remedy text={chosen.problem} />
             </Notice>
           )}
           <div className="row">
