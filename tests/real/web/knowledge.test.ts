@@ -8,7 +8,7 @@ const field = (within, label) => within.getByLabel(label, { exact: true });
 it("Second Brain keeps both sides of a concurrent edit, and a draft through a reload", async () => {
   const gateway = await startGateway();
   const get = async (path) => (await gateway.request("GET", `/api/v1/${path}`)).body;
-  const page = await openApp(gateway, "/second-brain", { expectedErrors: [/409/] });
+  const page = await openApp(gateway, "/second-brain", { expectedErrors: [/409/, /404.*brain/] });
   await page.getByText("Nothing here yet").waitFor();
   await button(page, "New entry").click();
   await field(page, "Title").fill("Deploys");
@@ -30,6 +30,16 @@ it("Second Brain keeps both sides of a concurrent edit, and a draft through a re
   await button(page, "Save").click();
   await page.getByRole("dialog").waitFor({ state: "detached" });
   expect(await get(`brain/${id}`)).toMatchObject({ content: "Only on a Monday.", tags: ["ops", "rules"] });
+
+  await button(page, "Deploys").click();
+  await field(page, "Text").fill("Outlives its entry.");
+  await gateway.request("DELETE", `/api/v1/brain/${id}`);
+  await page.reload();
+  await button(page, "Draft: Deploys").click();
+  await page.getByText("deleted or moved meanwhile").waitFor();
+  await button(page, "Save").click();
+  await page.getByRole("dialog").waitFor({ state: "detached" });
+  expect((await get("brain")).facts).toMatchObject([{ title: "Deploys", content: "Outlives its entry." }]);
 
   await page.getByRole("tab", { name: "Memory" }).click();
   await field(page, "memory.md").fill("Mine.");

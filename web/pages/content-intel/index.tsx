@@ -78,7 +78,7 @@ export default function ContentIntelPage() {
   return (
     <Page
       title="Content Intel"
-      description="Your reading list. An agent can summarise anything on it."
+      description="Your reading list."
       actions={
         <Button variant="primary" icon={Plus} onClick={() => setEdited({})}>
           Add an item

@@ -92,7 +92,9 @@ export function ItemCard({ item, onEdit }: { item: Item; onEdit(): void }) {
         ))}
         {!isMine && <Badge>{item.scope}</Badge>}
         <span>{source || (URL.canParse(url) && new URL(url).hostname)}</span>
-        <Time at={item.created_at} />
+        <span>
+          added <Time at={item.created_at} />
+        </span>
       </div>
       {summary && <Markdown text={summary} />}
       <div className="heading">
@@ -104,7 +106,7 @@ export function ItemCard({ item, onEdit }: { item: Item; onEdit(): void }) {
               busy={summarise.isPending || isBeingWorkedOn(item)}
               onClick={() => summarise.mutate()}
             >
-              {summary ? "Summarise again" : "Summarise"}
+              Summarise
             </Button>
           )}
           {status === "queued" ? (
@@ -117,9 +119,7 @@ export function ItemCard({ item, onEdit }: { item: Item; onEdit(): void }) {
             </Button>
           )}
           {status !== "archived" && (
-            <Button small icon={Archive} onClick={() => move.mutate("archived")}>
-              Archive
-            </Button>
+            <IconButton small icon={Archive} label="Archive" onClick={() => move.mutate("archived")} />
           )}
         </div>
         <Work card={item} />

@@ -13,7 +13,7 @@ import { Preview } from "./preview.tsx";
 import { BASE, type Job, pathOf } from "./scheduler.ts";
 
 const MODES = ["restricted", "ask", "yolo"];
-const AGENTS_OWN = "The agent's own";
+const AGENTS_OWN = "The agent's";
 
 function RunnerFields({ job }: { job: Partial<Job> }) {
   const { max_mode } = useViewer();

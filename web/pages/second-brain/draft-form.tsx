@@ -41,8 +41,8 @@ export function DraftForm({ draft, theirs, writable, children }: DraftFormProps)
         )}
       </div>
       {writable ? (
-        <div className="row">
-          <span className="grow muted small">{draft.isDirty && "Unsaved draft"}</span>
+        <div className="row draft-actions">
+          <span className="muted small">{draft.isDirty && "Unsaved draft"}</span>
           {draft.isDirty && <Button onClick={draft.discard}>Discard my draft</Button>}
           {draft.hasConflict && <Button onClick={draft.keepMine}>Keep my draft</Button>}
           <Button type="submit" variant="primary" busy={draft.isSaving} disabled={!draft.isDirty || draft.hasConflict}>

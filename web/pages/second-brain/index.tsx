@@ -24,7 +24,7 @@ export default function SecondBrainPage() {
   const current: string = tabs.find(({ id }) => location === `/${id}`)?.id ?? "brain";
   useRefreshOn(tabs.map(({ id }) => `/api/v1/${id}`));
   return (
-    <Page title="Second Brain" description="What your agents know. All of it is Markdown that you can edit.">
+    <Page title="Second Brain" description="What your agents know, as Markdown files.">
       <Tabs label="Second Brain" tabs={tabs} value={current} onChange={(tab) => show(tab, agent)} />
     </Page>
   );

@@ -1,10 +1,8 @@
 import { type ChangeEvent, useState } from "react";
 import { api } from "../../api/client.ts";
 import { changedFields, splitList } from "../../api/forms.ts";
-import { useAction } from "../../api/queries.ts";
 import { useViewer } from "../../api/viewer.ts";
 import { Notice } from "../../ui/badge.tsx";
-import { Button } from "../../ui/button.tsx";
 import { Checkbox, Field, Input, Select, Textarea } from "../../ui/field.tsx";
 import { Markdown } from "../../ui/markdown.tsx";
 import { Options } from "../../ui/options.tsx";
@@ -44,29 +42,32 @@ function describeSaved({ content, ...saved }: Form, mine: Form): string {
   return `${differing.join("")}\n${content}`.trim();
 }
 
-export function NoteEditor({ shelf, note, onDone }: { shelf: Shelf; note?: Note; onDone(): void }) {
+/** With an `id` but no `note`, the draft has outlived its note. */
+export function NoteEditor({
+  shelf,
+  id = "",
+  note,
+  onDone,
+}: {
+  shelf: Shelf;
+  id?: string;
+  note?: Note;
+  onDone(): void;
+}) {
   const { trusted } = useViewer();
   const path = `/api/v1/${shelf}`;
   const saved = note ? formOf(note) : BLANK;
   const writable = note?.writable ?? true;
   const [isPreview, setPreview] = useState(!writable);
-  const create = (form: Form) => api.post<Note>(path, bodyOf(form));
   const draft = useDraft({
-    name: `${path}/${note?.id ?? ""}`,
+    name: `${path}/${id}`,
     stored: { value: saved, version: note?.version ?? "" },
     write({ value, version }) {
-      if (!note) return create(value);
+      if (!note) return api.post<Note>(path, bodyOf(value));
       return api.patch<Note>(`${path}/${note.id}`, { ...changedFields(bodyOf(saved), bodyOf(value)), version });
     },
     path,
     onSaved: onDone,
-  });
-  const rescue = useAction(() => create(draft.value), {
-    refreshes: [path],
-    onSuccess() {
-      draft.discard();
-      onDone();
-    },
   });
   const bind = (name: keyof Form) => ({
     value: draft.value[name],
@@ -76,13 +77,8 @@ export function NoteEditor({ shelf, note, onDone }: { shelf: Shelf; note?: Note;
 
   return (
     <DraftForm draft={draft} theirs={describeSaved(saved, draft.value)} writable={writable}>
-      {draft.isGone && (
-        <Notice tone="warn">
-          This entry was deleted or moved meanwhile.{" "}
-          <Button small busy={rescue.isPending} onClick={() => rescue.mutate()}>
-            Save as a new entry
-          </Button>
-        </Notice>
+      {id && !note && !draft.isSaving && (
+        <Notice tone="warn">This was deleted or moved meanwhile. Saving makes a new one.</Notice>
       )}
       <Field label="Title">
         <Input maxLength={200} {...bind("title")} />

@@ -1,7 +1,7 @@
 import { keepPreviousData } from "@tanstack/react-query";
-import { Brain, Plus, SearchX, Sparkles, X } from "lucide-react";
+import { Brain, Pencil, Plus, SearchX, Sparkles, X } from "lucide-react";
 import { useState } from "react";
-import { api, withParams } from "../../api/client.ts";
+import { ApiError, api, withParams } from "../../api/client.ts";
 import { useAction, useApi } from "../../api/queries.ts";
 import { useViewer } from "../../api/viewer.ts";
 import { Badge } from "../../ui/badge.tsx";
@@ -15,6 +15,7 @@ import { toast } from "../../ui/toast.tsx";
 import { useSettled } from "../../ui/use-settled.ts";
 import { DeleteButton } from "../settings/delete-button.tsx";
 import { type Note, NoteEditor, type Shelf } from "./note-editor.tsx";
+import { useKeptDrafts } from "./use-draft.ts";
 
 const PAGE_SIZE = 48;
 const SHELVES = {
@@ -85,7 +86,9 @@ function NoteCard({
 
 function OpenedNote({ shelf, id, onDone }: { shelf: Shelf; id: string; onDone(): void }) {
   const query = useApi<Note>(`/api/v1/${shelf}/${id}`, undefined, { gcTime: 0 });
-  return <Loaded query={query}>{(note) => <NoteEditor shelf={shelf} note={note} onDone={onDone} />}</Loaded>;
+  const isGone = query.error instanceof ApiError && query.error.status === 404;
+  if (!query.data && !isGone) return <Loaded query={query}>{() => null}</Loaded>;
+  return <NoteEditor shelf={shelf} id={id} note={isGone ? undefined : query.data} onDone={onDone} />;
 }
 
 function CompileButton() {
@@ -114,6 +117,7 @@ export function Notes({ shelf }: { shelf: Shelf }) {
   const q = useSettled(words);
   const params = { q, offset, limit: PAGE_SIZE, ...(facet && { [facet.name]: facet.value }) };
   const query = useApi<NotePage>(`/api/v1/${shelf}`, params, { placeholderData: keepPreviousData });
+  const drafts = useKeptDrafts<{ title: string }>(`/api/v1/${shelf}/`);
   const nextOffset = query.data?.next_offset;
   const close = () => setOpened(undefined);
 
@@ -168,6 +172,15 @@ export function Notes({ shelf }: { shelf: Shelf }) {
           New {noun}
         </Button>
       </div>
+      {drafts.length > 0 && (
+        <div className="row">
+          {drafts.map(({ id, value }) => (
+            <Button key={id} className="kept-draft" small icon={Pencil} onClick={() => setOpened({ id })}>
+              <span className="truncate">Draft: {value.title || "Untitled"}</span>
+            </Button>
+          ))}
+        </div>
+      )}
       <Loaded query={query}>{list}</Loaded>
       <div className="row">
         {offset > 0 && <Button onClick={() => setOffset(offset - PAGE_SIZE)}>Previous</Button>}

@@ -12,12 +12,21 @@ interface Versioned<Value> {
 interface DraftOptions<Value> {
   /** Names the document. Give the component a new `key` when it changes. */
   name: string;
-  /** What the gateway has now. */
+  /** What the gateway has now. The version is empty if it has nothing. */
   stored: Versioned<Value>;
   write(draft: Versioned<Value>): Promise<{ version?: string }>;
   /** The path to fetch again after a save. */
   path: string;
   onSaved?(): void;
+}
+
+const useKey = (name: string) => `draft:${useViewer().user}:${name}`;
+
+/** The drafts whose names begin with `prefix`, each with the rest of its name. */
+export function useKeptDrafts<Value>(prefix: string): { id: string; value: Value }[] {
+  const start = useKey(prefix);
+  const kept = Object.entries<string>(localStorage).filter(([key]) => key.startsWith(start));
+  return kept.map(([key, json]) => ({ id: key.slice(start.length), value: JSON.parse(json).value }));
 }
 
 const isSame = (a: unknown, b: unknown) => JSON.stringify(a) === JSON.stringify(b);
@@ -27,7 +36,7 @@ const isSame = (a: unknown, b: unknown) => JSON.stringify(a) === JSON.stringify(
  * refuses it if anyone has written meanwhile. Only `keepMine` moves a draft past someone else's edit.
  */
 export function useDraft<Value>({ name, stored, write, path, onSaved }: DraftOptions<Value>) {
-  const key = `draft:${useViewer().user}:${name}`;
+  const key = useKey(name);
   const [draft, setDraft] = useState<Versioned<Value> | null>(() => JSON.parse(localStorage.getItem(key) ?? "null"));
   const latest = useRef(draft);
 
@@ -54,19 +63,18 @@ export function useDraft<Value>({ name, stored, write, path, onSaved }: DraftOpt
     onSuccess: onSaved,
     // A conflict is shown with the other text, once that has been fetched.
     async onError(error) {
-      if (error instanceof ApiError && error.status === 409) await refresh(path);
-      else toast.error(error);
+      await refresh(path);
+      if (!(error instanceof ApiError && error.status === 409)) toast.error(error);
     },
   });
 
   const isDirty = !!draft && !isSame(draft.value, stored.value);
-  const hasConflict = isDirty && draft.version !== stored.version && !saving.isPending;
+  const hasConflict = isDirty && !!stored.version && draft.version !== stored.version && !saving.isPending;
   return {
     value: draft?.value ?? stored.value,
     isDirty,
     hasConflict,
     isSaving: saving.isPending,
-    isGone: saving.error instanceof ApiError && saving.error.status === 404,
     edit(value: Value) {
       const isBack = isSame(value, stored.value) && !saving.isPending;
       keep(isBack ? null : { value, version: isDirty ? draft.version : stored.version });
