@@ -7,15 +7,19 @@ import { LegacyJsonRpcTransportHandler } from "@a2a-js/sdk/compat/v0_3/server";
 import { AgentEvent, DefaultRequestHandler, InMemoryTaskStore, ServerCallContext } from "@a2a-js/sdk/server";
 import { expect, onTestFinished, test } from "vitest";
 import { exchange, health, sees } from "./faults/support.ts";
+import { startModelStub } from "./support/model-stub/index.ts";
 import { startTelegramGateway, USERS } from "./support/telegram-gateway.ts";
+
+/** Denied at once, with no person to slow the exchange down. */
+const UNSHOWABLE = { tool: "Bash", summary: "`".repeat(50), reason: "" };
 
 /** `respond` takes a message's text and gives the task's next state and words. */
 async function startForeignAgent(respond) {
   const agent = { url: "", isAsleep: false };
   const card = { name: "foreign", description: "", version: "1", protocolVersion: "0.3.0", capabilities: {} };
   const execute = async ({ taskId, contextId, userMessage }, bus) => {
-    const [state, text] = await respond(userMessage.parts[0].content.value);
-    const message = { messageId: randomUUID(), role: "ROLE_AGENT", parts: [{ text }] };
+    const [state, text, metadata] = await respond(userMessage.parts[0].content.value);
+    const message = { messageId: randomUUID(), role: "ROLE_AGENT", parts: [{ text }], metadata };
     const status = { state: `TASK_STATE_${state}`, message };
     bus.publish(AgentEvent.task(Task.fromJSON({ id: taskId, contextId, status })));
     bus.finished();
@@ -35,8 +39,10 @@ async function startForeignAgent(respond) {
 
 test("a chat sees the wait and answers the agent's question; a loop through it ends, and people are served", async () => {
   let bounces = 0;
+  let nags = 0;
   const foreign = await startForeignAgent(async (text) => {
     if (text === "paint") return ["INPUT_REQUIRED", "Which colour?"];
+    if (text === "nag" || text === "deny") return ["INPUT_REQUIRED", `Number ${++nags}`, { approval: UNSHOWABLE }];
     if (text !== "bounce") return ["COMPLETED", `Painted it ${text}.`];
     bounces++;
     const message = { messageId: randomUUID(), role: "ROLE_USER", parts: [{ text: BOUNCE }] };
@@ -45,7 +51,11 @@ test("a chat sees the wait and answers the agent's question; a loop through it e
     return ["COMPLETED", body.result.task.artifacts[0].parts[0].text];
   });
   const BOUNCE = 'CALL[[delegate {"agent":"foreign/","task":"bounce"}]]';
+  const stub = await startModelStub();
+  onTestFinished(() => stub.close());
   const { gateway, chat } = await startTelegramGateway({
+    providers: { stub: { api: "anthropic", baseUrl: `${stub.url}/v1`, apiKey: "dummy" } },
+    agents: { main: { runtime: "api", provider: "stub", model: "stub-model" } },
     users: { ...USERS, foreign: {} },
     mesh: { peers: [{ name: "foreign", url: foreign.url, users: ["foreign"] }] },
   });
@@ -59,6 +69,8 @@ test("a chat sees the wait and answers the agent's question; a loop through it e
 
   expect((await gateway.execute(BOUNCE)).response).toContain("already has 8 tasks");
   expect(bounces).toBe(9);
+  await exchange(chat, "/mesh foreign nag", "asked more than 100 times");
+  expect(nags).toBe(101);
   await exchange(chat, "SAY[[still here]]", "still here");
   await expect.poll(async () => (await health(gateway)).turns).toEqual({ running: 0, queued: 0 });
-}, 60_000);
+}, 120_000);

@@ -2,10 +2,9 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
+import Database from "better-sqlite3";
 import { expect, onTestFinished, test } from "vitest";
 import { OWNER_TOKEN, prepareGateway, startGateway } from "./support/gateway.ts";
-
-const PATIENCE = { timeout: 20_000 };
 
 /** Brackets are escaped, so that a directive inside the task is the delegate's and not the caller's. */
 function delegate(agent, task) {
@@ -14,10 +13,12 @@ function delegate(agent, task) {
 }
 
 async function startPair() {
-  const config = { agents: { main: { mode: "yolo" } }, users: { peer: { trusted: true, maxMode: "yolo" }, kid: {} } };
+  const users = { peer: { trusted: true, maxMode: "yolo" }, helper: {}, kid: {} };
+  const config = { agents: { main: { mode: "yolo", rateLimit: { perMinute: 100 } } }, users };
   const [near, far] = await Promise.all([startGateway(config), startGateway(config)]);
   const link = async (from, name, to) => {
-    const peers = [{ name, url: to.url, token: await to.tokenFor("peer"), users: ["peer"] }];
+    const { token } = (await to.request("POST", "/api/v1/tokens", { user: "peer", peer: true })).body;
+    const peers = [{ name, url: to.url, token, users: ["peer", "helper"] }];
     from.configure({ node: { bind: new URL(from.url).host }, mesh: { peers } });
   };
   await link(near, "far", far);
@@ -35,8 +36,15 @@ async function begin(gateway, query, session) {
 }
 
 async function approvalAt(gateway) {
-  await expect.poll(async () => (await get(gateway, "/api/v1/approvals")).approvals, PATIENCE).toHaveLength(1);
+  await expect.poll(async () => (await get(gateway, "/api/v1/approvals")).approvals).toHaveLength(1);
   return (await get(gateway, "/api/v1/approvals")).approvals[0];
+}
+
+function remoteIdsAt(gateway) {
+  const database = new Database(join(gateway.home, "trunkline.db"), { readonly: true });
+  const ids = database.prepare("SELECT task ->> 'remoteId' FROM mesh_tasks").pluck().all();
+  database.close();
+  return ids;
 }
 
 async function serve(handler) {
@@ -59,6 +67,22 @@ test("gateways delegate to each other, within the originator's rights and the ho
   expect((await near.execute(delegate("far/main", "hi"), "kid", asKid)).response).toContain('no peer "far"');
   expect((await near.request("POST", "/mesh/task", { peer: "far", message: "hi" }, asKid)).status).toBe(404);
 
+  const { token } = near.config.mesh.peers[0];
+  expect((await far.request("POST", "/task", { message: "hi" }, { token })).status).toBe(401);
+
+  const told = await near.request("POST", "/mesh/task", { peer: "far", message: "My pelican is ill. SAY[[noted]]" });
+  expect(told.body.tokensUsed).toBeGreaterThan(0);
+  const asHelper = { token: await near.tokenFor("helper") };
+  const searched = await near.execute('/mesh far CALL[[search_history {"words": "pelican"}]]', "helper", asHelper);
+  expect(searched.response).toContain("Nothing was found");
+
+  // This gateway is trusted there, but its helper is not trusted here.
+  const untrusted = near.execute("/mesh far RUN[[touch marker]]", "helper", asHelper);
+  const forOwner = await approvalAt(far);
+  expect((await get(near, "/api/v1/approvals")).approvals).toEqual([]);
+  await far.request("POST", `/api/v1/approvals/${forOwner.id}`, { decision: "deny" });
+  expect((await untrusted).state).toBe("done");
+
   // Left to itself, the far agent would ask nobody.
   await near.execute("/mode ask");
   const asked = near.execute(delegate("far/main", "RUN[[touch marker]]"));
@@ -70,9 +94,9 @@ test("gateways delegate to each other, within the originator's rights and the ho
   expect(existsSync(join(far.workspace(), "marker"))).toBe(true);
 
   const turn = await begin(near, delegate("far/main", "HANG[[]]"), "default");
-  await expect.poll(() => running(far), PATIENCE).toBe(1);
+  await expect.poll(() => running(far)).toBe(1);
   await near.request("POST", `${turn}/cancel`);
-  await expect.poll(() => running(far), PATIENCE).toBe(0);
+  await expect.poll(() => running(far)).toBe(0);
 
   writeFileSync(join(near.workspace(), "data.csv"), "sent");
   writeFileSync(join(far.workspace(), "data.csv"), "returned");
@@ -80,36 +104,56 @@ test("gateways delegate to each other, within the originator's rights and the ho
   const [arrived] = /\/[\w/-]+-data\.csv/.exec(JSON.stringify(far.claudeLog("prompt")));
   expect(readFileSync(arrived, "utf8")).toBe("sent");
   expect(await get(near, /\/api\/v1\/files\/\w+/.exec(body.content)[0])).toBe("returned");
-}, 60_000);
+}, 120_000);
 
 test("work waits for a sleeping peer, outlasts a restart of either side, and ends at its deadline", async () => {
   const { near, far } = await startPair();
   await far.stop();
   const turn = await begin(near, "/mesh far/main SAY[[awake]]", "default");
-  await expect.poll(async () => (await get(near, "/mesh"))[0].tasks[0]?.state, PATIENCE).toBe("waiting");
+  await expect.poll(async () => (await get(near, "/mesh"))[0].tasks[0]?.state).toBe("waiting");
   expect((await near.execute("/mesh")).response).toMatch(/cannot be reached[\s\S]*waits .* more/);
   expect((await get(near, "/health")).mesh).toMatchObject([{ name: "far", healthy: false, waiting: 1 }]);
   await near.stop();
   await far.start();
   await near.start();
-  await expect.poll(() => get(near, turn), PATIENCE).toMatchObject({ state: "done", response: "awake" });
+  await expect.poll(() => get(near, turn)).toMatchObject({ state: "done", response: "awake" });
   expect(far.claudeLog("prompt")).toHaveLength(1);
 
   await begin(near, delegate("far/main", "RUN[[echo >> runs; until [ -e go ]; do sleep 0.05; done ]]"), "default");
   const runs = join(far.workspace(), "runs");
-  await expect.poll(() => existsSync(runs), PATIENCE).toBe(true);
+  await expect.poll(() => existsSync(runs)).toBe(true);
   await near.kill();
   await near.start();
   const [adopted] = (await get(near, "/mesh"))[0].tasks;
   writeFileSync(join(far.workspace(), "go"), "");
-  await expect.poll(() => get(near, `/api/v1/turns/${adopted.turn_id}`), PATIENCE).toMatchObject({ state: "done" });
+  await expect.poll(() => get(near, `/api/v1/turns/${adopted.turn_id}`)).toMatchObject({ state: "done" });
   expect(readFileSync(runs, "utf8")).toBe("\n");
+
+  const cut = near.execute("/mesh far RUN[[echo >> runs; until [ -e never ]; do sleep 0.05; done ]]");
+  await expect.poll(() => readFileSync(runs, "utf8")).toBe("\n\n");
+  await far.kill();
+  await far.start();
+  expect((await cut).error).toMatch(/far did not finish.*Interrupted/i);
+  expect(readFileSync(runs, "utf8")).toBe("\n\n");
+
+  // It had not acted, so the peer runs it again on waking, until the cancel arrives.
+  const prompts = far.claudeLog("prompt").length;
+  const unwanted = await begin(near, "/mesh far HANG[[]]", "default");
+  await expect.poll(() => far.claudeLog("prompt")).toHaveLength(prompts + 1);
+  await expect.poll(() => remoteIdsAt(near)).toEqual([expect.any(String)]);
+  const [remoteId] = remoteIdsAt(near);
+  await far.kill();
+  await near.request("POST", `${unwanted}/cancel`);
+  await Promise.all([near.stop(), far.start()]);
+  expect((await get(far, `/api/v1/turns/${remoteId}`)).state).toMatch(/queued|running/);
+  await near.start();
+  await expect.poll(() => get(far, `/api/v1/turns/${remoteId}`)).toMatchObject({ state: "cancelled" });
 
   await far.stop();
   near.configure({ mesh: { ...near.config.mesh, waitSeconds: 0.1 } });
   const { stderr, code } = await near.cli("daemon", "send", "main", "hi", "--peer", "far");
   expect([stderr, code]).toEqual([expect.stringMatching(/The task waits[\s\S]*given up/), 1]);
-}, 60_000);
+}, 120_000);
 
 test("mesh add checks the peer, keeps its token in .env, and sends it to no other origin", async () => {
   const far = await startGateway();
@@ -134,4 +178,4 @@ test("mesh add checks the peer, keeps its token in .env, and sends it to no othe
   const problems = (await get(near, "/mesh")).map(({ problem }) => problem);
   expect(problems).toEqual([expect.stringContaining("another origin"), expect.stringContaining("redirects")]);
   expect(leaks).toBe(0);
-}, 60_000);
+});

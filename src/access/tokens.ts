@@ -19,10 +19,15 @@ export const tokenSchema: Schema = {
   ],
 };
 
-/** A script's bearer token, a browser's cookie, or the one-time link that is traded for a cookie. */
-type TokenKind = "api" | "cookie" | "link";
+/** A script's or a peer's bearer token, a browser's cookie, or the one-time link that is traded for a cookie. */
+type TokenKind = "api" | "peer" | "cookie" | "link";
 
-export const TOKEN_LIFETIME_MS = { api: undefined, cookie: 30 * 86_400_000, link: 5 * 60_000 } as const;
+export const TOKEN_LIFETIME_MS = {
+  api: undefined,
+  peer: undefined,
+  cookie: 30 * 86_400_000,
+  link: 5 * 60_000,
+} as const;
 
 export interface TokenRecord {
   id: string;

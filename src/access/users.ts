@@ -40,7 +40,8 @@ export function refreshPrincipal(config: Config, stored: Principal): Principal |
   const current = principalOf(config, stored.id);
   if (!current) return undefined;
   const trusted = current.trusted && stored.trusted;
-  return { ...current, trusted, maxMode: lowerMode(current.maxMode, stored.maxMode) };
+  const { hops, isShared } = stored;
+  return { ...current, trusted, maxMode: lowerMode(current.maxMode, stored.maxMode), hops, isShared };
 }
 
 /** The user, blocked or not, who has this identity (`telegram:1001`). */

@@ -120,6 +120,7 @@ function addUsers(program: Command): void {
     .command("token [name]")
     .description("make an API token with a user's rights; without a name, list tokens and logins")
     .option("--label <text>", "what it is for")
+    .option("--peer", "for another machine: it works only for A2A")
     .option("--revoke <id>", "revoke this token or login")
     .option("--json", "print JSON")
     .action(run(access, "token"));

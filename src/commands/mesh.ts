@@ -38,6 +38,7 @@ export function meshCommand(parts: Pipeline, peers: Peers, outgoing: Outgoing): 
       const live = parts.executor.liveIn(turn.sessionId);
       if (!target || !text || !live) throw new UserError("invalid", "Write `/mesh <peer>[/<agent>] <task>`.");
       const answer = await live.waitFor(outgoing.run(live, target, text));
+      turn.usage = answer.usage ?? null;
       for (const file of answer.files) share(parts, turn, file);
       const links = answer.files.map(({ id, name }) => `[${escapeMarkdown(name)}](/api/v1/files/${id})`);
       return [answer.text || "Done, with nothing to say.", ...(turn.origin.address ? [] : links)].join("\n\n");

@@ -22,4 +22,8 @@ export interface Principal {
   /** The agents that they may use. Absent for all. */
   agents?: string[];
   pin?: { agent?: string; runtime?: string; model?: string };
+  /** How many times the request has passed between machines. Whatever is begun for it inherits the count. */
+  hops?: number;
+  /** Another gateway asks for any one of its people, so nothing is private to this user: it would reach the others. */
+  isShared?: boolean;
 }

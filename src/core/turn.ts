@@ -86,8 +86,8 @@ export interface Origin {
   urgent?: boolean;
   /** The runtime began this turn by itself, so the text is not sent to it. */
   unasked?: boolean;
-  /** It is an A2A task. `hops` counts its passes between machines, and the ids are the caller's. */
-  mesh?: { hops: number; contextId: string; messageId: string };
+  /** It is an A2A task. The ids are the caller's. */
+  mesh?: { contextId: string; messageId: string };
   /** Another turn waits for this one's answer. */
   delegation?: {
     /** The agents that handed it on, in order. */

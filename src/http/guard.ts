@@ -19,6 +19,8 @@ declare module "hono" {
 }
 
 export const LOGIN_COOKIE = "trunkline_login";
+/** All that a peer's token opens: A2A, which keeps to `mesh.share`, and the files that its tasks link to. */
+const PEER_PATHS = /^\/(a2a|api\/v1\/files\/\w+)$/;
 
 export function bearerOf(context: Context): string | undefined {
   return /^Bearer\s+(\S+)\s*$/i.exec(context.req.header("authorization") ?? "")?.[1];
@@ -66,7 +68,10 @@ export class Guard {
   /** A wrong bearer token does not fall back on the cookie. */
   identify(context: Context): Principal | undefined {
     const bearer = bearerOf(context);
-    if (bearer) return this.#tokens.verify("api", bearer);
+    if (bearer) {
+      const asPeer = PEER_PATHS.test(context.req.path) ? this.#tokens.verify("peer", bearer) : undefined;
+      return asPeer ?? this.#tokens.verify("api", bearer);
+    }
     const cookie = getCookie(context, LOGIN_COOKIE);
     return cookie ? this.#tokens.verify("cookie", cookie) : undefined;
   }

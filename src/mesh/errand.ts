@@ -5,6 +5,7 @@ import { unlessAborted } from "../core/async.ts";
 import { UserError } from "../core/errors.ts";
 import { newId } from "../core/ids.ts";
 import { escapeMarkdown } from "../core/markdown.ts";
+import type { Usage } from "../core/runtime.ts";
 import { clip, formatDuration } from "../core/text.ts";
 import { chatOf } from "../core/turn.ts";
 import { whyUnshowable } from "../sessions/approvals/card.ts";
@@ -14,11 +15,13 @@ import type { Attachment } from "../workspaces/attachments.ts";
 import { type FileParts, filePart, filesAmong, saveFile, textOf, textPart } from "./content.ts";
 import { PeerLink, Unreachable } from "./link.ts";
 import type { OutgoingRecords, OutgoingTask } from "./records.ts";
-import { requestSchema } from "./terms.ts";
+import { requestSchema, usageSchema } from "./terms.ts";
 
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 15_000;
 const MAX_QUESTION_CHARS = 10_000;
+/** Ends an exchange with a peer that meets every answer with another request. */
+const MAX_REQUESTS = 100;
 const UNDER_WAY = [
   TaskState.TASK_STATE_UNSPECIFIED,
   TaskState.TASK_STATE_SUBMITTED,
@@ -29,6 +32,8 @@ const UNDER_WAY = [
 export interface PeerAnswer {
   text: string;
   files: Attachment[];
+  /** As the peer counted it, if it says. */
+  usage?: Usage;
 }
 
 type Parts = Pipeline & FileParts & { records: OutgoingRecords };
@@ -41,6 +46,7 @@ export class Errand {
   readonly #link: PeerLink;
   /** The status messages that have been dealt with. */
   readonly #seen = new Set<string | undefined>();
+  #toldOfOwners = false;
 
   constructor(parts: Parts, live: LiveTurn, peer: Peer, task: OutgoingTask) {
     this.#parts = parts;
@@ -69,7 +75,8 @@ export class Errand {
     }
     // A streamed artifact is stored as its chunks.
     const text = artifacts.flatMap(({ parts }) => textOf(parts, "") || []).join("\n\n") || textOf(closing);
-    return this.#answerOf(text, [...artifacts.flatMap(({ parts }) => parts), ...closing]);
+    const answer = await this.#answerOf(text, [...artifacts.flatMap(({ parts }) => parts), ...closing]);
+    return { ...answer, usage: usageSchema.safeParse(remote.metadata).data };
   }
 
   async #send(): Promise<Message | Task> {
@@ -89,10 +96,14 @@ export class Errand {
     const identity = message?.messageId ?? status?.timestamp;
     if (status?.state !== TaskState.TASK_STATE_INPUT_REQUIRED || this.#seen.has(identity)) return false;
     this.#seen.add(identity);
+    if (this.#seen.size > MAX_REQUESTS) {
+      throw new UserError("rate_limited", `${this.#task.peer} asked more than ${MAX_REQUESTS} times in one task.`);
+    }
     const { request, mayAnswer, approval, question } =
       requestSchema.safeParse(message?.metadata).data ?? requestSchema.parse({});
     if (!mayAnswer) {
-      this.#announce(`Waiting for the approval of an owner on ${this.#task.peer}.`);
+      if (!this.#toldOfOwners) this.#announce(`Waiting for the approval of an owner on ${this.#task.peer}.`);
+      this.#toldOfOwners = true;
       return false;
     }
     const text = approval

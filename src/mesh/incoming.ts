@@ -58,10 +58,11 @@ async function begin(parts: IncomingParts, caller: Principal, message: Message, 
   for (const part of filesAmong(message.parts)) files.push(await saveFile(parts, sessionId, part));
 
   const { hops, unattended, maxMode, trusted } = terms;
-  const sender = { ...caller, maxMode: lowerMode(caller.maxMode, maxMode), trusted: caller.trusted && trusted };
-  // Only a gateway counts hops, and it never comes back to a context.
-  const oneShot = message.metadata?.hops !== undefined;
-  const origin = { source: "a2a", unattended, oneShot, mesh: { hops, contextId, messageId } };
+  // Only a gateway counts hops. It speaks for many people, and never comes back to a context.
+  const isGateway = message.metadata?.hops !== undefined;
+  const rights = { maxMode: lowerMode(caller.maxMode, maxMode), trusted: caller.trusted && trusted };
+  const sender = { ...caller, ...rights, hops, isShared: isGateway };
+  const origin = { source: "a2a", unattended, oneShot: isGateway, mesh: { contextId, messageId } };
   const input = { ...withFiles(textOf(message.parts), origin, files), sender, key, plain: true };
   return store.transaction(
     () =>

@@ -78,10 +78,15 @@ export class Outgoing {
   start(): void {
     for (const task of this.#records.all()) {
       const turn = this.#parts.turnRecords.get(task.turnId);
-      if (task.abandoned || (turn && !hasEnded(turn))) continue;
-      if (turn?.state === "interrupted") this.#adopt(task, turn);
-      else void this.#abandon(task);
+      if (task.abandoned || turn?.state !== "interrupted") continue;
+      try {
+        this.#adopt(task, turn);
+      } catch (error) {
+        this.#parts.log.warn({ err: error, turn: turn.id }, "A peer's task could not be picked up again");
+        void this.#abandon(task);
+      }
     }
+    void this.#sweep();
     this.#sweeper = setInterval(() => void this.#sweep(), SWEEP_MS).unref();
   }
 
@@ -104,11 +109,10 @@ export class Outgoing {
   }
 
   #termsFor(turn: Turn, sender: Principal, peer: string): Terms {
-    const { sessions, turnRecords } = this.#parts;
+    const { sessions } = this.#parts;
     const config = this.#parts.config.current;
     const { delegation, unattended = false, mode } = turn.origin;
-    const root = delegation ? turnRecords.get(delegation.root.turnId) : turn;
-    const hops = (root?.origin.mesh?.hops ?? 0) + 1;
+    const hops = (sender.hops ?? 0) + 1;
     const { maxHops } = config.mesh;
     if (hops > maxHops) {
       throw new UserError(
@@ -149,9 +153,14 @@ export class Outgoing {
     await this.#cancel(task);
   }
 
+  /** Also finds the task of a turn that ended without getting back to it, as one that is cancelled in the queue does. */
   async #sweep(): Promise<void> {
-    const abandoned = this.#records.all().filter((task) => task.abandoned);
-    await Promise.allSettled(abandoned.map((task) => this.#cancel(task)));
+    const settle = async (task: OutgoingTask) => {
+      if (task.abandoned) return this.#cancel(task);
+      const turn = this.#parts.turnRecords.get(task.turnId);
+      if (!turn || (hasEnded(turn) && turn.state !== "interrupted")) await this.#abandon(task);
+    };
+    await Promise.allSettled(this.#records.all().map(settle));
   }
 
   /** The record stays only while the peer cannot be told. A send that is still under way stores it again. */

@@ -66,13 +66,14 @@ export class TaskView {
     const status = this.#status(turn);
     const input = messageOf(turn, turn.origin.mesh?.messageId ?? "", turn.text, { role: "ROLE_USER" });
     const answer = text ? [answerArtifact(text)] : [];
+    const { inputTokens = 0, outputTokens = 0 } = turn.usage ?? {};
     return {
       id: turn.id,
       contextId: contextOf(turn),
       status,
       history: historyLength > 0 ? [input] : [],
       artifacts: includeArtifacts ? [...answer, ...(await this.#files(turn, linksOnly))] : [],
-      metadata: { agent: turn.agent, tokens: turn.usage ? turn.usage.inputTokens + turn.usage.outputTokens : 0 },
+      metadata: { agent: turn.agent, inputTokens, outputTokens },
     };
   }
 

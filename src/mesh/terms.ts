@@ -29,6 +29,9 @@ export const requestSchema = z.object({
   question: z.object({ text: z.string(), options: z.array(z.string()).max(50) }).optional(),
 });
 
+/** The metadata of a gateway's task. */
+export const usageSchema = z.object({ inputTokens: z.int().nonnegative(), outputTokens: z.int().nonnegative() });
+
 export function sharedAgents({ mesh, defaultAgent }: Config): string[] {
   return mesh.share ?? [defaultAgent];
 }

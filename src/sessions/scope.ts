@@ -21,6 +21,7 @@ export function isGroupScope(scope: string): boolean {
 export function scopesAt(origin: Pick<Origin, "group" | "address" | "delegation">, sender: Principal): string[] {
   const chat = chatOf(origin);
   if (origin.group && chat) return [groupScope(chat)];
+  if (sender.isShared) return [];
   const own = privateScope(sender.id);
   return sender.role === "owner" ? [own, privateScope(LOCAL_OWNER.id)] : [own];
 }

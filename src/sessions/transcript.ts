@@ -145,7 +145,7 @@ export class Transcript {
   /** The newest messages that hold all the words. Without `scopes`, anyone's. */
   search(words: string, scopes: string[] | undefined, limit: number, snippetWords = 16): SearchHit[] {
     const terms = matchAllWords(words);
-    if (!terms) return [];
+    if (!terms || scopes?.length === 0) return [];
     const within = scopes ? ` AND scopeWord : (${scopes.map(scopeWord).join(" OR ")})` : "";
     return this.#store.all(
       `SELECT id, sessionId, role, atMs, snippet(message_words, 0, '', '', '…', ?) AS snippet

@@ -31,6 +31,7 @@ export function scheduleTool({ config, sessions, jobs }: Pick<Scheduler, "config
       const address = chatOf(origin);
       const deliver = address && formatAddress(address);
       jobs.requireEnabled();
+      if (sender.isShared) throw new UserError("forbidden", "A task from another gateway cannot use the schedule.");
       if (action === "list") {
         const shown = jobs
           .list(sender)

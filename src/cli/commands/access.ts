@@ -24,8 +24,11 @@ export function approve(code: string | undefined, options: { role?: string; user
   });
 }
 
-export function token(user: string | undefined, options: { label?: string; revoke?: string; json?: boolean }) {
-  const { label, revoke, json } = options;
+export function token(
+  user: string | undefined,
+  options: { label?: string; peer?: boolean; revoke?: string; json?: boolean },
+) {
+  const { label, peer, revoke, json } = options;
   return withGateway(locateHome(), async ({ client }) => {
     if (revoke !== undefined) {
       await client.call("DELETE", `/api/v1/tokens/${encodeURIComponent(revoke)}`);
@@ -36,7 +39,7 @@ export function token(user: string | undefined, options: { label?: string; revok
       const { tokens } = await client.get<{ tokens: Listed[] }>("/api/v1/tokens");
       return printList(tokens, json, (one) => [one.id, one.kind, one.user, one.created_at, one.label]);
     }
-    const made = await client.post<{ id: string; token: string }>("/api/v1/tokens", { user, label });
+    const made = await client.post<{ id: string; token: string }>("/api/v1/tokens", { user, label, peer });
     note(`Token ${made.id} has the rights of ${user}. It is shown only this once.`);
     return json ? printJson(made) : print(made.token);
   });

@@ -43,12 +43,16 @@ export function accessRoutes(parts: Pick<Pipeline, "config" | "pairing" | "stran
       path: "/api/v1/tokens",
       summary: "Make an API token with a user's rights. It is shown only this once",
       access: "owner",
-      body: z.object({ user: z.string(), label: z.string().max(200).optional() }),
+      body: z.object({
+        user: z.string(),
+        label: z.string().max(200).optional(),
+        peer: z.boolean().optional().describe("It works only for A2A."),
+      }),
       reply: z.object({ id: z.string(), token: z.string() }),
       status: 201,
-      handle({ body: { user, label } }) {
+      handle({ body: { user, label, peer } }) {
         if (!principalOf(config.current, user)) throw new UserError("not_found", `There is no user "${user}".`);
-        const { id, secret } = tokens.issue("api", user, label);
+        const { id, secret } = tokens.issue(peer ? "peer" : "api", user, label);
         return { id, token: secret };
       },
     }),

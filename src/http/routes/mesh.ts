@@ -8,7 +8,7 @@ import { MAX_MESSAGE_BYTES } from "../../mesh/terms.ts";
 import { openSession } from "../../sessions/direct.ts";
 import { EventStream } from "../event-stream.ts";
 import { isoTime, type Route, route } from "../route.ts";
-import { taskReply } from "./turns.ts";
+import { taskReply, viewTask } from "./turns.ts";
 
 const loadServer = () => import("../../mesh/server.ts");
 const word = z.string().regex(/^[^\s/]+$/, "write a name, with no space or slash");
@@ -115,9 +115,7 @@ export function meshRoutes(parts: IncomingParts, peers: Peers, outgoing: Outgoin
             origin: { source: "http" },
           }),
         );
-        const { response, error, createdAtMs, sessionId } = await intake.outcome(id);
-        const duration = Date.now() - createdAtMs;
-        return { content: response ?? "", error: error ?? undefined, tokensUsed: 0, duration, session_id: sessionId };
+        return viewTask(await intake.outcome(id));
       },
     }),
   ];

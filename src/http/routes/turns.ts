@@ -17,6 +17,11 @@ export const taskReply = z.object({
   session_id: z.string().optional(),
 });
 
+export function viewTask(turn: Turn): z.input<typeof taskReply> {
+  const { response = "", error, tokens = 0, session_id } = viewTurn(turn);
+  return { content: response, error, tokensUsed: tokens, duration: Date.now() - turn.createdAtMs, session_id };
+}
+
 export function turnRoutes(parts: Pipeline): Route[] {
   const { store, turnRecords, executor, intake } = parts;
 
@@ -40,15 +45,7 @@ export function turnRoutes(parts: Pipeline): Route[] {
           const origin = { source: "http", oneShot: !body.session_id };
           return intake.submit({ session, sender, text: body.message, origin, plain: true });
         });
-        const turn = await intake.outcome(id);
-        const { response = "", error, tokens = 0, session_id } = viewTurn(turn);
-        return {
-          content: response,
-          error,
-          tokensUsed: tokens,
-          duration: Date.now() - turn.createdAtMs,
-          session_id,
-        };
+        return viewTask(await intake.outcome(id));
       },
     }),
     route({

@@ -62,8 +62,8 @@ export class Journal {
   }
 
   /** Inside the commit that ends the turn. The files are written later. */
-  add({ id, scope, agent, origin, messageId, createdAtMs }: Turn): void {
-    if (origin.unattended || origin.delegation || origin.compacts || messageId === null) return;
+  add({ id, scope, agent, sender, origin, messageId, createdAtMs }: Turn): void {
+    if (origin.unattended || origin.delegation || origin.compacts || sender.isShared || messageId === null) return;
     const sql = "INSERT INTO raw_entries (turnId, scope, agent, atMs) VALUES (?, ?, ?, ?)";
     this.#parts.store.run(sql, id, scope, agent, createdAtMs);
   }

@@ -47,7 +47,8 @@ export class Meter implements TurnExtension {
 
   onFinish(turn: Turn, outcome: Outcome): void {
     const { ledger, budgets } = this.#parts;
-    if (!turn.usage) return;
+    // A command's usage is what a peer reported, and counts there.
+    if (!turn.usage || turn.kind === "command") return;
     ledger.add(turn);
     for (const cap of budgets.on(turn)) {
       if (budgets.isNews(cap)) this.#announce(cap, turn, outcome);
