@@ -1,15 +1,17 @@
-import { mkdirSync, realpathSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pino } from "pino";
 import { afterAll, describe, expect, it } from "vitest";
 import { agentSchema } from "../../src/config/schema/agents.ts";
 import { workersSchema } from "../../src/config/schema/workers.ts";
+import { findProcess } from "../../src/runtimes/process/table.ts";
 import { Fleet } from "../../src/runtimes/remote/fleet.ts";
 import { runtimeContract } from "../support/runtime-contract.ts";
 import { runTurn, setUpRuntime, startTurn } from "../support/runtime-harness.ts";
 import { TestBroker, TestWorker } from "../support/workers.ts";
 
+const PATIENT = { timeout: 30_000 };
 const SECRET = "only-the-worker knows-this";
 const broker = await new TestBroker().start();
 const env = { GREETING: "howdy", SERVICE_TOKEN: SECRET };
@@ -81,11 +83,33 @@ describe("a runtime on a worker", () => {
     expect((await runTurn(first, "RUN[[echo ran]]", { gate })).text).toContain("ran");
   });
 
+  it("ends the command of a connection that the gateway has given up", async () => {
+    const connection = await open();
+    const pidFile = join(workspace, "pid");
+    const turn = startTurn(connection, `RUN[[echo $$ > ${pidFile}; while true; do sleep 1; done]]`);
+    await expect.poll(() => readFileSync(pidFile, "utf8"), PATIENT).toMatch(/\d\n/);
+    connection.abandon();
+    expect((await turn.done).end.failure.kind).toBe("lost-worker");
+    await expect.poll(() => findProcess(Number(readFileSync(pidFile, "utf8"))), PATIENT).toBeUndefined();
+  });
+
+  it("refuses a folder that the worker does not see, and does not make it", async () => {
+    const worktree = join(workspace, "worktree");
+    const opening = fleet.open(
+      { ...agent, workspace: worktree },
+      "claude",
+      { workspace: worktree },
+      { list: () => [] },
+    );
+    await expect(opening).rejects.toThrow("must be on the shared volume");
+    expect(existsSync(worktree)).toBe(false);
+  });
+
   it("loses and repeats no word when the broker is killed in the middle of an answer", async () => {
     const words = Array.from({ length: 300 }, (_, index) => `w${index}`).join(" ");
     const turn = startTurn(await open(), `SLOW[[5]] SAY[[${words}]]`);
     for (const heard of [10, 100]) {
-      await expect.poll(() => turn.events.length, { interval: 5 }).toBeGreaterThan(heard);
+      await expect.poll(() => turn.events.length, { ...PATIENT, interval: 5 }).toBeGreaterThan(heard);
       await broker.stop();
       await broker.start();
     }

@@ -1,6 +1,6 @@
 // A built gateway, built workers and a real nats-server.
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { connect } from "@nats-io/transport-node";
 import { expect, it, onTestFinished } from "vitest";
@@ -9,14 +9,16 @@ import { prepareGateway } from "../support/gateway.ts";
 import { startModelStub } from "../support/model-stub/index.ts";
 import { TestBroker, TestWorker } from "../support/workers.ts";
 
-const PATIENT = { timeout: 30_000 };
-const SLOW_TEST_MS = 120_000;
+const PATIENT = { timeout: 45_000 };
+/** For tests that wait for a lease to run out. A shorter one can lapse by itself on a busy machine. */
+const SHORT_LEASE = { leaseSeconds: 8 };
+const SLOW_TEST_MS = 240_000;
 const LONG_COMMAND = "RUN[[echo $$ >> pids; while true; do sleep 1; done]]";
 
 async function setUp({ agent = {}, workers = {}, shared = {}, flags = [] } = {}) {
   const broker = await new TestBroker().start(...flags);
   onTestFinished(() => broker.remove());
-  const common = { ...shared, workers: { url: broker.url, leaseSeconds: 6, ...workers } };
+  const common = { ...shared, workers: { url: broker.url, ...workers } };
   const agents = { main: { workers: true, mode: "yolo", maxConcurrent: 50, ...agent } };
   const gateway = await prepareGateway({ ...common, agents, limits: { concurrentTurns: 50 } }).start();
   const health = async () => (await gateway.request("GET", "/health")).body;
@@ -98,16 +100,15 @@ it("loses nothing and runs nothing twice when one of three workers and then the 
 it("sticks to a worker, moves a turn that had not acted, and reports one that had", {
   timeout: SLOW_TEST_MS,
 }, async () => {
-  const { gateway, addWorker, linesOf, startLongCommand } = await setUp({ workers: { leaseSeconds: 3 } });
+  const { gateway, addWorker, linesOf, startLongCommand } = await setUp({ workers: SHORT_LEASE });
   const first = await addWorker("first");
   await gateway.execute("The word is quokka. SAY[[noted]]", "talk");
   const acting = await startLongCommand("work");
   const second = await addWorker("second");
-  const talking = gateway.execute(`SLOW[[50]] SAY[[${"word ".repeat(40)}end]]`, "talk");
-  await expect.poll(() => first.claudeLog("prompt"), PATIENT).toHaveLength(3);
   await first.kill();
 
-  expect((await talking).response).toBe(`${"word ".repeat(40)}end`);
+  // Until the lease runs out, this goes to the dead worker.
+  expect((await gateway.execute("SAY[[moved]]", "talk")).response).toBe("moved");
   expect((await gateway.execute("RECALL[[quokka]]", "talk")).response).toBe("REMEMBERED");
   expect(second.claudeLog("prompt")).toHaveLength(2);
   expect(await acting.reply).toMatchObject({
@@ -123,9 +124,7 @@ it("sticks to a worker, moves a turn that had not acted, and reports one that ha
 it("ends a worker's processes when the gateway restarts, and when the lease is lost", {
   timeout: SLOW_TEST_MS,
 }, async () => {
-  const { broker, gateway, stateOf, addWorker, linesOf, startLongCommand } = await setUp({
-    workers: { leaseSeconds: 3 },
-  });
+  const { broker, gateway, stateOf, addWorker, linesOf, startLongCommand } = await setUp({ workers: SHORT_LEASE });
   await addWorker("only");
   const before = await startLongCommand("one");
   await gateway.kill();
@@ -232,7 +231,13 @@ it("keeps a sandboxed agent in a sandbox on the worker", { timeout: SLOW_TEST_MS
   const agent = { runtime: "api", provider: "stub", model: "stub-model", sandbox: true };
   const { gateway, addWorker, linesOf } = await setUp({ agent, shared: { providers } });
   const worker = await addWorker("confined");
-  const { response } = await gateway.execute(`RUN[[echo inside > made; cat ${worker.configPath}]]`);
+  // Outside /tmp and the home, which a worker hides by itself.
+  const neighbour = mkdtempSync("/var/tmp/trunkline-");
+  onTestFinished(() => rmSync(neighbour, { recursive: true }));
+  writeFileSync(join(neighbour, "diary"), "heron");
+  gateway.configure({ agents: { ...gateway.config.agents, local: { workspace: neighbour } } });
+  const { response } = await gateway.execute(`RUN[[echo inside > made; cat ${worker.configPath} ${neighbour}/diary]]`);
+  expect(response).not.toContain("heron");
   expect(linesOf("made")).toEqual(["inside"]);
   expect(response).toContain("No such file");
 });

@@ -98,6 +98,8 @@ export class RemoteConnection implements Connection {
   /** From here on the worker can get no call of this connection past the gate. */
   abandon(): void {
     this.#peer.connections.delete(this);
+    // The worker may be alive and not know that it was given up, and would keep the process for ever.
+    if (!this.#closing) this.#line.tell("close");
     this.#line.end();
     this.#turn?.lost.abort();
   }

@@ -81,7 +81,8 @@ export class Fleet {
     }
     const { workspace, model, systemPrompt, maxSteps } = launch;
     const opening = { agent: shareAgent(agent), runtime, workspace, model, systemPrompt, maxSteps };
-    const own = { tools: tools.list(), attachmentFolder: launch.sandbox?.attachmentFolder, resumeToken: saved?.own };
+    const { attachmentFolder, hidden } = launch.sandbox ?? {};
+    const own = { tools: tools.list(), attachmentFolder, hidden, resumeToken: saved?.own };
     return new RemoteConnection(peer, tools).open({ ...opening, ...own });
   }
 

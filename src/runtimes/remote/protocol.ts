@@ -55,6 +55,8 @@ export interface Opening {
   tools: ReturnType<GatewayTools["list"]>;
   /** For a sandbox: the conversation's folder of attachments on the gateway, which also tells conversations apart. */
   attachmentFolder?: string;
+  /** For a sandbox: what the gateway would hide. The shared volume may hold workspaces that a worker never serves. */
+  hidden?: string[];
   resumeToken?: string;
 }
 

@@ -6,6 +6,9 @@ import { agentSchema } from "../../../config/schema/agents.ts";
 import { RuntimeFailure } from "../../../core/runtime.ts";
 import type { ProbedAgent, SharedAgent } from "../protocol.ts";
 
+const UNSEEN_FOLDER =
+  "The worker does not see this conversation's folder. For worktrees, `worktrees` in the gateway's home must be on the shared volume too.";
+
 /** The worker's config with the gateway's agents in place of its own, which lend only `env` and `mcpServers`. */
 export class Guests {
   readonly #own: LiveConfig;
@@ -47,6 +50,8 @@ export class Guests {
   admit(shared: SharedAgent): Agent {
     const problem = this.#whatIsMissing(shared);
     if (problem) throw new RuntimeFailure("rejected", `The worker cannot run this agent. ${problem}`);
+    // A worktree was not there to be checked when the worker joined. An empty folder must not be made in its place.
+    if (!existsSync(shared.settings.workspace)) throw new RuntimeFailure("rejected", UNSEEN_FOLDER);
     return this.#add(shared);
   }
 

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Home } from "../../../config/home.ts";
@@ -172,6 +173,9 @@ export class Worker {
     const attachmentFolder = opening.attachmentFolder && this.#copies.folderFor(opening.attachmentFolder);
     const occupant = attachmentFolder ? { sessionId: attachmentFolder, attachmentFolder } : undefined;
     const launch = this.#runtimes.launchFor({ agent, runtime: runtimeName, model }, systemPrompt, occupant);
+    if (launch.sandbox) {
+      launch.sandbox.hidden = [...new Set([...launch.sandbox.hidden, ...(opening.hidden ?? []).filter(existsSync)])];
+    }
     return { agent: agent.id, runtimeName, runtime, launch };
   }
 }
