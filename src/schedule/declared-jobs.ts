@@ -1,3 +1,4 @@
+import { setImmediate as yieldToOthers } from "node:timers/promises";
 import type { Config } from "../config/config.ts";
 import { cronSchema } from "../config/schema/schedule.ts";
 import { messageOf } from "../core/errors.ts";
@@ -14,6 +15,8 @@ interface Declared extends Pick<Job, "id" | "source" | "spec" | "problem"> {
 
 type Parts = Pick<Pipeline, "store" | "config" | "log"> & { jobRecords: JobRecords; jobs: Jobs; files: WorkspaceFiles };
 
+/** Reading a schedule takes a millisecond or two, so thousands at once would hold up every turn. */
+const CHANGES_PER_COMMIT = 50;
 const NEVER: Understood = { timing: { kind: "once", atMs: 0 }, description: "Never" };
 
 function fromConfig(config: Config): Declared[] {
@@ -88,11 +91,15 @@ export class DeclaredJobs {
     const changes: (() => unknown)[] = [...stored.keys()]
       .filter((id) => !wanted.has(id))
       .map((id) => () => jobs.remove(id));
+    const commit = () => store.transaction(() => changes.splice(0).map((change) => change()));
     for (const declared of wanted.values()) {
       const change = await this.#changeFor(declared, stored.get(declared.id));
       if (change) changes.push(change);
+      if (changes.length < CHANGES_PER_COMMIT) continue;
+      commit();
+      await yieldToOthers();
     }
-    if (changes.length > 0) store.transaction(() => changes.map((change) => change()));
+    if (changes.length > 0) commit();
     this.#seen = sources;
 
     const broken = jobRecords.declared().filter(({ state, problem }) => state === "disabled" && problem);

@@ -139,7 +139,8 @@ export class JobRunner implements TurnExtension {
     if (spec.deliver) return contacts.resolve(spec.deliver, spec.agent);
     if (!config.current.agents.has(spec.agent)) return creator && contacts.ofUser(creator.id);
     if (!creator) return ownersErrand(this.#parts, spec.agent).address;
-    return contacts.ofUser(creator.id) ?? proactive.deliverOf(spec.agent);
+    // A run has the knowledge of the group that it reports to, and its creator can read what it answered.
+    return contacts.ofUser(creator.id) ?? (creator.trusted ? proactive.deliverOf(spec.agent) : undefined);
   }
 
   /** With the rights that its creator has now. */

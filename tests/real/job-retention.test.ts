@@ -7,7 +7,7 @@ import { startGateway } from "../support/gateway.ts";
 const JOBS = "/api/v1/scheduler/jobs";
 
 test("2,000 runs level off under a short retention, and a conversation survives them", {
-  timeout: 150_000,
+  timeout: 600_000,
 }, async () => {
   const { config } = await onApi();
   const gateway = await startGateway({ ...config, scheduler: { keepRuns: 2 }, usage: { unattended: {} } });

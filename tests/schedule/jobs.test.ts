@@ -6,7 +6,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { exchange } from "../faults/support.ts";
 import { startGateway } from "../support/gateway.ts";
 import { startModelStub } from "../support/model-stub/index.ts";
-import { GUEST, MEMBER, startTelegramGateway, USERS } from "../support/telegram-gateway.ts";
+import { GUEST, MEMBER, OWNER, startTelegramGateway, USERS } from "../support/telegram-gateway.ts";
 
 const JOBS = "/api/v1/scheduler/jobs";
 
@@ -212,4 +212,18 @@ test("a precheck runs only while its job's creator is an owner", async () => {
     error: expect.stringContaining("Only an owner"),
   });
   expect(existsSync(join(gateway.workspace(), "checked"))).toBe(false);
+});
+
+test("the job of a member without a chat learns nothing of the agent's group", async () => {
+  const { config } = await apiAgent();
+  const agents = { main: { ...config.agents.main, deliver: "telegram:-100" } };
+  const { gateway, bot } = await startTelegramGateway({
+    ...config,
+    agents,
+    users: { ...USERS, web: { role: "member" } },
+  });
+  await exchange(bot.group(-100, OWNER), '@coder_bot CALL[[remember {"text": "A pelican"}]]', "Remembered");
+  const job = { name: "x", schedule: "every 5 days", task: "RECALL[[pelican]]" };
+  const { body } = await gateway.request("POST", JOBS, job, { token: await gateway.tokenFor("web") });
+  expect(await runNow(gateway, body.id)).toMatchObject({ output: "FORGOTTEN" });
 });
