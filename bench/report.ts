@@ -12,11 +12,13 @@ const HEADINGS = ["", "Trunkline", "Floor", "Bare", "OpenClaw", "Ratio", "Target
 
 const format = (value: number) => value.toLocaleString("en", { maximumFractionDigits: value < 100 ? 1 : 0 });
 
-function judge({ scenario, trunkline, openClaw }: Result): { ratio: string; target: string; holds: boolean } {
+function judge({ scenario, trunkline, openClaw, bare }: Result): { ratio: string; target: string; holds: boolean } {
   const { target, unit, higherIsBetter } = scenario;
   const timesBetterThan = (other: number) => (higherIsBetter ? trunkline / other : other / trunkline);
   if (openClaw === undefined || target.timesOpenClaw === undefined) {
-    return { ratio: "", target: `${format(target.value)} ${unit}`, holds: timesBetterThan(target.value) >= 1 };
+    const [bareFigure = Number.NaN] = Object.values(bare);
+    const value = typeof target.value === "number" ? target.value : target.value(bareFigure);
+    return { ratio: "", target: `${format(value)} ${unit}`, holds: timesBetterThan(value) >= 1 };
   }
   const ratio = timesBetterThan(openClaw);
   return { ratio: `${format(ratio)}×`, target: `${target.timesOpenClaw}×`, holds: ratio >= target.timesOpenClaw };

@@ -6,6 +6,7 @@ import { chatScenarios } from "./chat.ts";
 import { checkpoints } from "./checkpoints.ts";
 import { claudeNew } from "./claude-new.ts";
 import { claudeTurn } from "./claude-turn.ts";
+import { eachCliScenarios } from "./each-cli.ts";
 import { largeStoreScenarios } from "./large.ts";
 import { memory } from "./memory.ts";
 import { promptScenarios } from "./prompt.ts";
@@ -23,6 +24,7 @@ export const scenarios: Scenario[] = [
   claudeNew,
   claudeTurn,
   ...chatScenarios,
+  ...eachCliScenarios,
   checkpoints,
   ...promptScenarios,
   ...largeStoreScenarios,

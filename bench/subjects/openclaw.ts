@@ -46,7 +46,7 @@ export const openClaw: Subject = async (lab, { runtime, home = lab.newHome() }) 
       auth: { mode: "token", token: TOKEN },
       http: { endpoints: { chatCompletions: { enabled: true } } },
     },
-    agents: { defaults: agentDefaults[runtime] },
+    agents: { defaults: agentDefaults[runtime === "api" ? "api" : "claude"] },
     models: { providers: runtime === "api" ? { stub } : undefined, catalogRefresh: { enabled: false } },
     discovery: { mdns: { mode: "off" } },
     memory: { search: { provider: "none" } },

@@ -14,7 +14,10 @@ export interface Server extends Talker {
 }
 
 export interface Setup {
-  runtime: "api" | "claude";
+  /** Only Trunkline takes others than `api` and `claude`. */
+  runtime: string;
+  /** The variables that point the CLI at the scripted model. Default: the gateway's own `provider` does. */
+  account?: Record<string, string>;
   /** Default: a new one. */
   home?: string;
   /** A bot to connect. Only Trunkline does, so the others are measured with less to do. */

@@ -6,15 +6,16 @@ import { freePort, startServer } from "./server.ts";
 import type { Subject } from "./subject.ts";
 
 /** The built program, with every limit at its default. */
-export const trunkline: Subject = async (lab, { runtime, home = lab.newHome(), telegram }) => {
+export const trunkline: Subject = async (lab, { runtime, account, home = lab.newHome(), telegram }) => {
   const port = await freePort();
   const folder = join(home, "trunkline");
+  const model = runtime === "api" ? "stub-model" : undefined;
   writeJson(join(folder, "trunkline.jsonc"), {
     node: { bind: `127.0.0.1:${port}` },
     providers: { stub: { api: "anthropic", baseUrl: `${lab.modelUrl}/v1`, apiKey: "dummy-key" } },
-    runtimes: { claude: { env: QUIET_CLAUDE } },
-    agents: { main: { runtime, provider: "stub", model: runtime === "api" ? "stub-model" : undefined } },
     users: telegram?.ownerId && { owner: { role: "owner", ids: [`telegram:${telegram.ownerId}`] } },
+    runtimes: account ? { [runtime]: { env: account } } : { claude: { env: QUIET_CLAUDE } },
+    agents: { main: account ? { runtime } : { runtime, provider: "stub", model } },
     channels: telegram && { telegram: { apiUrl: telegram.apiUrl, accounts: { main: { token: telegram.token } } } },
   });
   const args = [inProject("dist/trunkline.js"), "daemon", "start"];

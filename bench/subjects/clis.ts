@@ -1,0 +1,96 @@
+// Any of the six CLIs with no gateway in front: its one-shot command, or our adapter alone.
+import { execFile } from "node:child_process";
+import { once } from "node:events";
+import type { AddressInfo } from "node:net";
+import { promisify } from "node:util";
+import { serve } from "@hono/node-server";
+import { pino } from "pino";
+import { scratchEnvironment } from "../../scripts/real-clis.mjs";
+import type { Connection, RunRequest } from "../../src/core/runtime.ts";
+import { catalog } from "../../src/runtimes/catalog.ts";
+import { processSchema, Supervisor } from "../../src/runtimes/process/supervisor.ts";
+import { Store } from "../../src/store/store.ts";
+import { serveMcp } from "../../src/tools/mcp-server.ts";
+import { realClis } from "../../tests/support/real-clis.ts";
+import type { Lab } from "../lab.ts";
+import type { Talker } from "./subject.ts";
+
+export type Cli = keyof typeof realClis;
+
+/** What comes before the message. */
+export const ONE_SHOT_ARGS: Record<Cli, string[]> = {
+  claude: ["--print"],
+  codex: ["exec", "--skip-git-repo-check"],
+  gemini: ["--prompt"],
+  opencode: ["run"],
+  copilot: ["--silent", "--prompt"],
+  pi: ["--print"],
+};
+
+/** Points the CLI at the scripted model, through its own settings in a new home. */
+export const accountOf = (lab: Lab, cli: Cli) => realClis[cli](lab.modelUrl, lab.newHome());
+
+function environmentOf(lab: Lab, cli: Cli): Record<string, string> {
+  const account = accountOf(lab, cli);
+  return { ...scratchEnvironment(account.HOME), ...account };
+}
+
+export function oneShot(lab: Lab, cli: Cli): Talker {
+  const options = { env: environmentOf(lab, cli), cwd: lab.newHome() };
+  return {
+    async ask(_conversation, text) {
+      const running = promisify(execFile)(cli, [...ONE_SHOT_ARGS[cli], text], options);
+      running.child.stdin?.end();
+      return (await running).stdout;
+    },
+    stop: async () => {},
+  };
+}
+
+/** Every adapter hands its CLI the gateway's MCP server. This one lists no tool. */
+async function serveNoTools() {
+  const none = { list: () => [], call: async () => ({ text: "" }) };
+  const fetch = (request: Request) =>
+    request.method === "POST" ? serveMcp(none, "", request, undefined) : new Response(null, { status: 405 });
+  const server = serve({ fetch, port: 0, hostname: "127.0.0.1", overrideGlobalObjects: false });
+  await once(server, "listening");
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}/mcp`;
+  return { tools: { ...none, url, token: "dummy" }, close: () => server.close() };
+}
+
+async function answerOf(connection: Connection, prompt: string): Promise<string> {
+  const request: RunRequest = {
+    prompt,
+    context: "",
+    missed: [],
+    images: [],
+    signal: new AbortController().signal,
+    gate: async () => ({ allowed: true }),
+    ask: async () => undefined,
+  };
+  let answer = "";
+  for await (const event of connection.run(request)) {
+    if (event.type === "text") answer += event.text;
+    if (event.type === "failed") throw event.failure;
+  }
+  return answer;
+}
+
+/** One conversation, over the CLI's long-lived protocol. */
+export async function driven(lab: Lab, cli: Cli): Promise<Talker> {
+  const store = new Store(":memory:");
+  store.migrate([processSchema]);
+  const services = { supervisor: new Supervisor(store), scratchFolder: lab.newHome(), log: pino({ level: "silent" }) };
+  const runtime = (await catalog[cli].load()).createRuntime(services);
+  const { tools, close } = await serveNoTools();
+  const place = { workspace: lab.newHome(), env: environmentOf(lab, cli) };
+  const connection = await runtime.open({ ...place, args: [], systemPrompt: "", mcpServers: {}, maxSteps: 20 }, tools);
+  return {
+    ask: (_conversation, text) => answerOf(connection, text),
+    async stop() {
+      await connection.close();
+      close();
+      store.close();
+    },
+  };
+}
