@@ -5,12 +5,10 @@ import { verifyCredentials } from "../../channels/credentials.ts";
 import { listAccounts } from "../../config/accounts.ts";
 import type { Config } from "../../config/config.ts";
 import type { Home } from "../../config/home.ts";
-import { readOwnerToken } from "../../config/owner-token.ts";
+import { MIN_TOKEN_CHARS, readOwnerToken } from "../../config/owner-token.ts";
 import { parseBind } from "../../config/schema/node.ts";
 import { messageOf, systemCode } from "../../core/errors.ts";
 import { type Finding, fault, ok, warning } from "./finding.ts";
-
-const MIN_TOKEN_CHARS = 16;
 
 export function checkBots(config: Config): Promise<Finding[]> {
   const checks = listAccounts(config).map(async ({ channel, id, settings }) => {
@@ -64,7 +62,7 @@ export function checkExposure(home: Home, { node }: Config): Finding[] {
     findings.push(
       warning(
         "exposure",
-        "The owner's token is short enough to guess.",
+        "The owner's token is short enough to guess, so the gateway will not start.",
         "Unset TRUNKLINE_TOKEN to have one generated.",
       ),
     );
