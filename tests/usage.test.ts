@@ -72,3 +72,15 @@ test("an unreported cost is estimated, and a cap in money stops a turn between i
   await gateway.request("POST", "/api/v1/usage/lift", { subject: "agent:main" });
   expect(await gateway.execute("SAY[[again]]")).toMatchObject({ response: "again", estimated: "cost" });
 });
+
+test("a turn that a crash interrupts is still counted", async () => {
+  const { gateway, chat } = await startTelegramGateway({ agents: { main: { mode: "yolo" } } });
+  chat.say(`RUN[[echo x > begun; ${waitFor("go")}]]`);
+  await expect.poll(() => linesOf(gateway, "begun")).toHaveLength(1);
+  await gateway.kill();
+  await gateway.start();
+  await sees(chat, "Interrupted");
+  const { body: week } = await gateway.request("GET", "/usage");
+  expect(week.agents.main.turns).toBe(1);
+  expect(week.agents.main.tokens).toBeGreaterThan(0);
+});

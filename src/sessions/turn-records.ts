@@ -90,6 +90,11 @@ export class TurnRecords {
     );
   }
 
+  /** Does not wait for the disk: the turn's outcome replaces it. */
+  saveUsage(id: string, usage: Turn["usage"]): void {
+    this.#store.relaxed(() => this.#store.run("UPDATE turns SET usage = ? WHERE id = ?", JSON.stringify(usage), id));
+  }
+
   /** On disk before this returns, and so before the action. */
   markActed(turn: Turn): void {
     if (turn.acted) return;

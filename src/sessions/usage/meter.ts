@@ -13,7 +13,10 @@ import { priced } from "./prices.ts";
 const ASSUMED_PREAMBLE_TOKENS = 10_000;
 const MAX_BUTTON_BYTES = 64;
 
-type Parts = Pick<Pipeline, "config" | "ledger" | "budgets" | "sessions" | "transcript" | "contacts" | "outbox">;
+type Parts = Pick<
+  Pipeline,
+  "config" | "ledger" | "budgets" | "sessions" | "transcript" | "contacts" | "outbox" | "turnRecords"
+>;
 
 /** Counts every turn, and holds it to its budgets: when it is made, when it starts, and before each tool. */
 export class Meter implements TurnExtension {
@@ -34,15 +37,17 @@ export class Meter implements TurnExtension {
 
   async beforeTool(live: LiveTurn): Promise<Verdict | undefined> {
     const stopped = this.#stoppedCap(live.turn);
-    if (!stopped) return undefined;
+    if (!stopped) {
+      // What a crash from here on is counted as. The call that asks for this tool has been paid for.
+      this.#parts.turnRecords.saveUsage(live.turn.id, this.#spent(live, { reachedModel: true }));
+      return undefined;
+    }
     live.stop({ cause: "limit", message: describeStop(stopped) });
     return { allowed: false, reason: "The budget is used up." };
   }
 
   afterRun(live: LiveTurn): void {
-    const { turn } = live;
-    const usage = turn.usage ?? this.#estimate(live);
-    turn.usage = usage && priced(this.#parts.config.current, turn.model, usage);
+    live.turn.usage = this.#spent(live, { reachedModel: live.text !== "" || live.tools.size > 0 });
   }
 
   onFinish(turn: Turn, outcome: Outcome): void {
@@ -53,6 +58,11 @@ export class Meter implements TurnExtension {
     for (const cap of budgets.on(turn)) {
       if (budgets.isNews(cap)) this.#announce(cap, turn, outcome);
     }
+  }
+
+  #spent(live: LiveTurn, { reachedModel }: { reachedModel: boolean }): TurnUsage | null {
+    const usage = live.turn.usage ?? (reachedModel ? this.#estimate(live) : null);
+    return usage && priced(this.#parts.config.current, live.turn.model, usage);
   }
 
   /** Counts what this turn has reported so far, which the ledger does not hold yet. */
@@ -67,8 +77,7 @@ export class Meter implements TurnExtension {
   }
 
   /** For a runtime that reports nothing: each model call reads the whole conversation. */
-  #estimate({ turn, text, tools }: LiveTurn): TurnUsage | null {
-    if (!text && tools.size === 0) return null;
+  #estimate({ turn, text, tools }: LiveTurn): TurnUsage {
     const { sessions, transcript } = this.#parts;
     const range = { after: sessions.require(turn.sessionId).contextAfter, before: turn.messageId ?? 0, named: false };
     const said = [...transcript.history(turn.sessionId, range).map((entry) => entry.text), turn.text];
