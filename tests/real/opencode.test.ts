@@ -38,6 +38,14 @@ describe("OpenCode", () => {
     expect(await turn.done).toMatchObject({ text: expect.stringContaining("steered"), end: { type: "finished" } });
   });
 
+  it("keeps apart the two answers of a late steer", async () => {
+    const connection = await (await setUpRuntime(subject)).open();
+    const turn = startTurn(connection, "SLOW[[500]] SAY[[one two three four five six]]");
+    await expect.poll(() => turn.events.some(({ type }) => type === "text")).toBe(true);
+    expect(await connection.steer("SAY[[steered]]")).toBe(true);
+    expect((await turn.done).text).toBe("one two three four five six\n\nsteered");
+  });
+
   it("wants a password on its HTTP port", async () => {
     const { open } = await setUpRuntime(subject);
     const spare = await startModelStub();

@@ -76,6 +76,7 @@ async function answer(text) {
   const find = (verb) => new RegExp(`\\b${verb}\\[\\[(.*?)\\]\\]`, "s").exec(text)?.[1];
   if (/^\s*\//.test(text)) return say("Ran a built-in command");
   if (find("FAIL")) throw new Error(`The model's server sent HTTP ${find("FAIL")}`);
+  if (find("LATER")) return void setTimeout(() => say(find("LATER")), 300);
   if (find("RUN")) return useTool("exec", { command: find("RUN") });
   const [, tool, input] = /^(\S+) (.*)/s.exec(find("CALL") ?? "") ?? [];
   if (tool) return useTool(tool, JSON.parse(input));

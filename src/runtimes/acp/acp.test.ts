@@ -34,6 +34,15 @@ describe("an agent that only the config defines", () => {
     ]);
   });
 
+  it("hands over what it says between turns, apart from the next answer", async () => {
+    const connection = await (await setUpRuntime(subject)).open();
+    const told = new Promise((resolve) => connection.onUnasked(resolve));
+    await runTurn(connection, "LATER[[The build passed.]]");
+    await told;
+    expect((await runTurn(connection, "SAY[[next]]")).text).toBe("next");
+    expect((await runTurn({ run: () => connection.adopt() }, "")).text).toBe("The build passed.");
+  });
+
   it("names why it cannot start, and leaves no file behind", async () => {
     const { open, scratchFolder } = await setUpRuntime(subject);
     await expect(open({ command: "/no/such/agent" })).rejects.toMatchObject({ kind: "not-installed" });

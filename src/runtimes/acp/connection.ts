@@ -19,6 +19,7 @@ import { link } from "./link.ts";
 import type { Profile, Setting, Start, Trouble } from "./profile.ts";
 import { openSession, type Session } from "./session.ts";
 import { Turn } from "./turn.ts";
+import { UnaskedText } from "./unasked.ts";
 
 const START_TIMEOUT_MS = 60_000;
 /** How long the agent has to obey a cancel before its process is ended. */
@@ -47,6 +48,7 @@ export class AcpConnection implements Connection {
   readonly steer?: (text: string) => Promise<boolean>;
   readonly #parts: Parts;
   readonly #agent: ClientContext;
+  readonly #unasked: UnaskedText;
   #session!: Session;
   #resumeToken: string | undefined;
   #turn: Turn | undefined;
@@ -58,6 +60,7 @@ export class AcpConnection implements Connection {
   constructor(parts: Parts) {
     this.pid = parts.child.process.pid;
     this.#parts = parts;
+    this.#unasked = new UnaskedText(parts.profile);
     const { agent, ended } = link(parts.child, {
       onNotification: (method, params) => this.#notified(method, params),
       onPermission: async (request) =>
@@ -102,6 +105,14 @@ export class AcpConnection implements Connection {
     return turn.events;
   }
 
+  onUnasked(listener: () => void): void {
+    this.#unasked.listener = listener;
+  }
+
+  adopt(): AsyncIterable<RunEvent> {
+    return this.#unasked.take(this.#resumeToken);
+  }
+
   async models(): Promise<ModelInfo[]> {
     return this.#session.models;
   }
@@ -124,7 +135,7 @@ export class AcpConnection implements Connection {
 
   #notified(method: string, params: unknown): void {
     const turn = this.#turn;
-    if (method === "session/update") turn?.read((params as SessionNotification).update);
+    if (method === "session/update") (turn ?? this.#unasked).read((params as SessionNotification).update);
     // From our OpenCode plugin.
     if (method === "_trunkline/usage") turn?.events.push({ type: "usage", usage: params as Usage });
     if (method === "_trunkline/trouble") turn?.troubled(params as Trouble);
@@ -151,6 +162,7 @@ export class AcpConnection implements Connection {
     this.#prompts = [];
     // The id is known sooner, but a session that never had a turn cannot be resumed.
     if (turn.reachedModel) this.#resumeToken = this.#session.id;
+    this.#unasked.listenIf(!failure && !turn.stopping);
     this.#end(turn, failure);
   }
 

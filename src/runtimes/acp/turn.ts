@@ -29,6 +29,7 @@ export class Turn {
   #steps = 0;
   #hasText = false;
   #atNewBlock = false;
+  #messageId: string | null | undefined;
   #heldError: string | undefined;
   #trouble: { latest: Trouble; count: number; sinceMs: number } | undefined;
   #quotaTimer: NodeJS.Timeout | undefined;
@@ -64,6 +65,9 @@ export class Turn {
       this.#atNewBlock = true;
       this.calls.update(update);
     } else if (update.sessionUpdate === "agent_message_chunk" && update.content.type === "text") {
+      // A late steer is answered in a second message, with no tool call between the two.
+      if (update.messageId && update.messageId !== this.#messageId) this.#atNewBlock = true;
+      this.#messageId = update.messageId;
       this.#readText(update.content.text);
     } else if (update.sessionUpdate === "agent_thought_chunk" && update.content.type === "text") {
       const trouble = this.#profile.troubleInThought?.(update.content.text);
