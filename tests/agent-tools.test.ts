@@ -36,7 +36,8 @@ test("messages sent mid-turn reach only their own chat, or one that the agent ma
   await exchange(chat, call("search_history", { words: "alpha" }), "assistant: alpha");
   await exchange(member, call("search_history", { words: "alpha" }), "Nothing was found");
   await exchange(group, `@coder_bot ${call("search_history", { words: "alpha" })}`, "Nothing was found");
-  await exchange(chat, call("ask_user", { question: "Which?" }), "NO TOOL ask_user");
+  await exchange(chat, call("ask_user", { question: "Which bird?" }), "Which bird?");
+  await exchange(chat, "a stork", "TOOL SAID: a stork");
 });
 
 test("a delegate has its originator's rights and chat, takes its slot, and stops with it", async () => {
@@ -62,4 +63,11 @@ test("a delegate has its originator's rights and chat, takes its slot, and stops
   await exchange(chat, "RUN[[touch marker]]", "allowedTools");
   await exchange(chat, delegate("writer", "RUN[[touch ../reader/marker]]"), "allowedTools");
   expect(existsSync(join(gateway.workspace("reader"), "marker"))).toBe(false);
+});
+
+test("a task is handed on three times, and no more", async () => {
+  const { gateway } = await startTelegramGateway({ agents: { main: {}, b: {}, c: {}, d: {}, e: {} } });
+  const through = (agents) => agents.reduceRight((task, agent) => delegate(agent, task), "SAY[[arrived]]");
+  expect((await gateway.execute(through(["b", "c", "d"]))).response).toContain("arrived");
+  expect((await gateway.execute(through(["b", "c", "d", "e"]))).response).toContain("at most 3 times");
 });

@@ -180,8 +180,6 @@ export interface RuntimeTraits {
   actsUnasked: boolean;
   /** Instruction files in the workspace that it reads by itself. */
   readsFiles: string[];
-  /** It has a question tool of its own that reaches `RunRequest.ask`, so the gateway's is not offered. */
-  asksQuestions?: boolean;
 }
 
 export interface SavedConversation {

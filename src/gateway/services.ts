@@ -42,7 +42,7 @@ export function createServices({ home, config, store, log, ownerToken }: Foundat
   const toolsFor = (token: string): GatewayTools => ({
     url: toolsUrl(),
     token,
-    list: () => toolbox.list(token),
+    list: () => toolbox.list(),
     call: (name, input) => toolbox.call(token, name, input),
   });
   const knowledge = createKnowledge({ home, store, config, log });

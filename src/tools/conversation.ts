@@ -8,7 +8,7 @@ import type { Pipeline } from "../sessions/index.ts";
 import type { LiveTurn } from "../sessions/run/live-turn.ts";
 import { scopesAt } from "../sessions/scope.ts";
 import { modeOf } from "../sessions/target.ts";
-import { defineTool, type GatewayTool, QUESTION_TOOL } from "./toolbox.ts";
+import { defineTool, type GatewayTool } from "./toolbox.ts";
 
 const MAX_MESSAGES_PER_TURN = 30;
 const MAX_HITS = 10;
@@ -57,7 +57,7 @@ export function conversationTools(parts: Parts): GatewayTool[] {
   return [
     sendMessageTool(parts),
     defineTool({
-      name: QUESTION_TOOL,
+      name: "ask_user",
       description: "Ask the user a question and wait for the answer.",
       input: z.object({ question: z.string().min(1), options: z.array(z.string()).max(10).optional() }),
       writes: false,

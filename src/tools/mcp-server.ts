@@ -9,9 +9,14 @@ import type { Toolbox } from "./toolbox.ts";
 /** Shared, since building one takes milliseconds and each request gets its own server. */
 const jsonSchemaValidator = new AjvJsonSchemaValidator();
 
-/** Answers one MCP request. The server keeps no state: the credential says whose call it is. */
+type ToolSource = Pick<Toolbox, "call"> & { list(token: string): ReturnType<Toolbox["list"]> };
+
+/**
+ * Answers one MCP request. The server keeps no state: the credential says whose call it is.
+ * A client that first tries a newer revision (`server/discover`) gets a 400, its cue to go on with `initialize`.
+ */
 export async function serveMcp(
-  toolbox: Pick<Toolbox, "list" | "call">,
+  toolbox: ToolSource,
   token: string,
   request: Request,
   parsedBody: unknown,
@@ -23,7 +28,9 @@ export async function serveMcp(
     const { text, failed } = await toolbox.call(token, params.name, params.arguments);
     return { content: [{ type: "text", text }], isError: failed };
   });
-  const transport = new WebStandardStreamableHTTPServerTransport({ enableJsonResponse: true });
+  // A call can wait for hours, and Node's fetch gives up after five silent minutes. A stream carries keep-alives.
+  const enableJsonResponse = !CallToolRequestSchema.safeParse(parsedBody).success;
+  const transport = new WebStandardStreamableHTTPServerTransport({ enableJsonResponse });
   await server.connect(transport);
   return transport.handleRequest(request, { parsedBody });
 }

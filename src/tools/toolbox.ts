@@ -9,8 +9,6 @@ import type { Pipeline } from "../sessions/index.ts";
 import type { LiveTurn } from "../sessions/run/live-turn.ts";
 import { modeOf } from "../sessions/target.ts";
 
-export const QUESTION_TOOL = "ask_user";
-
 export type GatewayTool = Tool<LiveTurn>;
 
 /** Infers the input's type from its schema. */
@@ -40,12 +38,9 @@ export class Toolbox {
     this.#descriptions = undefined;
   }
 
-  /** What the holder of this credential is offered. */
-  list(token: string): ReturnType<GatewayTools["list"]> {
+  list(): ReturnType<GatewayTools["list"]> {
     this.#descriptions ??= [...this.#tools.values()].map(describe);
-    const asksItself = this.#parts.pool.traitsOf(token)?.asksQuestions;
-    const offered = this.#descriptions.filter(({ name }) => this.#tools.get(name)?.isOffered?.() ?? true);
-    return offered.filter(({ name }) => !asksItself || name !== QUESTION_TOOL);
+    return this.#descriptions.filter(({ name }) => this.#tools.get(name)?.isOffered?.() ?? true);
   }
 
   async call(token: string, name: string, input: unknown): Promise<ToolResult> {

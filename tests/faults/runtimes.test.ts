@@ -73,9 +73,14 @@ test("a spare is used, is replaced when its launch changes, and has no tools unt
   const first = spawnWith(undefined);
   const call = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "send_file", arguments: { path: "a" } } };
   const { url, headers } = first.mcpServers.trunkline;
-  const options = { token: null, headers: { ...headers, accept: "application/json, text/event-stream" } };
-  const { body } = await gateway.request("POST", new URL(url).pathname, call, options);
-  expect(body.result).toEqual({
+  const reply = await fetch(url, {
+    method: "POST",
+    headers: { ...headers, "content-type": "application/json", accept: "application/json, text/event-stream" },
+    body: JSON.stringify(call),
+  });
+  // Only a stream can be kept alive through a long call.
+  expect(reply.headers.get("content-type")).toBe("text/event-stream");
+  expect(JSON.parse(/^data: (.+)$/m.exec(await reply.text())[1]).result).toEqual({
     isError: true,
     content: [{ type: "text", text: "These tools work only during a turn." }],
   });

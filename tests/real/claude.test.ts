@@ -105,14 +105,6 @@ describe("the gate", () => {
     expect((await grep({ path: ".env" })).gated).toMatchObject([{ kind: "read", paths: [join(workspace, ".env")] }]);
   });
 
-  it("sees where a Glob pattern really looks", async () => {
-    const { open, root } = await setUpRuntime(subject);
-    put(root, { "outside.txt": "" });
-    const { gated, text } = await runTurn(await open(), call("Glob", { pattern: `${root}/*.txt` }));
-    expect(gated).toMatchObject([{ kind: "search", paths: [root] }]);
-    expect(text).toContain("outside.txt");
-  });
-
   it("sees a subagent's calls within the turn, which is charged for them", async () => {
     const { open } = await setUpRuntime(subject);
     const input = { description: "Look", prompt: "RUN[[echo inner]]", run_in_background: true };
@@ -152,16 +144,11 @@ describe("MCP servers", () => {
 });
 
 describe("a conversation", () => {
-  it("passes on a question and its answer", async () => {
+  it("is offered Grep, but not the tools that others stand in for", async () => {
     const { open } = await setUpRuntime(subject);
-    const connection = await open();
-    const options = ["Red", "Blue"].map((label) => ({ label, description: label }));
-    const prompt = call("AskUserQuestion", {
-      questions: [{ question: "Which?", header: "Colour", multiSelect: false, options }],
-    });
-    const ask = async (question) => `neither ${question.options.join(" nor ")}`;
-    expect((await runTurn(connection, prompt, { ask })).text).toContain("neither Red nor Blue");
-    expect((await runTurn(connection, prompt)).text).toContain("Nobody answered");
+    await runTurn(await open(), "hi");
+    const offered = stub.requests.at(-1).body.tools.map(({ name }) => name);
+    expect(["Grep", "Glob", "AskUserQuestion"].filter((name) => offered.includes(name))).toEqual(["Grep"]);
   });
 
   it("does not pin a background command's turn on the next message", async () => {

@@ -46,6 +46,8 @@ test.each(RUNTIMES)(
     await gateway.execute(`/runtime ${runtime}`);
     await gateway.execute("/mode restricted");
     expect((await gateway.execute("RUN[[touch restricted]]")).state).toBe("done");
+    putFiles(gateway.workspace(), { "note.txt": "platypus" });
+    expect((await gateway.execute("RUN[[cat note.txt]]")).response).toContain("platypus");
 
     await exchange(chat, "/resume default", "Resumed");
     await exchange(chat, "/mode ask", "now ask");

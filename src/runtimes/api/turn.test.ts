@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { afterAll, afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { startModelStub } from "../../../tests/support/model-stub/index.ts";
-import { runTurn, setUpRuntime, startTurn } from "../../../tests/support/runtime-harness.ts";
+import { runTurn, setUpRuntime, startTools, startTurn } from "../../../tests/support/runtime-harness.ts";
 import { createRuntime } from "./index.ts";
 
 const stub = await startModelStub();
@@ -197,4 +197,13 @@ test("passes on why a request was rejected, without the key", async () => {
   const { baseUrl } = await serveAnswers(refusal("No tools\nfor hunter2."));
   const { end } = await runTurn(await connect({ baseUrl, apiKey: "hunter2" }), "hi");
   expect(end.failure.message).toContain("(No tools for …)");
+});
+
+test("an MCP server over HTTP gets its headers, and its tools pass the gate", async () => {
+  const { url, token } = await startTools();
+  const connection = await connect({}, { mcpServers: { far: { url, headers: { Authorization: `Bearer ${token}` } } } });
+  const { text, gated } = await runTurn(connection, 'CALL[[far__shout {"text": "hello"}]]');
+  expect(text).toContain("HELLO");
+  expect(gated).toMatchObject([{ kind: "other" }]);
+  await expect(connect({}, { mcpServers: { far: { url, headers: {} } } })).rejects.toThrow('"far" did not start');
 });

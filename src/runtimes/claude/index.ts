@@ -10,7 +10,7 @@ import { terminal } from "./terminal.ts";
 /** Claude Code, kept running and driven over its stream-json protocol. */
 export function createRuntime({ supervisor, scratchFolder, log }: RuntimeServices): Runtime {
   return {
-    traits: { prewarm: true, gatesReads: true, actsUnasked: false, readsFiles: ["CLAUDE.md"], asksQuestions: true },
+    traits: { prewarm: true, gatesReads: true, actsUnasked: false, readsFiles: ["CLAUDE.md"] },
     terminal,
 
     async open(launch, tools, resumeToken) {

@@ -11,8 +11,10 @@ const PROTOCOL_ARGS = [
   "--include-partial-messages",
   "--replay-user-messages",
   "--permission-prompt-tool=stdio",
-  // Offered only when named. Without them every search is a shell command, which `restricted` refuses.
-  "--allowedTools=Grep,Glob",
+  // Offered only when named. Unlike the shell's grep it can skip secrets, so it works wherever the workspace has some.
+  "--allowedTools=Grep",
+  // These would add 5 kB to every request. The gateway's ask_user and the shell's find do the same.
+  "--disallowedTools=AskUserQuestion,Glob",
 ];
 
 /** A delegate, or the answer to an approval, can take hours. */
