@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { expect, onTestFinished, test } from "vitest";
-import { OWNER_TOKEN, prepareGateway, startGateway } from "./support/gateway.ts";
+import { prepareGateway, startGateway } from "./support/gateway.ts";
 
 /** Brackets are escaped, so that a directive inside the task is the delegate's and not the caller's. */
 function delegate(agent, task) {
@@ -66,9 +66,6 @@ test("gateways delegate to each other, within the originator's rights and the ho
   const asKid = { token: await near.tokenFor("kid") };
   expect((await near.execute(delegate("far/main", "hi"), "kid", asKid)).response).toContain('no peer "far"');
   expect((await near.request("POST", "/mesh/task", { peer: "far", message: "hi" }, asKid)).status).toBe(404);
-
-  const { token } = near.config.mesh.peers[0];
-  expect((await far.request("POST", "/task", { message: "hi" }, { token })).status).toBe(401);
 
   const told = await near.request("POST", "/mesh/task", { peer: "far", message: "My pelican is ill. SAY[[noted]]" });
   expect(told.body.tokensUsed).toBeGreaterThan(0);
@@ -156,12 +153,14 @@ test("work waits for a sleeping peer, outlasts a restart of either side, and end
 }, 120_000);
 
 test("mesh add checks the peer, keeps its token in .env, and sends it to no other origin", async () => {
-  const far = await startGateway();
+  const far = await startGateway({ users: { laptop: {} } });
+  const token = (await far.cli("user", "token", "laptop", "--peer")).stdout.trim();
+  expect((await far.request("GET", "/agents", undefined, { token })).status).toBe(401);
   const near = prepareGateway();
   expect((await near.cli("mesh", "add", "far", far.url, "--token", "wrong")).stderr).toContain("refused the token");
-  expect((await near.cli("mesh", "add", "far", far.url, "--token", OWNER_TOKEN)).stdout).toContain("shares: main");
-  expect(readFileSync(near.configPath, "utf8")).not.toContain(OWNER_TOKEN);
-  expect(readFileSync(join(near.home, ".env"), "utf8")).toBe(`MESH_FAR_TOKEN=${OWNER_TOKEN}\n`);
+  expect((await near.cli("mesh", "add", "far", far.url, "--token", token)).stdout).toContain("shares: main");
+  expect(readFileSync(near.configPath, "utf8")).not.toContain(token);
+  expect(readFileSync(join(near.home, ".env"), "utf8")).toBe(`MESH_FAR_TOKEN=${token}\n`);
   await near.start();
   expect((await near.cli("mesh", "list")).stdout).toMatch(/far .* up .* main/);
   expect((await near.cli("daemon", "send", "main", "SAY[[from afar]]", "--peer", "far")).stdout).toBe("from afar\n");
