@@ -19,7 +19,7 @@ test("imports a home that OpenClaw itself made", { timeout: 400_000 }, async () 
     );
   const options = ["--model", "anthropic/claude-sonnet-5", "--bind", "telegram:ops", "--non-interactive"];
   await openclaw("agents", "add", "work", "--workspace", join(source, "workspace-work"), ...options);
-  await openclaw("channels", "add", "--channel", "telegram", "--account", "ops", "--token", "123456:dummy-token");
+  await openclaw("config", "set", "channels.telegram.accounts.ops.botToken", "123456:dummy-token");
   await openclaw("approvals", "allowlist", "add", "--agent", "work", "/usr/bin/make");
 
   expect(await gateway.cli("migrate", "openclaw")).toMatchObject({ code: 0, stderr: "" });
