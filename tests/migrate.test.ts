@@ -178,6 +178,7 @@ test("OpenClaw: both layouts are read into a new home, and its open database is 
       slack: { botToken: { source: 'exec', id: 'x' } } }`,
     ".env": "TG=33:dummy-openclaw\nANTHROPIC_API_KEY=dummy-anthropic\n",
     "workspace/SOUL.md": "Be warm.",
+    "workspace/MEMORY.md": "The safe's code is in the attic.",
     "workspace/HEARTBEAT.md": "# Checks\n- the mail",
     "skills/tides/SKILL.md": "Tides.",
     "exec-approvals.json": {
@@ -200,6 +201,8 @@ test("OpenClaw: both layouts are read into a new home, and its open database is 
   database.prepare("INSERT INTO cron_jobs VALUES ('brief', NULL, ?)").run(JSON.stringify(job));
   const before = snapshot(source);
   const report = await migrate(gateway, "openclaw");
+  const memories = readdirSync(gateway.home, { recursive: true }).filter((path) => /memory[^/]*\.md$/i.test(path));
+  expect(memories).toEqual([expect.stringMatching(/^knowledge\/user\+local\+owner\/brain\//)]);
   expect(snapshot(source)).toEqual(before);
   database.close();
 

@@ -1,14 +1,17 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { LOCAL_OWNER } from "../../access/users.ts";
 import { resolvePath } from "../../config/config.ts";
 import { readTextFile } from "../../core/files.ts";
+import { shelfOf } from "../../knowledge/shelves.ts";
+import { privateScope } from "../../sessions/scope.ts";
 import { commandRule, noteDroppedRules } from "../permissions.ts";
 import { at, type Data, entries, list, object, positive, readData, text, texts } from "../read.ts";
 import { copiesOf, copyWorkspace } from "../workspace.ts";
 import { jsonIn, type OpenClaw, secretOf } from "./state.ts";
 
 const PERSONA_FILES = ["CLAUDE.md", "IDENTITY.md", "SOUL.md", "USER.md", "TOOLS.md"];
-const NOT_COPIED = /^((CLAUDE|IDENTITY|SOUL|USER|TOOLS|BOOTSTRAP|HEARTBEAT)\.md|\.openclaw)$/;
+const NOT_COPIED = /^((CLAUDE|IDENTITY|SOUL|USER|TOOLS|MEMORY|BOOTSTRAP|HEARTBEAT)\.md|\.openclaw)$/;
 const CLIS: Record<string, string> = {
   "claude-cli": "claude",
   codex: "codex",
@@ -110,6 +113,15 @@ function addWorkspace({ plan, config }: OpenClaw, { name, id, workspace }: Sourc
     before: persona ? { "CLAUDE.md": `${persona}\n` } : {},
     after,
   });
+  // OpenClaw reads this file only in its owner's private chat, while here a workspace is open to all of its users.
+  const { root } = shelfOf(plan.destination.home.knowledge, "brain", privateScope(LOCAL_OWNER.id));
+  const memory = { from: join(workspace, "MEMORY.md"), to: join(root, `memory-of-${id}.md`) };
+  if (!existsSync(memory.from)) return;
+  plan.files.push({ what: `the memory of ${id}`, copies: [memory] });
+  plan.tighten(
+    `The MEMORY.md of ${id} is now a note that only owners can recall.`,
+    "Copy what all may know to memory.md.",
+  );
 }
 
 function addAgent(state: OpenClaw, agent: SourceAgent): void {
