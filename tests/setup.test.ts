@@ -50,6 +50,19 @@ test("init goes from nothing to a reply in Telegram, with secrets in .env and a 
   expect(await listed(gateway, "channel")).toEqual([]);
 });
 
+test("a refused init leaves the config as it was, and a new provider's key replaces no other", async () => {
+  const gateway = prepareGateway();
+  const before = read(gateway.configPath);
+  const refused = await gateway.cli("init", "--force", "--runtime", "claude", "--workspace", gateway.configPath);
+  expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("is a file") });
+  expect(read(gateway.configPath)).toBe(before);
+
+  writeFileSync(join(gateway.home, ".env"), "OPENAI_API_KEY=dummy-first\n");
+  const model = ["--base-url", "http://models.invalid/v1", "--api-key", "dummy-second", "--model", "stub-model"];
+  expect((await gateway.cli("agent", "add", "local", ...model)).code).toBe(0);
+  expect(read(gateway.home, ".env")).toBe("OPENAI_API_KEY=dummy-first\nOPENAI2_API_KEY=dummy-second\n");
+});
+
 test("agent add scaffolds a new workspace and overwrites nothing, and agent remove keeps it", async () => {
   const gateway = prepareGateway();
   const workspace = join(gateway.root, "notes");

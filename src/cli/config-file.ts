@@ -18,7 +18,11 @@ export function saveConfig(changes: ConfigChange[]): void {
   if (changes.length > 0) editConfig(home, changes);
 }
 
+export function variableName(words: string): string {
+  return words.toUpperCase().replace(/\W/g, "_").replace(/^\d/, "_$&");
+}
+
 /** Puts a secret in `.env` under a name made from these words, and returns the reference to write in the config. */
 export function keepSecret(words: string, value: string): string {
-  return saveSecret(locateHome(), words.toUpperCase().replace(/\W/g, "_").replace(/^\d/, "_$&"), value);
+  return saveSecret(locateHome(), variableName(words), value);
 }

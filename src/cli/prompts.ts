@@ -1,5 +1,6 @@
 // Every prompt has a flag. Without a terminal, the flag or the default is all there is.
 import * as clack from "@clack/prompts";
+import { name as nameSchema } from "../config/schema/common.ts";
 import { UserError } from "../core/errors.ts";
 import { note } from "./output.ts";
 
@@ -13,6 +14,8 @@ export interface Prompt {
   fallback?: string;
   choices?: { value: string; label?: string; hint?: string }[];
   secret?: boolean;
+  /** Refuses an answer by throwing a `UserError`. At a terminal the question is then put again. */
+  check?(value: string): unknown;
 }
 
 export function isInteractive(): boolean {
@@ -27,12 +30,26 @@ function put({ message, fallback, choices, secret }: Prompt): Promise<string | s
 }
 
 export async function answer(given: string | undefined, prompt: Prompt): Promise<string> {
-  if (given !== undefined) return given.trim();
-  const typed = isInteractive() ? await put(prompt) : undefined;
+  const isAsked = given === undefined && isInteractive();
+  const typed = isAsked ? await put(prompt) : undefined;
   if (typeof typed === "symbol") process.exit(130);
-  const value = typed?.trim() || prompt.fallback;
+  const value = given?.trim() ?? (typed?.trim() || prompt.fallback);
   if (value === undefined) throw new UserError("invalid", `${prompt.flag} is needed. ${prompt.message}`);
-  return value;
+  try {
+    await prompt.check?.(value);
+    return value;
+  } catch (error) {
+    if (!isAsked || !(error instanceof UserError)) throw error;
+    note(error.message, "red");
+    return answer(undefined, prompt);
+  }
+}
+
+/** For a new key in the config. `kind` reads "an agent" or "a job". */
+export function checkNewName(name: string, kind: string, taken: string[] = []): void {
+  const [issue] = nameSchema.safeParse(name).error?.issues ?? [];
+  if (issue) throw new UserError("invalid", `"${name}" will not do for ${kind}: ${issue.message}.`);
+  if (taken.includes(name)) throw new UserError("conflict", `There is ${kind} "${name}" already.`);
 }
 
 export async function withProgress<Result>(label: string, work: () => Promise<Result>): Promise<Result> {

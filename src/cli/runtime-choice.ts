@@ -1,8 +1,10 @@
 import type { ConfigChange } from "../config/edit.ts";
+import { locateHome } from "../config/home.ts";
+import { readVariables } from "../config/load.ts";
 import { UserError } from "../core/errors.ts";
 import { catalog } from "../runtimes/catalog.ts";
 import { isInstalled, isSignedIn } from "../runtimes/detect.ts";
-import { keepSecret, readConfig } from "./config-file.ts";
+import { keepSecret, readConfig, variableName } from "./config-file.ts";
 import { answer } from "./prompts.ts";
 
 export interface RuntimeOptions {
@@ -30,25 +32,37 @@ export function surveyClis(): { value: string; label: string; hint: string }[] {
   return found.sort((a, b) => a.rank - b.rank);
 }
 
+function hostnameOf(address: string): string {
+  const hostname = URL.parse(address)?.hostname;
+  if (!hostname) throw new UserError("invalid", `"${address}" is not an address. Begin it with https://.`);
+  return hostname;
+}
+
+/** Many services speak OpenAI's API, and one's key must not take the place of another's. */
+function keepApiKey(provider: string, key: string): string {
+  const variables = readVariables(locateHome());
+  let name = variableName(`${provider}_API_KEY`);
+  for (let suffix = 2; (variables[name] ?? key) !== key; suffix++) name = variableName(`${provider}${suffix}_API_KEY`);
+  return keepSecret(name, key);
+}
+
 async function chooseProvider(options: RuntimeOptions): Promise<{ provider: string; changes: ConfigChange[] }> {
   const known = Object.keys(readConfig().providers);
   const existing = options.baseUrl ? undefined : (options.provider ?? known[0]);
   if (existing) return { provider: existing, changes: [] };
 
   const message = "The API's address, such as https://api.anthropic.com/v1 or http://127.0.0.1:11434/v1 for Ollama:";
-  const baseUrl = await answer(options.baseUrl, { flag: "--base-url", message });
-  const hostname = URL.parse(baseUrl)?.hostname;
-  if (!hostname) throw new UserError("invalid", `"${baseUrl}" is not an address. Begin it with https://.`);
+  const baseUrl = await answer(options.baseUrl, { flag: "--base-url", message, check: hostnameOf });
   const key = await answer(options.apiKey, {
     flag: "--api-key",
     message: "Its API key, if it needs one:",
     fallback: "",
     secret: true,
   });
-  const api = hostname.endsWith("anthropic.com") ? "anthropic" : "openai";
+  const api = hostnameOf(baseUrl).endsWith("anthropic.com") ? "anthropic" : "openai";
   let provider = options.provider ?? api;
   for (let suffix = 2; known.includes(provider); suffix++) provider = `${options.provider ?? api}${suffix}`;
-  const apiKey = key ? keepSecret(`${provider}_API_KEY`, key) : undefined;
+  const apiKey = key ? keepApiKey(provider, key) : undefined;
   return { provider, changes: [{ path: ["providers", provider], value: { api, baseUrl, apiKey } }] };
 }
 

@@ -1,16 +1,15 @@
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { parse } from "jsonc-parser";
 import { type Agent, requireAgent, resolvePath } from "../../config/config.ts";
 import type { ConfigChange } from "../../config/edit.ts";
 import { locateHome } from "../../config/home.ts";
-import { name as nameSchema } from "../../config/schema/common.ts";
 import { UserError } from "../../core/errors.ts";
 import { readTextFile } from "../../core/files.ts";
 import { plural } from "../../core/text.ts";
 import { scaffoldWorkspace } from "../../workspaces/scaffold.ts";
 import { readConfig, saveConfig } from "../config-file.ts";
 import { print, printList } from "../output.ts";
-import { answer } from "../prompts.ts";
+import { answer, checkNewName } from "../prompts.ts";
 import { chooseRuntime, type RuntimeOptions } from "../runtime-choice.ts";
 
 export interface AgentOptions extends RuntimeOptions {
@@ -22,10 +21,16 @@ export interface AgentOptions extends RuntimeOptions {
   starterKit?: boolean;
 }
 
+function checkFolder(typed: string): void {
+  const path = resolvePath(process.cwd(), typed);
+  if (existsSync(path) && !statSync(path).isDirectory())
+    throw new UserError("invalid", `${path} is a file. Name a folder.`);
+}
+
 /** Empty for the default place in the home. */
 export async function chooseWorkspace(given: string | undefined): Promise<string | undefined> {
   const message = "Which folder or repository should it work in? Leave it empty for a new workspace.";
-  const typed = await answer(given, { flag: "--workspace", message, fallback: "" });
+  const typed = await answer(given, { flag: "--workspace", message, fallback: "", check: checkFolder });
   return typed ? resolvePath(process.cwd(), typed) : undefined;
 }
 
@@ -40,18 +45,17 @@ export function furnish(
 }
 
 export async function add(given: string | undefined, options: AgentOptions): Promise<void> {
-  const id = await answer(given, { flag: "A name", message: "What should the agent be called?" });
-  for (const name of [id, ...(options.domain ?? [])]) {
-    if (!nameSchema.safeParse(name).success)
-      throw new UserError("invalid", `"${name}" will not do: use letters, digits, - and _.`);
-  }
+  for (const domain of options.domain ?? []) checkNewName(domain, "a domain");
   saveConfig([]);
   const { agents: written = {} } = parse(readTextFile(locateHome().config) ?? "") ?? {};
-  if (Object.hasOwn(written, id)) throw new UserError("conflict", `There is an agent "${id}" already.`);
-
+  const id = await answer(given, {
+    flag: "A name",
+    message: "What should the agent be called?",
+    check: (name) => checkNewName(name, "an agent", Object.keys(written)),
+  });
   const description = await answer(options.description, {
     flag: "--description",
-    message: "What is it for?",
+    message: "What is it for? You may leave this empty.",
     fallback: "",
   });
   const workspace = await chooseWorkspace(options.workspace);

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { listOwners } from "../../access/users.ts";
 import { verifyCredentials } from "../../channels/credentials.ts";
 import { listAccounts } from "../../config/accounts.ts";
-import { requireAgent } from "../../config/config.ts";
+import { type Config, requireAgent } from "../../config/config.ts";
 import type { ConfigChange } from "../../config/edit.ts";
 import { locateHome } from "../../config/home.ts";
 import { channelsSchema } from "../../config/schema/channels.ts";
@@ -12,7 +12,7 @@ import { readRunning } from "../../gateway/running.ts";
 import { runningClient } from "../client.ts";
 import { keepSecret, readConfig, saveConfig } from "../config-file.ts";
 import { print, printList, programName } from "../output.ts";
-import { answer, isInteractive, withProgress } from "../prompts.ts";
+import { answer, checkNewName, isInteractive, withProgress } from "../prompts.ts";
 import { readHealth } from "../report.ts";
 import { start } from "./start.ts";
 
@@ -51,18 +51,30 @@ async function askSecrets(platform: Platform, options: BotOptions): Promise<Reco
   return { token, appToken: await answer(options.appToken, { flag: "--app-token", message, secret: true }) };
 }
 
+/** The first bot is "main". At a terminal, a further one is asked for its name. */
+async function chooseAccount(config: Config, platform: Platform, { account, replace }: BotOptions): Promise<string> {
+  const { hasAccounts } = BOTS[platform];
+  const taken = replace ? [] : listAccounts(config).flatMap(({ channel, id }) => (channel === platform ? id : []));
+  const needsName = hasAccounts && taken.includes("main") && isInteractive();
+  return answer(account ?? (needsName ? undefined : "main"), {
+    flag: "--account",
+    message: `There is a ${platform} bot already. What should this one be called?`,
+    check(name) {
+      checkNewName(name, "a bot");
+      const clash = taken.find((id) => id === name || !hasAccounts);
+      if (!clash) return;
+      const fix = hasAccounts ? "Name another with --account, or use --replace." : "Use --replace for a new token.";
+      throw new UserError("conflict", `There is a ${platform} bot "${clash}" already. ${fix}`);
+    },
+  });
+}
+
 /** Nothing is saved until the platform has accepted the token. */
 export async function addBot(platform: Platform, options: BotOptions): Promise<void> {
   const config = readConfig();
-  const { account = "main", apiUrl } = options;
+  const { apiUrl } = options;
   const { hasAccounts } = BOTS[platform];
-  const taken = listAccounts(config).some(
-    ({ channel, id }) => channel === platform && (id === account || !hasAccounts),
-  );
-  if (taken && !options.replace) {
-    const fix = hasAccounts ? "Name another with --account, or use --replace." : "Use --replace for a new token.";
-    throw new UserError("conflict", `There is a ${platform} bot "${account}" already. ${fix}`);
-  }
+  const account = await chooseAccount(config, platform, options);
   const agent = options.agent && requireAgent(config, options.agent).id;
   const secrets = await askSecrets(platform, options);
 

@@ -3,7 +3,6 @@ import type { z } from "zod";
 import { locateHome } from "../../config/home.ts";
 import { cronSchema } from "../../config/schema/schedule.ts";
 import { localTime } from "../../core/calendar.ts";
-import { UserError } from "../../core/errors.ts";
 import type { jobView } from "../../http/job-view.ts";
 import { parseSchedule } from "../../schedule/when/parse.ts";
 import { nextAfter } from "../../schedule/when/timing.ts";
@@ -12,7 +11,7 @@ import type { Client } from "../client.ts";
 import { readConfig, saveConfig } from "../config-file.ts";
 import { withGateway } from "../connect.ts";
 import { print, printList } from "../output.ts";
-import { answer } from "../prompts.ts";
+import { answer, checkNewName } from "../prompts.ts";
 
 type JobView = z.output<typeof jobView>;
 
@@ -30,16 +29,27 @@ function withJob(id: string, work: (job: JobView, client: Client) => Promise<voi
 }
 
 export async function add(given: string | undefined, flags: AddOptions): Promise<void> {
-  const id = await answer(given, { flag: "An id", message: "What should the job be called?" });
-  const schedule = await answer(flags.schedule, { flag: "--schedule", message: "When should it run?" });
-  const prompt = await answer(flags.prompt, { flag: "--prompt", message: "What should the agent be asked?" });
-  const options = { schedule, prompt, ...flags };
   const config = readConfig();
-  if (Object.hasOwn(config.crons, id))
-    throw new UserError("conflict", `There is a job "${id}" already. Remove it first.`);
-  const value = { ...options, timeout: options.timeout === undefined ? undefined : Number(options.timeout) };
-  const timezone = zoneOf(config, { ...options, timezone: cronSchema.shape.timezone.safeParse(options.timezone).data });
-  const { timing, description } = await parseSchedule(options.schedule, Date.now(), timezone);
+  const timezone = zoneOf(config, { ...flags, timezone: cronSchema.shape.timezone.safeParse(flags.timezone).data });
+  const understand = (text: string) => parseSchedule(text, Date.now(), timezone);
+  const id = await answer(given, {
+    flag: "An id",
+    message: "What should the job be called?",
+    check: (name) => checkNewName(name, "a job", Object.keys(config.crons)),
+  });
+  const schedule = await answer(flags.schedule, {
+    flag: "--schedule",
+    message: 'When should it run? Such as "every weekday at 9am".',
+    check: understand,
+  });
+  const prompt = await answer(flags.prompt, { flag: "--prompt", message: "What should the agent be asked?" });
+  const value = {
+    schedule,
+    prompt,
+    ...flags,
+    timeout: flags.timeout === undefined ? undefined : Number(flags.timeout),
+  };
+  const { timing, description } = await understand(schedule);
   // "In two hours" would otherwise count from whenever a gateway first reads it.
   if (timing.kind === "once") value.schedule = new Date(timing.atMs).toISOString();
   saveConfig([{ path: ["crons", id], value }]);

@@ -1,8 +1,9 @@
-import { existsSync, renameSync } from "node:fs";
+import { existsSync, renameSync, rmSync } from "node:fs";
 import { requireAgent } from "../../config/config.ts";
 import { locateHome } from "../../config/home.ts";
 import { readVariables } from "../../config/load.ts";
 import { UserError } from "../../core/errors.ts";
+import { readRunning } from "../../gateway/running.ts";
 import { readConfig, saveConfig } from "../config-file.ts";
 import { formatTable, note, print, programName } from "../output.ts";
 import { answer, isInteractive } from "../prompts.ts";
@@ -45,22 +46,24 @@ async function setUpTelegram(options: InitOptions): Promise<boolean> {
 export async function init(options: InitOptions): Promise<void> {
   const home = locateHome();
   const program = programName();
-  if (existsSync(home.config)) {
-    if (!options.force) {
-      const fix = `Add to it with \`${program} agent add\` or \`${program} channel add\`, or start over with --force.`;
-      throw new UserError("conflict", `${home.config} exists already. ${fix}`);
-    }
-    const kept = `${home.config}.${Date.now()}.old`;
-    renameSync(home.config, kept);
-    note(`The old config is kept as ${kept}.`);
+  const kept = existsSync(home.config) ? `${home.config}.${Date.now()}.old` : undefined;
+  if (kept && !options.force) {
+    const fix = `Add to it with \`${program} agent add\` or \`${program} channel add\`, or start over with --force.`;
+    throw new UserError("conflict", `${home.config} exists already. ${fix}`);
   }
-  saveConfig([]);
+  if (kept) renameSync(home.config, kept);
+  // After Ctrl-C or a refused flag the config is as it was, so the same command can be run again.
+  const undo = () => (kept ? renameSync(kept, home.config) : rmSync(home.config, { force: true }));
+  process.once("exit", undo);
+  saveConfig(options.owner ? [{ path: ["users", "owner"], value: { role: "owner", ids: [options.owner] } }] : []);
   await setUpAgent(options);
-  if (options.owner) saveConfig([{ path: ["users", "owner"], value: { role: "owner", ids: [options.owner] } }]);
+  process.off("exit", undo);
+  if (kept) note(`The old config is kept as ${kept}.`);
   if (await setUpTelegram(options)) await pairOwner();
 
   const next = [
     [`  ${program} chat`, "talk to the agent here"],
+    ...(readRunning(home) ? [] : [[`  ${program} daemon start --detach`, "start the gateway"]]),
     [`  ${program} login`, "open the web app"],
     [`  ${program} service install`, "keep the gateway running for good"],
   ];
