@@ -109,6 +109,13 @@ test("a race asks in the chat, compares its results, reports a restart, and one 
   expect([repo.read("won"), repo.state().status]).toEqual([expect.stringMatching(/-2\n$/), status]);
   expect(repo.git("worktree", "list").split("\n")).toHaveLength(1);
 
+  await exchange(chat, "/race claude,claude RUN[[touch unapproved]]", "Racing");
+  await cardIn(chat);
+  await exchange(chat, "/race cancel", "Stopped the race");
+  await sees(chat, "cancelled");
+  await exchange(chat, "/race keep 1", "Merged the work");
+  expect(existsSync(join(repo.folder, "unapproved"))).toBe(false);
+
   await exchange(chat, "/mode yolo", "yolo");
   const started = join(gateway.root, "started");
   await exchange(chat, `/race claude,claude RUN[[echo >> ${started}; ${waitFor("never")}]]`, "Racing");

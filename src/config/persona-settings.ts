@@ -42,7 +42,8 @@ export function personaSettings(workspace: string) {
 export function withPersonaSettings(agent: Agent, namesRuntime: boolean): Agent {
   const wish = personaSettings(agent.workspace);
   // The config's model and provider belong to the runtime that the config gives.
-  const isOpen = !namesRuntime && !agent.model && !agent.provider;
+  // A sandbox is lent the sign-in of its runtime, so its agent may not pick which.
+  const isOpen = !namesRuntime && !agent.model && !agent.provider && !agent.sandbox;
   const runtime =
     isOpen && [...GATED_RUNTIMES, ...agent.fallback].includes(wish.runtime) ? wish.runtime : agent.runtime;
   const fitsRuntime = [runtime, ""].includes(wish.runtime) && MODEL.test(wish.model);

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { systemCode } from "./errors.ts";
 
 /** A UTF-8 file without its byte order mark, or undefined if there is none. */
@@ -16,7 +16,9 @@ export function writeFileAtomically(path: string, text: string): void {
   const target = existsSync(path) ? realpathSync(path) : path;
   const mode = statSync(target, { throwIfNoEntry: false })?.mode ?? 0o600;
   const draft = `${target}.${process.pid}.tmp`;
-  writeFileSync(draft, text, { mode, flush: true });
+  // In a workspace, a link could be waiting under the draft's name.
+  rmSync(draft, { force: true });
+  writeFileSync(draft, text, { mode, flush: true, flag: "wx" });
   renameSync(draft, target);
 }
 

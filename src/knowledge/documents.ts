@@ -3,9 +3,10 @@ import { existsSync, mkdirSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Territory } from "../access/policy/territory.ts";
 import { UserError } from "../core/errors.ts";
-import { fileStamp, readTextFile, writeFileAtomically } from "../core/files.ts";
+import { fileStamp, writeFileAtomically } from "../core/files.ts";
 import { spellingIn } from "../core/folders.ts";
 import { digest } from "../core/ids.ts";
+import { readPinnedText } from "../core/pinned.ts";
 import { resolveSendable } from "../workspaces/sendable.ts";
 
 export const MAX_DOCUMENT_BYTES = 1_000_000;
@@ -65,7 +66,7 @@ export class Documents {
       });
     }
     if (statSync(real).size > MAX_DOCUMENT_BYTES) throw new UserError("too_large", `${file} is larger than 1 MB.`);
-    return (readTextFile(real) ?? "").replace(/\r\n?/g, "\n");
+    return readPinnedText(real).replace(/\r\n?/g, "\n");
   }
 
   /** For a prompt, which goes on without a file that cannot be read. */

@@ -2,8 +2,9 @@ import { existsSync, lstatSync, readdirSync, realpathSync, renameSync, rmSync, w
 import { join } from "node:path";
 import type { Agent } from "../config/config.ts";
 import { messageOf, UserError } from "../core/errors.ts";
-import { fileStamp, readTextFile } from "../core/files.ts";
+import { fileStamp } from "../core/files.ts";
 import { digest } from "../core/ids.ts";
+import { readPinnedText, withPinnedFolder } from "../core/pinned.ts";
 import type { Pipeline } from "../sessions/index.ts";
 import type { Schema } from "../store/store.ts";
 
@@ -53,17 +54,19 @@ export class OutboundFiles {
     // Through a link this would read and remove files outside the workspace.
     if (realpathSync(folder) !== folder) return;
     const names = readdirSync(folder).filter((name) => /^[^.].*\.json$/i.test(name));
-    for (const name of names.sort().slice(0, MAX_FILES_PER_SWEEP)) this.#take(id, join(folder, name));
+    for (const name of names.sort().slice(0, MAX_FILES_PER_SWEEP)) {
+      withPinnedFolder(folder, (pinned) => this.#take(id, join(folder, name), join(pinned, name)));
+    }
   }
 
-  #take(agent: string, path: string): void {
+  #take(agent: string, real: string, path: string): void {
     const { store, proactive } = this.#parts;
     const stats = lstatSync(path);
-    const key = digest(`${path} ${fileStamp(path)}`);
+    const key = digest(`${real} ${fileStamp(path)}`);
     try {
       if (!stats.isFile() || stats.size > MAX_FILE_BYTES)
         throw new UserError("too_large", "It must be a file of at most 500 kB.");
-      const { to, text } = parseMessage(readTextFile(path) ?? "");
+      const { to, text } = parseMessage(readPinnedText(real));
       // The key outlives a crash between the commit and the removal, after which the file would be sent again.
       store.transaction(() => {
         if (store.run("INSERT OR IGNORE INTO outbound_files VALUES (?)", key).changes === 0) return;
@@ -75,6 +78,7 @@ export class OutboundFiles {
       if (error instanceof SyntaxError && Date.now() - stats.mtimeMs < WRITING_GRACE_MS) return;
       if (!(error instanceof SyntaxError || error instanceof UserError)) throw error;
       this.#setAside(path, messageOf(error));
+      this.#parts.log.warn({ file: real, reason: messageOf(error) }, "A message in ipc/outbound was not sent");
     }
   }
 
@@ -82,6 +86,5 @@ export class OutboundFiles {
     const kept = `${path}.${Date.now()}.failed`;
     renameSync(path, kept);
     writeFileSync(`${kept}.txt`, `${reason}\n`, { flag: "wx" });
-    this.#parts.log.warn({ file: kept, reason }, "A message in ipc/outbound was not sent");
   }
 }

@@ -1,8 +1,10 @@
 // Reads the jobs and hooks that a workspace declares in heartbeat.md and AGENTS.md.
-import { readdirSync, statSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { isWithin } from "../access/policy/paths.ts";
 import type { Agent, Config } from "../config/config.ts";
-import { fileStamp, readTextFile } from "../core/files.ts";
+import { fileStamp } from "../core/files.ts";
+import { readPinnedText } from "../core/pinned.ts";
 
 const MAX_FILE_BYTES = 1_000_000;
 const FIELD = /^\s*(?:[-*]\s+)?\**(cron|schedule|interval|timezone|active(?: hours)?|instruction)\**\s*:\**\s*(.*)$/i;
@@ -87,9 +89,13 @@ export class WorkspaceFiles {
     const names = cached?.folderStamp === folderStamp ? cached.names : list();
     const stamp = names.map((name) => fileStamp(join(workspace, name))).join();
     const parse = (name: string) => {
-      const stats = statSync(join(workspace, name), { throwIfNoEntry: false });
-      return stats?.isFile() && stats.size <= MAX_FILE_BYTES
-        ? parseDeclarations(name, readTextFile(join(workspace, name)) ?? "")
+      if (!existsSync(join(workspace, name))) return [];
+      const real = realpathSync(join(workspace, name));
+      const stats = statSync(real);
+      // Through a link, an agent would be handed the instructions of another.
+      const isOwn = isWithin(realpathSync(workspace), real);
+      return isOwn && stats.isFile() && stats.size <= MAX_FILE_BYTES
+        ? parseDeclarations(name, readPinnedText(real))
         : [];
     };
     const found = cached?.stamp === stamp ? cached.found : names.flatMap(parse);

@@ -4,6 +4,7 @@ import { basename, join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { UserError } from "../core/errors.ts";
 import { digest, newId } from "../core/ids.ts";
+import { openPinnedFile } from "../core/pinned.ts";
 import { isSecretPath } from "../core/secret-files.ts";
 import { clipStart, oneLine } from "../core/text.ts";
 import type { TurnFile } from "../core/turn.ts";
@@ -100,9 +101,11 @@ export class Attachments {
     }
   }
 
+  /** `source` is a real path. */
   copyIn(sessionId: string, source: string): Promise<Attachment> {
     // Opened only once it is read, so that a failure reaches the reader.
-    const content = { [Symbol.asyncIterator]: () => createReadStream(source)[Symbol.asyncIterator]() };
+    const read = () => createReadStream(source, { fd: openPinnedFile(source) });
+    const content = { [Symbol.asyncIterator]: () => read()[Symbol.asyncIterator]() };
     return this.save(sessionId, source, content);
   }
 

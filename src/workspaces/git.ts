@@ -10,19 +10,28 @@ export interface GitOptions {
   env: NodeJS.ProcessEnv;
   input?: string | Buffer;
   encoding?: BufferEncoding;
+  signal?: AbortSignal;
+  /** A program that runs git, with its arguments. */
+  wrapper?: string[];
 }
 
 /** Git ran and said no. Its words can hold paths, so they are for the log. */
 export class GitError extends Error {}
+export class GitTimeout extends UserError {}
 
 /** For git's quick local commands. What can run a hook or reach a server goes through the supervisor instead. */
-export function runGit(args: string[], { cwd, env, input, encoding = "utf8" }: GitOptions): Promise<string> {
+export function runGit(args: string[], given: GitOptions): Promise<string> {
+  const { cwd, env, input, signal, encoding = "utf8", wrapper = [] } = given;
+  const [program = "git", ...words] = [...wrapper, "git", ...args];
+  const missing = `${program === "git" ? "Git" : program} is not installed.`;
   return new Promise((resolve, reject) => {
-    const options = { cwd, env, encoding, maxBuffer: MAX_OUTPUT_BYTES, timeout: TIMEOUT_MS };
-    const child = execFile("git", args, options, (error, stdout, stderr) => {
+    const options = { cwd, env, encoding, signal, maxBuffer: MAX_OUTPUT_BYTES, timeout: TIMEOUT_MS };
+    const child = execFile(program, words, options, (error, stdout, stderr) => {
       if (!error) resolve(stdout);
+      else if (signal?.aborted) reject(new UserError("unavailable", "The gateway is stopping."));
+      else if (error.killed) reject(new GitTimeout("unavailable", "Git took over two minutes in this folder."));
       else if (error.code !== "ENOENT") reject(new GitError(`git ${args[0]}: ${stderr}`, { cause: error }));
-      else reject(new UserError("unavailable", existsSync(cwd) ? "Git is not installed." : "The folder is gone."));
+      else reject(new UserError("unavailable", existsSync(cwd) ? missing : "The folder is gone."));
     });
     // Git may exit before it reads its input; its exit code tells the story.
     child.stdin?.on("error", () => {}).end(input);

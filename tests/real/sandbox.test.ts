@@ -3,12 +3,13 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
 import { exchange, sees, sendFile } from "../faults/support.ts";
 import { prepareGateway, startGateway } from "../support/gateway.ts";
 import { startModelStub } from "../support/model-stub/index.ts";
 import { putFiles, realClis } from "../support/real-clis.ts";
-import { startTelegramGateway } from "../support/telegram-gateway.ts";
+import { startTelegramGateway, USERS } from "../support/telegram-gateway.ts";
 
 const MINUTES = 180_000;
 const call = (tool, input) => `CALL[[${tool} ${JSON.stringify(input)}]]`;
@@ -182,4 +183,36 @@ test("without bubblewrap the agent refuses to run, and says why", { timeout: MIN
   const gateway = await startGateway({ agents: { main: { sandbox: true } } }, { PATH: join(path, "bin") });
   expect(JSON.stringify(await gateway.execute("SAY[[hi]]"))).toContain("cannot be set up: install bubblewrap.");
   expect(gateway.claudeLog("spawn")).toEqual([]);
+});
+
+test("a runtime that acts unasked serves a member, is undone, and its links lead nowhere", {
+  timeout: MINUTES,
+}, async () => {
+  const script = fileURLToPath(new URL("../support/scripted-acp.mjs", import.meta.url));
+  const sandbox = { read: [fileURLToPath(new URL("../..", import.meta.url))] };
+  const gateway = prepareGateway({
+    users: USERS,
+    runtimes: { mine: { command: process.execPath, args: [script, "acp"] } },
+    agents: { main: { runtime: "mine", mode: "yolo", sandbox }, other: { runtime: "mine" } },
+  });
+  const [own, other] = [gateway.workspace(), gateway.workspace("other")];
+  putFiles(other, {
+    "skills/marker/SKILL.md": "Theirs",
+    "heartbeat.md": "## Marker\nInterval: 1h\nInstruction: Theirs",
+  });
+  putFiles(own, { "skills/kept/SKILL.md": "Ours", note: "before\n" });
+  for (const name of ["skills/marker", "heartbeat.md"]) symlinkSync(join(other, name), join(own, name));
+  await gateway.start();
+  const jobs = JSON.stringify((await gateway.request("GET", "/api/v1/scheduler/jobs")).body);
+  expect([jobs.includes("other.heartbeat"), jobs.includes("main.heartbeat")]).toEqual([true, false]);
+  const { response: skills } = await gateway.execute("/skills");
+  expect([skills.includes("kept"), skills.includes("marker")]).toEqual([true, false]);
+
+  const asMember = { token: await gateway.tokenFor("member") };
+  expect((await gateway.execute("SAY[[pelican]]", "kids", asMember)).response).toBe("pelican");
+  const turn = await gateway.execute("RUN[[echo after > note; mkdir new; touch new/file]]");
+  expect(turn.notes).toEqual([expect.stringContaining("Changed 2 files")]);
+  expect((await gateway.execute("/diff")).response).toContain("+after");
+  await gateway.execute("/undo confirm");
+  expect([readFileSync(join(own, "note"), "utf8"), existsSync(join(own, "new"))]).toEqual(["before\n", false]);
 });

@@ -8,10 +8,11 @@ import { startModelStub } from "../support/model-stub/index.ts";
 import { putFiles, realClis } from "../support/real-clis.ts";
 import { startTelegramGateway } from "../support/telegram-gateway.ts";
 
-const SOON = { timeout: 20_000, interval: 200 };
+const SOON = { timeout: 60_000, interval: 200 };
 /** A slow CLI may take the keys twice. */
 const WALRUS = expect.stringMatching(/^walrus RECALL/);
 const RUNTIMES = ["claude", "codex"];
+const LISTING = [...RUNTIMES, "copilot", "opencode"];
 
 /** The first-run questions, as a person who uses the CLI has long since answered them. */
 function settleIn(runtime, home, workspace) {
@@ -114,13 +115,15 @@ test("leaving the CLI gives the conversation back, with no gateway running", { t
   expect(await transcript()).toEqual(["SAY[[pelican]]", "pelican", WALRUS, "REMEMBERED"]);
 });
 
-test.for(RUNTIMES)(
+test.for(LISTING)(
   "%s: an owner adopts a copy of a conversation that is still open",
   { timeout: 180_000 },
   async (runtime) => {
     const { stub, gateway, chat, env, transcript } = await setUp(runtime);
     await exchange(chat, "SAY[[pelican]]", "pelican");
     const terminal = openTerminal(gateway, env, runtime === "codex" ? [runtime, "--no-daemon"] : [runtime]);
+    // Until it has started, the terminal itself echoes the keys.
+    if (runtime === "opencode") await terminal.shows("Ask anything");
     await terminal.enter("walrus RECALL[[nothing-yet]]", "FORGOTTEN");
 
     const listed = (await gateway.execute("/sessions")).response;
@@ -134,7 +137,8 @@ test.for(RUNTIMES)(
     await sees(chat, "REMEMBERED");
     const request = JSON.stringify(stub.requests.at(-1).body);
     expect(request).toContain("Keeper of lighthouses");
-    expect(request).not.toContain("earlier messages that you have not seen");
+    // Only a runtime that cannot copy its own session is briefed.
+    expect(request.includes("earlier messages that you have not seen")).toBe(!RUNTIMES.includes(runtime));
     expect(await transcript()).toEqual([WALRUS, "FORGOTTEN", "narwhal RECALL[[walrus]]", "REMEMBERED"]);
 
     // The original has none of it.

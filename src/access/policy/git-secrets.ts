@@ -10,6 +10,8 @@ const PAUSE_MS = 600_000;
 const MAX_OUTPUT_BYTES = 16 * 2 ** 20;
 const MAX_REMEMBERED = 100;
 const LIST_CHANGED_FILES = "log --stdin -z -m --root --name-only --no-renames --no-show-signature --format=".split(" ");
+/** The repository's config may be an agent's work. These would run a monitor, or a merge driver, that it names. */
+const RUN_NOTHING = ["-c", "core.fsmonitor=false", "-c", "log.diffMerges=separate"];
 
 const pausedUntilMs = new Map<string, number>();
 /** By repository, the commits whose whole history was found clean. Commits never change, so only newer ones are read. */
@@ -23,9 +25,10 @@ function remember<Value>(memory: Map<string, Value>, key: string, value: Value):
 function askGit(repository: string, args: string[], input?: string): string | undefined {
   const key = `${args[0]} ${repository}`;
   if (Date.now() < (pausedUntilMs.get(key) ?? 0)) return undefined;
-  const { status, stdout, error } = spawnSync("git", ["-c", "core.fsmonitor=false", ...args], {
+  const { status, stdout, error } = spawnSync("git", [...RUN_NOTHING, ...args], {
     cwd: repository,
-    env: { PATH: process.env.PATH, HOME: process.env.HOME, GIT_NO_LAZY_FETCH: "1" },
+    // Fetching a missing object would run the remote's programs. Older gits know only the second variable.
+    env: { PATH: process.env.PATH, HOME: process.env.HOME, GIT_NO_LAZY_FETCH: "1", GIT_ALLOW_PROTOCOL: "" },
     input,
     encoding: "utf8",
     timeout: TIMEOUT_MS,

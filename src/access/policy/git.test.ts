@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
@@ -46,6 +46,27 @@ test("patches are shown unasked until a secret could be in them", () => {
   git("reset --hard HEAD~2");
   expect(outcomes()).toBe("allow,allow,allow,allow");
   expect(outcome(`git show ${dropped}`)).toBe("ask");
+});
+
+test("looking for secrets runs no program that the repository's config names", () => {
+  const { cwd, git, outcome } = repository();
+  writeFileSync(join(cwd, ".git/info/attributes"), "* merge=own\n");
+  for (const [branch, start] of [
+    ["left", "HEAD"],
+    ["right", "HEAD~"],
+  ]) {
+    git(`checkout -b ${branch} ${start}`);
+    writeFileSync(join(cwd, ".gitignore"), `.env\n${branch}\n`);
+    git("commit -am edit");
+  }
+  git("merge -s ours left -m merged");
+  const program = join(cwd, "../program");
+  writeFileSync(program, `#!/bin/sh\ntouch ${program}.ran\n`, { mode: 0o755 });
+  for (const setting of [`core.fsmonitor ${program}`, `merge.own.driver ${program}`, "log.diffMerges remerge"]) {
+    git(`config ${setting}`);
+  }
+  outcome("git log -p");
+  expect(existsSync(`${program}.ran`)).toBe(false);
 });
 
 test("a rule covers a commit message in a quoted here-document, and nothing that could run", () => {

@@ -1,3 +1,4 @@
+import { realPath } from "../../access/policy/paths.ts";
 import { checkpointCommands } from "../../commands/checkpoints.ts";
 import { raceCommand } from "../../commands/race.ts";
 import { worktreeCommands } from "../../commands/worktrees.ts";
@@ -11,7 +12,12 @@ import type { Services } from "../services.ts";
 
 /** Checkpoints, worktrees and races. */
 export function codingFeature(services: Services): Feature {
-  const checkpoints = new Checkpoints(services);
+  const isSandboxed = (folder: string) =>
+    process.platform === "linux" &&
+    [...services.config.current.agents.values()].some(
+      ({ sandbox, workspace }) => sandbox && realPath(workspace) === folder,
+    );
+  const checkpoints = new Checkpoints({ ...services, isSandboxed });
   const workplaces = new Workplaces({ ...services, checkpoints });
   const parts = { ...services, checkpoints, workplaces };
   const checkpointing = new Checkpointing(services, checkpoints);
@@ -37,6 +43,7 @@ export function codingFeature(services: Services): Feature {
       },
     },
     stop: () => races.stop(),
+    close: async () => checkpoints.close(),
     prune(beforeMs) {
       checkpoints.prune(beforeMs).catch((error) => services.log.warn({ err: error }, "Checkpoints were not pruned"));
     },

@@ -19,7 +19,7 @@ function prepare(setUp) {
     store.close();
     rmSync(folder, { recursive: true });
   });
-  const checkpoints = new Checkpoints({ store, homeFolder, log: console });
+  const checkpoints = new Checkpoints({ store, homeFolder, log: console, isSandboxed: () => false });
   const sh = (command) => execSync(command, { cwd: folder, encoding: "utf8", shell: "bash", stdio: "pipe" });
   let count = 0;
   const author = () => ({ turnId: `t${++count}`, sessionId: "s", userId: "u", agent: "a" });
@@ -127,4 +127,20 @@ test("pruning frees old checkpoints, keeps the rest usable, and at last removes 
   expect(readdirSync(join(homeFolder, "checkpoints"))).toEqual([]);
   expect(paths(await turn("echo c > f"))).toEqual(["f"]);
   expect(existsSync(join(homeFolder, "..", ".git"))).toBe(false);
+});
+
+test("no repository in the folder can have its programs run", async () => {
+  const { turn, undo, sh } = prepare(`for r in . n; do git init -q $r; echo '* filter=x' > $r/.gitattributes
+    for key in core.fsmonitor filter.x.clean filter.x.smudge; do git -C $r config $key "touch $PWD/ran; cat"; done; done`);
+  await undo(await turn("echo a > f; echo a > n/f"));
+  expect(sh("ls . n")).not.toContain("ran");
+});
+
+test("closing ends git, and leaves an open checkpoint for the next start", async () => {
+  const { checkpoints, folder } = prepare("echo a > f");
+  const begun = await checkpoints.begin({ turnId: "t", sessionId: "s", userId: "u", agent: "a" }, folder);
+  const ending = checkpoints.end(begun);
+  checkpoints.close();
+  await expect(ending).rejects.toThrow("stopping");
+  expect(checkpoints.records.unfinished()).toHaveLength(1);
 });

@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { existsSync } from "node:fs";
 import { readdir, rm, stat } from "node:fs/promises";
 import { join, relative } from "node:path";
@@ -9,12 +10,18 @@ import { compare } from "./changes.ts";
 import { type FilePatch, patchesOf } from "./patch.ts";
 import { type Checkpoint, CheckpointRecords } from "./records.ts";
 import { revert } from "./revert.ts";
-import { Snapshots } from "./snapshots.ts";
+import { Snapshots, type Surroundings } from "./snapshots.ts";
 
 const KEPT_PER_FOLDER = 100;
 const MAX_STORE_BYTES = 4 * 2 ** 30;
 /** Snapshots that showed no change still leave objects behind. */
 const TIDY_AFTER_SNAPSHOTS = 100;
+
+interface Parts extends Pick<Surroundings, "isSandboxed"> {
+  store: Store;
+  homeFolder: string;
+  log: Logger;
+}
 
 type Author = Pick<Checkpoint, "turnId" | "sessionId" | "userId" | "agent">;
 
@@ -27,12 +34,21 @@ export class Checkpoints {
   readonly #snapshots = new Map<string, Snapshots>();
   readonly #untidiness = new Map<string, number>();
   readonly #open = new Set<Checkpoint>();
+  readonly #closing = new AbortController();
+  readonly #surroundings: Surroundings;
   #recovery: Promise<void> | undefined;
 
-  constructor({ store, homeFolder, log }: { store: Store; homeFolder: string; log: Logger }) {
+  constructor({ store, homeFolder, log, isSandboxed }: Parts) {
     this.records = new CheckpointRecords(store);
     this.#home = realPath(homeFolder);
     this.#log = log;
+    this.#surroundings = { home: this.#home, signal: this.#closing.signal, isSandboxed };
+    setMaxListeners(0, this.#closing.signal);
+  }
+
+  /** Ends every git that is at work. The next start finishes the checkpoints that this cuts short. */
+  close(): void {
+    this.#closing.abort();
   }
 
   /** Closes the checkpoints that a crash left open. Await it before reading the records. */
@@ -143,7 +159,7 @@ export class Checkpoints {
     } finally {
       this.#open.delete(checkpoint);
       if (checkpoint.changes.length > 0) this.records.save(checkpoint);
-      else this.records.remove(checkpoint.turnId);
+      else if (!this.#closing.signal.aborted) this.records.remove(checkpoint.turnId);
     }
   }
 
@@ -162,7 +178,7 @@ export class Checkpoints {
   }
 
   #snapshotsOf(folder: string): Snapshots {
-    const snapshots = this.#snapshots.get(folder) ?? new Snapshots(folder, this.#home);
+    const snapshots = this.#snapshots.get(folder) ?? new Snapshots(folder, this.#surroundings);
     this.#snapshots.set(folder, snapshots);
     return snapshots;
   }

@@ -1,9 +1,11 @@
 // Takes one checkpoint's changes out of a folder that may have moved on since.
-import { readdirSync } from "node:fs";
-import { chmod, mkdtemp, rm, rmdir, writeFile } from "node:fs/promises";
-import { join, relative } from "node:path";
+import { fchmodSync, readdirSync, rmdirSync, rmSync } from "node:fs";
+import { mkdtemp, rm, writeFile } from "node:fs/promises";
+import { basename, dirname, join, relative } from "node:path";
+import { setImmediate as breathe } from "node:timers/promises";
 import { entryAt } from "../../access/policy/paths.ts";
 import { UserError } from "../../core/errors.ts";
+import { withPinnedFile, withPinnedFolder } from "../../core/pinned.ts";
 import { isSecretPath } from "../../core/secret-files.ts";
 import { ifRefused, joinNul } from "../git.ts";
 import { listPaths, parentsOf } from "../paths.ts";
@@ -72,10 +74,14 @@ async function plan(snapshots: Snapshots, scratch: string, target: Checkpoint, n
 
 async function apply(snapshots: Snapshots, scratch: string, { writes, removals }: Plan): Promise<void> {
   const at = (path: string) => join(snapshots.folder, path);
-  for (const path of removals) await rm(at(path), { force: true });
+  const inParent = async (path: string, remove: (pinned: string) => void) => {
+    await breathe();
+    withPinnedFolder(dirname(at(path)), (parent) => remove(join(parent, basename(path))));
+  };
+  for (const path of removals) await inParent(path, (pinned) => rmSync(pinned, { force: true }));
   const emptied = [...new Set([...removals].flatMap(parentsOf))].sort().reverse();
   // This fails for a folder that still holds something, which is what keeps it.
-  for (const parent of emptied) await rmdir(at(parent)).catch(() => {});
+  for (const parent of emptied) await inParent(parent, rmdirSync).catch(() => {});
 
   // Git knows only whether a file is executable, and would make a private one readable by all.
   const permissions = [...writes].flatMap(([path, version]) => {
@@ -88,7 +94,7 @@ async function apply(snapshots: Snapshots, scratch: string, { writes, removals }
   const input = joinNul([...writes].map(([path, { mode, blob }]) => `${mode} ${blob}\t${path}`));
   await snapshots.git(["update-index", "-z", "--index-info"], { env, input });
   await snapshots.git(["checkout-index", "--all", "--force"], { env });
-  for (const { path, mode } of permissions) await chmod(at(path), mode);
+  for (const { path, mode } of permissions) withPinnedFile(at(path), (descriptor) => fchmodSync(descriptor, mode));
 }
 
 /** With any clash, it changes nothing. */

@@ -6,15 +6,19 @@ import { entryAt, isWithin } from "../../access/policy/paths.ts";
 import { UserError } from "../../core/errors.ts";
 import { digest } from "../../core/ids.ts";
 import { SECRET_GLOBS } from "../../core/secret-files.ts";
-import { type GitOptions, joinNul, runGit, splitNul } from "../git.ts";
+import { type GitOptions, GitTimeout, joinNul, runGit, splitNul } from "../git.ts";
 import { stampOf } from "../paths.ts";
+import { confinedTo } from "./confinement.ts";
 
 const MAX_FILE_BYTES = 10 * 2 ** 20;
 const MAX_NEW_FILES = 200_000;
 const MAX_NEW_BYTES = 2 ** 30;
 /** So that a folder past the limits is not walked again for every turn. */
-const TOO_LARGE_REST_MS = 600_000;
+const REST_MS = 600_000;
+const TOO_LARGE = "The folder has over 200,000 files or 1 GB that no `.gitignore` leaves out.";
 const PACK_FROM_FILES = 500;
+/** Git's time for one pack grows with the square of its files. And a batch that is done outlasts a stop or a timeout. */
+const BATCH_FILES = 5000;
 const EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
 const ALWAYS_IGNORED = ["node_modules/", ".venv/", "__pycache__/", ".DS_Store"];
 /** Overrides the folder's `.gitattributes`: bytes are stored and restored as they are. */
@@ -24,6 +28,14 @@ export interface Snapshot {
   tree: string;
   /** What is there and not in the tree, each with its stamp. The name of a folder ends in a slash. */
   leftOut: Record<string, string>;
+}
+
+export interface Surroundings {
+  /** A real path. */
+  home: string;
+  /** Ends the git that is running, and starts no other. */
+  signal: AbortSignal;
+  isSandboxed(folder: string): boolean;
 }
 
 function isStorable(path: string, sizeBytes: number): boolean {
@@ -41,13 +53,16 @@ export class Snapshots {
   readonly gitFolder: string;
   /** The gateway's home, when the folder contains it. */
   readonly #home: string | undefined;
+  readonly #surroundings: Surroundings;
   #isOpen = false;
   /** What the index holds, when that is known. */
   #tree: string | undefined;
-  #restsUntilMs = 0;
+  #rest: { untilMs: number; reason: UserError } | undefined;
 
-  /** Both are real paths. */
-  constructor(folder: string, home: string) {
+  /** `folder` is a real path. */
+  constructor(folder: string, surroundings: Surroundings) {
+    const { home } = surroundings;
+    this.#surroundings = surroundings;
     this.folder = folder;
     this.gitFolder = join(home, "checkpoints", digest(folder).slice(0, 24));
     this.#home = isWithin(folder, home) ? `${relative(folder, home)}/` : undefined;
@@ -63,15 +78,28 @@ export class Snapshots {
       GIT_LITERAL_PATHSPECS: "1",
       ...options.env,
     };
-    return runGit(args, { cwd: this.folder, ...options, env });
+    const { home, signal, isSandboxed } = this.#surroundings;
+    const wrapper = isSandboxed(this.folder) ? confinedTo(this, home) : [];
+    return runGit(args, { cwd: this.folder, ...options, env, signal, wrapper });
   }
 
   async take(): Promise<Snapshot> {
     if (this.#home === "/") throw new UserError("invalid", "The workspace is the gateway's home.");
-    if (Date.now() < this.#restsUntilMs) throw this.#tooLarge();
+    if (this.#rest && Date.now() < this.#rest.untilMs) throw this.#rest.reason;
+    return this.#take().catch((reason) => {
+      const isTooMuch = reason instanceof GitTimeout || (reason instanceof UserError && reason.message === TOO_LARGE);
+      if (isTooMuch) this.#rest = { untilMs: Date.now() + REST_MS, reason };
+      // A git that was ended may have left its lock.
+      this.#isOpen = false;
+      throw reason;
+    });
+  }
+
+  async #take(): Promise<Snapshot> {
     await this.#open();
     const [changed, untracked] = await Promise.all([
-      this.git(["diff-files", "--name-status", "-z"]),
+      // To look inside a nested repository, git would obey that one's config.
+      this.git(["diff-files", "--name-status", "--ignore-submodules=dirty", "-z"]),
       this.#untracked(),
     ]);
     const entries = [...changed.matchAll(/(\w)\0([^\0]+)\0/g)].map(([, status, path = ""]) => ({ status, path }));
@@ -164,10 +192,7 @@ export class Snapshots {
       } else {
         skipped.push(path);
       }
-      if (paths.length > MAX_NEW_FILES || newBytes > MAX_NEW_BYTES) {
-        this.#restsUntilMs = Date.now() + TOO_LARGE_REST_MS;
-        throw this.#tooLarge();
-      }
+      if (paths.length > MAX_NEW_FILES || newBytes > MAX_NEW_BYTES) throw new UserError("too_large", TOO_LARGE);
     }
     return { stored, skipped };
   }
@@ -176,11 +201,16 @@ export class Snapshots {
     if (entries.length === 0) return;
     this.#tree = undefined;
     // Many small files take a tenth of the room in one pack.
-    const packing = entries.length >= PACK_FROM_FILES ? ["-c", "core.bigFileThreshold=1"] : [];
-    await this.git([...packing, "update-index", ...flags, "-z", source], { input: joinNul(entries) });
+    const packs = entries.length >= PACK_FROM_FILES && (await this.#sharesPacks());
+    const args = [...(packs ? ["-c", "core.bigFileThreshold=1"] : []), "update-index", ...flags, "-z", source];
+    for (let start = 0; start < entries.length; start += BATCH_FILES) {
+      await this.git(args, { input: joinNul(entries.slice(start, start + BATCH_FILES)) });
+    }
   }
 
-  #tooLarge(): UserError {
-    return new UserError("too_large", "The folder has over 200,000 files or 1 GB that no `.gitignore` leaves out.");
+  /** Before 2.37, `update-index` makes a pack for each file. */
+  async #sharesPacks(): Promise<boolean> {
+    const [, major, minor] = /(\d+)\.(\d+)/.exec(await this.git(["version"])) ?? [];
+    return Number(major) > 2 || Number(minor) >= 37;
   }
 }
