@@ -1,4 +1,13 @@
-import { existsSync, readFileSync, realpathSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  lstatSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { systemCode } from "./errors.ts";
 
 /** A UTF-8 file without its byte order mark, or undefined if there is none. */
@@ -13,8 +22,13 @@ export function readTextFile(path: string): string | undefined {
 
 /** Replaces a file so that a crash leaves the old text or the new. A link stays a link; a new file is private. */
 export function writeFileAtomically(path: string, text: string): void {
-  const target = existsSync(path) ? realpathSync(path) : path;
-  const mode = statSync(target, { throwIfNoEntry: false })?.mode ?? 0o600;
+  replaceFile(existsSync(path) ? realpathSync(path) : path, text);
+}
+
+/** The same, but it follows no link at the end of the path. */
+export function replaceFile(target: string, text: string): void {
+  const old = lstatSync(target, { throwIfNoEntry: false });
+  const mode = old?.isFile() ? old.mode : 0o600;
   const draft = `${target}.${process.pid}.tmp`;
   // In a workspace, a link could be waiting under the draft's name.
   rmSync(draft, { force: true });

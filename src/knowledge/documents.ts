@@ -1,12 +1,13 @@
 // Markdown files that people and agents both edit.
 import { existsSync, mkdirSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
+import { isWithin, realPath } from "../access/policy/paths.ts";
 import { Territory } from "../access/policy/territory.ts";
 import { UserError } from "../core/errors.ts";
-import { fileStamp, writeFileAtomically } from "../core/files.ts";
+import { fileStamp, replaceFile } from "../core/files.ts";
 import { spellingIn } from "../core/folders.ts";
 import { digest } from "../core/ids.ts";
-import { readPinnedText } from "../core/pinned.ts";
+import { readPinnedText, withPinnedFolder } from "../core/pinned.ts";
 import { resolveSendable } from "../workspaces/sendable.ts";
 
 export const MAX_DOCUMENT_BYTES = 1_000_000;
@@ -35,9 +36,11 @@ export function placeOf(root: string, file: string): Place {
 
 export class Documents {
   readonly #home: string;
+  readonly #sandboxedWorkspaces: () => string[];
   readonly #cache = new Map<string, { stamp: string; text: string }>();
 
-  constructor(homeFolder: string) {
+  constructor(homeFolder: string, sandboxedWorkspaces: () => string[] = () => []) {
+    this.#sandboxedWorkspaces = sandboxedWorkspaces;
     this.#home = homeFolder;
   }
 
@@ -56,7 +59,8 @@ export class Documents {
     return text;
   }
 
-  readUncached({ root, file }: Place): string {
+  readUncached(place: Place): string {
+    const { root, file } = this.#anchored(place);
     let real: string;
     try {
       real = resolveSendable(file, { workspace: root, home: this.#home });
@@ -79,14 +83,25 @@ export class Documents {
   }
 
   /** `version` is that of the text which the edit began from. */
-  save(place: Place, text: string, version: string): void {
+  save(given: Place, text: string, version: string): void {
+    const place = this.#anchored(given);
     if (Buffer.byteLength(text) > MAX_DOCUMENT_BYTES) throw new UserError("too_large", "The text is larger than 1 MB.");
     mkdirSync(place.root, { recursive: true, mode: 0o700 });
-    const objection = new Territory({ workspace: place.root, home: this.#home }).objection("read", place.file);
+    const territory = new Territory({ workspace: place.root, home: this.#home });
+    const real = realPath(place.file, territory.workspace);
+    const objection = territory.objection("read", place.file);
     if (objection) throw new UserError("forbidden", objection);
+    if (!isWithin(territory.workspace, real))
+      throw new UserError("forbidden", `${place.file} leads out of its folder.`);
     requireVersion(versionOf(this.read(place)), version);
-    const path = join(place.root, place.file);
-    mkdirSync(dirname(path), { recursive: true });
-    writeFileAtomically(path, text);
+    mkdirSync(dirname(real), { recursive: true });
+    withPinnedFolder(dirname(real), (folder) => replaceFile(join(folder, basename(real)), text));
+  }
+
+  /** A sandboxed agent can make any folder in its workspace a link, so only the workspace itself can be a root. */
+  #anchored(place: Place): Place {
+    const root = this.#sandboxedWorkspaces().find((workspace) => isWithin(workspace, place.root));
+    const isGateways = isWithin(this.#home, place.root) && root !== undefined && isWithin(root, this.#home);
+    return root && !isGateways ? { root, file: relative(root, join(place.root, place.file)) } : place;
   }
 }

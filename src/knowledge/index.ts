@@ -10,11 +10,10 @@ import { Skills } from "./skills.ts";
 
 export function createKnowledge(parts: { home: Home; store: Store; config: ConfigSource; log: Logger }) {
   const folder = parts.home.knowledge;
-  const documents = new Documents(parts.home.folder);
-  const isSandboxed = (workspace: string) =>
-    [...parts.config.current.agents.values()].some((agent) => agent.sandbox && agent.workspace === workspace);
-  const skills = new Skills(documents, isSandboxed);
-  return { folder, documents, skills, library: new Library({ ...parts, folder, documents }) };
+  const sandboxed = () =>
+    [...parts.config.current.agents.values()].filter(({ sandbox }) => sandbox).map(({ workspace }) => workspace);
+  const documents = new Documents(parts.home.folder, sandboxed);
+  return { folder, documents, skills: new Skills(documents), library: new Library({ ...parts, folder, documents }) };
 }
 
 export type Knowledge = ReturnType<typeof createKnowledge>;

@@ -1,6 +1,4 @@
-import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { isWithin } from "../access/policy/paths.ts";
 import { namesIn, spellingIn } from "../core/folders.ts";
 import { parseMarkdown, textField } from "../core/front-matter.ts";
 import { clip, oneLine } from "../core/text.ts";
@@ -28,30 +26,21 @@ function describe(text: string): string {
   return clip(oneLine(typed || (/^[^#\s].*/m.exec(body)?.[0] ?? "")), MAX_DESCRIPTION_CHARS);
 }
 
-function staysIn(workspace: string, path: string): boolean {
-  return existsSync(path) && isWithin(realpathSync(workspace), realpathSync(path));
-}
-
 export class Skills {
   readonly #documents: Documents;
   readonly #descriptions = new Map<string, string>();
-  readonly #isSandboxed: (workspace: string) => boolean;
 
-  constructor(documents: Documents, isSandboxed: (workspace: string) => boolean = () => false) {
-    this.#isSandboxed = isSandboxed;
+  constructor(documents: Documents) {
     this.#documents = documents;
   }
 
   /** Of two with one name, that in the earlier folder counts. */
   list(workspace: string): Skill[] {
     const skills = new Map<string, Skill>();
-    const isSandboxed = this.#isSandboxed(workspace);
     for (const parent of SKILL_FOLDERS) {
       const folder = join(workspace, spellingIn(workspace, parent) ?? parent);
       for (const name of namesIn(folder)) {
-        if (!SKILL_NAME.test(name) || skills.has(plainName(name))) continue;
-        const root = join(folder, name);
-        const skill = (!isSandboxed || staysIn(workspace, root)) && this.#read(root, name);
+        const skill = SKILL_NAME.test(name) && !skills.has(plainName(name)) && this.#read(join(folder, name), name);
         if (skill) skills.set(plainName(name), skill);
       }
     }

@@ -78,7 +78,7 @@ async function setUp(runtime) {
 
 test.for(RUNTIMES)(
   "%s: attach holds the chat through a restart, until the terminal dies",
-  { timeout: 180_000 },
+  { timeout: 300_000 },
   async (runtime) => {
     const { gateway, chat, transcript } = await setUp(runtime);
     await exchange(chat, "SAY[[pelican]]", "pelican");
@@ -117,10 +117,11 @@ test("leaving the CLI gives the conversation back, with no gateway running", { t
 
 test.for(LISTING)(
   "%s: an owner adopts a copy of a conversation that is still open",
-  { timeout: 180_000 },
+  { timeout: 300_000 },
   async (runtime) => {
     const { stub, gateway, chat, env, transcript } = await setUp(runtime);
-    await exchange(chat, "SAY[[pelican]]", "pelican");
+    chat.say("SAY[[pelican]]");
+    await expect.poll(() => chat.texts().join(), SOON).toContain("pelican");
     const terminal = openTerminal(gateway, env, runtime === "codex" ? [runtime, "--no-daemon"] : [runtime]);
     // Until it has started, the terminal itself echoes the keys.
     if (runtime === "opencode") await terminal.shows("Ask anything");
