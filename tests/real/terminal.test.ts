@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { exchange, sees } from "../faults/support.ts";
+import { exchange } from "../faults/support.ts";
 import { PROGRAM } from "../support/gateway.ts";
 import { startModelStub } from "../support/model-stub/index.ts";
 import { putFiles, realClis } from "../support/real-clis.ts";
@@ -135,7 +135,7 @@ test.for(LISTING)(
 
     await exchange(chat, "/resume t1", "Resumed");
     chat.say("narwhal RECALL[[walrus]]");
-    await sees(chat, "REMEMBERED");
+    await expect.poll(() => chat.texts().join(), SOON).toContain("REMEMBERED");
     const request = JSON.stringify(stub.requests.at(-1).body);
     expect(request).toContain("Keeper of lighthouses");
     // Only a runtime that cannot copy its own session is briefed.

@@ -44,6 +44,8 @@ export interface Trouble {
 }
 
 export interface TerminalProfile {
+  /** The title of a session that the gateway began, such as a spare process's. */
+  ownTitle?: RegExp;
   /** Its own interface, on one session. */
   open(launch: Launch, sessionId: string): Start;
   /** An ACP process that takes no prompt. */

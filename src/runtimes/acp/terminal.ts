@@ -49,7 +49,8 @@ export function createTerminal(profile: Profile, own: TerminalProfile, superviso
 
     async list(launch, limit) {
       const { sessions } = await ask<ListSessionsResponse>(launch, "session/list", {});
-      return sessions.slice(0, limit).map(({ sessionId, title, updatedAt }) => ({
+      const theirs = sessions.filter(({ title }) => !own.ownTitle?.test(title ?? ""));
+      return theirs.slice(0, limit).map(({ sessionId, title, updatedAt }) => ({
         token: sessionId,
         title: title ?? "",
         updatedAtMs: Date.parse(updatedAt ?? "") || Date.now(),

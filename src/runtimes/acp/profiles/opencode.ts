@@ -74,6 +74,8 @@ export const opencode: Profile = {
   steers: true,
   usageCovers: "last-call",
   terminal: {
+    // Its stand-in for a title, which stays since the gateway turns titles off.
+    ownTitle: /^New session - \d{4}-/,
     open: (launch, sessionId) => ({ args: [`--session=${sessionId}`], env: accountEnvironment(launch) }),
     serve: (launch) => ({
       args: ["acp"],
