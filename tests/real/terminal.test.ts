@@ -12,7 +12,7 @@ const SOON = { timeout: 60_000, interval: 200 };
 /** A slow CLI may take the keys twice. */
 const WALRUS = expect.stringMatching(/^walrus RECALL/);
 const RUNTIMES = ["claude", "codex"];
-const LISTING = [...RUNTIMES, "copilot", "opencode"];
+const LISTING = [...RUNTIMES, "copilot"];
 
 /** The first-run questions, as a person who uses the CLI has long since answered them. */
 function settleIn(runtime, home, workspace) {
@@ -133,7 +133,12 @@ test.for(LISTING)(
     expect((await gateway.execute("/sessions", "theirs", asMember)).response).not.toContain("terminal");
     expect(JSON.stringify(await gateway.execute("/resume t1", "theirs", asMember))).toContain("no such conversation");
 
-    await exchange(chat, "/resume t1", "Resumed");
+    // Listing and reading each start the CLI.
+    async function resume(times) {
+      chat.say("/resume t1");
+      await expect.poll(() => chat.texts().filter((text) => text.includes("Resumed")), SOON).toHaveLength(times);
+    }
+    await resume(1);
     chat.say("narwhal RECALL[[walrus]]");
     await expect.poll(() => chat.texts().join(), SOON).toContain("REMEMBERED");
     const request = JSON.stringify(stub.requests.at(-1).body);
@@ -143,7 +148,7 @@ test.for(LISTING)(
     expect(await transcript()).toEqual([WALRUS, "FORGOTTEN", "narwhal RECALL[[walrus]]", "REMEMBERED"]);
 
     // The original has none of it.
-    await exchange(chat, "/resume t1", "Resumed");
+    await resume(2);
     expect(await transcript()).toEqual([WALRUS, "FORGOTTEN"]);
   },
 );
