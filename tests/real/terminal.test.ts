@@ -12,7 +12,7 @@ const SOON = { timeout: 60_000, interval: 200 };
 /** A slow CLI may take the keys twice. */
 const WALRUS = expect.stringMatching(/^walrus RECALL/);
 const RUNTIMES = ["claude", "codex"];
-const LISTING = [...RUNTIMES, "copilot"];
+const LISTING = [...RUNTIMES, "copilot", "opencode"];
 
 /** The first-run questions, as a person who uses the CLI has long since answered them. */
 function settleIn(runtime, home, workspace) {
