@@ -2,6 +2,7 @@ import {
   chmodSync,
   existsSync,
   mkdirSync,
+  mkdtempSync,
   readdirSync,
   readFileSync,
   readlinkSync,
@@ -10,12 +11,14 @@ import {
   symlinkSync,
   writeFileSync,
 } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { expect, onTestFinished, test } from "vitest";
 import { startFakeTelegram } from "./support/fake-telegram/index.ts";
 import { prepareGateway, startGateway } from "./support/gateway.ts";
 import { startModelStub } from "./support/model-stub/index.ts";
+import { putFiles } from "./support/real-clis.ts";
 
 const read = (...path) => readFileSync(join(...path), "utf8");
 const listed = async (gateway, noun) => JSON.parse((await gateway.cli(noun, "list", "--json")).stdout);
@@ -111,6 +114,14 @@ test("doctor names each fault with its fix, and fails only on errors", async () 
   expect(topics("warning")).toEqual(expect.arrayContaining(["exposure", "permissions"]));
   expect(stdout).toContain("billed to the API key in ANTHROPIC_API_KEY");
   expect(stdout).not.toMatch(/dummy-model-key|wrong-bot-token/);
+});
+
+test("doctor counts a key in Claude Code's own settings as its sign-in, and names it as what pays", async () => {
+  const user = mkdtempSync(join(tmpdir(), "trunkline-user-"));
+  onTestFinished(() => rmSync(user, { recursive: true }));
+  putFiles(user, { ".claude/settings.json": { env: { ANTHROPIC_API_KEY: "dummy-model-key" } } });
+  const { stdout } = await prepareGateway({}, { HOME: user }).cli("doctor");
+  expect(stdout).toContain("billed to the ANTHROPIC_API_KEY in ~/.claude/settings.json");
 });
 
 test("a backup of a running gateway restores whole in another home, and a bad one changes nothing", async () => {

@@ -10,6 +10,8 @@ export interface CliFacts {
   keyVariables: string[];
   /** Files below the user's home that show a sign-in, each with text that it then holds. */
   loginFiles: Record<string, string>;
+  /** A JSON file below the user's home in which it can be given one of `keyVariables`. */
+  settingsFile?: string;
 }
 
 export interface CatalogEntry {
@@ -33,6 +35,7 @@ export const catalog: Record<(typeof BUILT_IN_RUNTIMES)[number], CatalogEntry> =
       install: "npm install -g @anthropic-ai/claude-code",
       keyVariables: ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"],
       loginFiles: { ".claude/.credentials.json": "claudeAiOauth", ".claude.json": "oauthAccount" },
+      settingsFile: ".claude/settings.json",
     },
     load: () => import("./claude/index.ts"),
   },

@@ -22,6 +22,13 @@ export function isInstalled(command: string, path?: string): boolean {
   return findProgram(command, path) !== undefined;
 }
 
-export function isSignedIn({ loginFiles }: CliFacts): boolean {
-  return Object.entries(loginFiles).some(([file, sign]) => readTextFile(join(homedir(), file))?.includes(sign));
+/** The name of a key that the CLI takes from its own settings, whatever environment it is given. */
+export function keyInSettings({ settingsFile, keyVariables }: CliFacts): string | undefined {
+  const settings = (settingsFile && readTextFile(join(homedir(), settingsFile))) ?? "";
+  return keyVariables.find((name) => new RegExp(`"${name}"\\s*:\\s*"[^"]`).test(settings));
+}
+
+export function isSignedIn(cli: CliFacts): boolean {
+  if (keyInSettings(cli)) return true;
+  return Object.entries(cli.loginFiles).some(([file, sign]) => readTextFile(join(homedir(), file))?.includes(sign));
 }

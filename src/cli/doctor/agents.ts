@@ -10,7 +10,7 @@ import { SECRET_NAME } from "../../config/secrets.ts";
 import { systemCode } from "../../core/errors.ts";
 import { clip, oneLine } from "../../core/text.ts";
 import { type CatalogEntry, type CliFacts, catalog, customEntry } from "../../runtimes/catalog.ts";
-import { isSignedIn } from "../../runtimes/detect.ts";
+import { isSignedIn, keyInSettings } from "../../runtimes/detect.ts";
 import { childEnvironment } from "../../runtimes/environment.ts";
 import { type Finding, fault, ok, warning } from "./finding.ts";
 
@@ -38,6 +38,8 @@ function checkBilling(config: Config, agent: Agent, runtime: string, cli: CliFac
   const topic = `agent ${agent.id}`;
   if (agent.provider && agent.runtime === runtime)
     return ok(topic, `${runtime} is billed to the provider "${agent.provider}".`);
+  const ownKey = keyInSettings(cli);
+  if (ownKey) return ok(topic, `${runtime} is billed to the ${ownKey} in ~/${cli.settingsFile}.`);
   const given = Object.keys({ ...config.runtimes[runtime]?.env, ...agent.env });
   const key = given.find((name) => cli.keyVariables.includes(name));
   if (key && isSignedIn(cli)) {
