@@ -101,12 +101,16 @@ export async function restore(given: string, { force }: { force?: boolean }): Pr
     const replaced = join(home.folder, `replaced-${Date.now()}`);
     await inStaging(home, async (staging) => {
       await withProgress("Unpacking", () => unpack(home, staging, resolve(given)));
-      mkdirSync(replaced);
-      for (const name of portableEntries(home)) renameSync(join(home.folder, name), join(replaced, name));
+      // Claiming a new home made an empty database, which is not worth keeping.
+      if (statSync(home.database).size === 0) rmSync(home.database);
+      for (const name of portableEntries(home)) {
+        mkdirSync(replaced, { recursive: true });
+        renameSync(join(home.folder, name), join(replaced, name));
+      }
       for (const name of readdirSync(staging).filter((entry) => !LOCAL.test(entry)))
         renameSync(join(staging, name), join(home.folder, name));
     });
-    print(`Restored ${home.folder}. What was there before is in ${replaced}.`);
+    print(`Restored ${home.folder}.${existsSync(replaced) ? ` What was there before is in ${replaced}.` : ""}`);
   } finally {
     claim.release();
   }
