@@ -181,6 +181,8 @@ test("OpenClaw: both layouts are read into a new home, and its open database is 
     "workspace/MEMORY.md": "The safe's code is in the attic.",
     "workspace/HEARTBEAT.md": "# Checks\n- the mail",
     "skills/tides/SKILL.md": "Tides.",
+    "../.agents/skills/knots/SKILL.md": "Knots.",
+    "workspace/.agents/skills/tides/SKILL.md": "Its own tides.",
     "exec-approvals.json": {
       agents: { main: { allowlist: [{ pattern: "/usr/bin/make" }, { pattern: "/bin/bash" }] } },
     },
@@ -220,5 +222,6 @@ test("OpenClaw: both layouts are read into a new home, and its open database is 
   expect(report.left).toMatch(/signal.*does not run/);
   expect(read(gateway.workspace("main"), "CLAUDE.md")).toBe("Be warm.\n");
   expect(read(gateway.workspace("kids"), "skills/tides/SKILL.md")).toContain("Tides.");
+  expect(readdirSync(join(gateway.workspace("main"), "skills"))).toEqual(["knots"]);
   expect((await gateway.cli("migrate", "agentx", source)).stderr).toContain("has no agentx.json");
 });

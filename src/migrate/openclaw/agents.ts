@@ -97,14 +97,16 @@ function hadLimitedTools(tools: unknown): boolean {
 function addWorkspace({ plan, config }: OpenClaw, { name, id, workspace }: SourceAgent): void {
   const persona = PERSONA_FILES.flatMap((file) => readTextFile(join(workspace, file))?.trim() || []).join("\n\n");
   const skillFolders = [
+    "~/.agents/skills",
     "skills",
     `agents/${name}/agent/workshop-skills`,
     ...texts(at(config, "skills", "load", "extraDirs")),
   ].map((folder) => resolvePath(plan.folder, folder));
   const after = (to: string) => {
     const names = new Set<string>();
-    const isFirst = (skill: string) =>
-      !existsSync(join(workspace, "skills", skill)) && names.size < names.add(skill).size;
+    const isOwn = (skill: string) =>
+      ["skills", ".agents/skills"].some((own) => existsSync(join(workspace, own, skill)));
+    const isFirst = (skill: string) => !isOwn(skill) && names.size < names.add(skill).size;
     const isOn = (skill: string) => at(config, "skills", "entries", skill, "enabled") !== false;
     return skillFolders.flatMap((from) => copiesOf(from, join(to, "skills"), (skill) => isOn(skill) && isFirst(skill)));
   };
