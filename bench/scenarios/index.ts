@@ -6,6 +6,7 @@ import { chatScenarios } from "./chat.ts";
 import { checkpoints } from "./checkpoints.ts";
 import { claudeNew } from "./claude-new.ts";
 import { claudeTurn } from "./claude-turn.ts";
+import { commandScenarios } from "./commands.ts";
 import { eachCliScenarios } from "./each-cli.ts";
 import { largeStoreScenarios } from "./large.ts";
 import { memory } from "./memory.ts";
@@ -30,6 +31,7 @@ export const scenarios: Scenario[] = [
   ...largeStoreScenarios,
   ...schedulerScenarios,
   activity,
+  ...commandScenarios,
   ...web,
   ...workerScenarios,
 ];
