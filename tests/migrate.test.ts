@@ -31,7 +31,9 @@ async function migrate(gateway, ...args) {
 }
 
 test("Wee: a dry run, an import beside what is there, a second run and the switch-over", async () => {
-  const gateway = prepareGateway({ users: { ana: { role: "owner", ids: ["telegram:1"] } } });
+  // Node's compile cache would be a change to the home.
+  const env = { NODE_DISABLE_COMPILE_CACHE: "1" };
+  const gateway = prepareGateway({ users: { ana: { role: "owner", ids: ["telegram:1"] } } }, env);
   const project = writeFiles(join(gateway.root, "family"), { "AGENTS.md": "Cook." });
   const source = join(gateway.root, "wee");
   const job = { agent: "family", task: `Print ${variable("HOME")}`, schedule: "every day at 9am", mode: "yolo" };

@@ -4,6 +4,7 @@ import { text as readText } from "node:stream/consumers";
 import type { Home } from "../config/home.ts";
 import { readOwnerToken } from "../config/owner-token.ts";
 import { type ErrorCode, messageOf, UserError } from "../core/errors.ts";
+import { linesOf } from "../core/lines.ts";
 import { readRunning } from "../gateway/running.ts";
 import { programName } from "./output.ts";
 
@@ -38,15 +39,9 @@ export class Client {
   /** The data of each server-sent event. */
   async *events<Event>(path: string, body: object): AsyncGenerator<Event> {
     const response = await this.#send("POST", path, body);
-    let unfinished = "";
     try {
-      for await (const piece of response.setEncoding("utf8")) {
-        const lines = (piece as string).split("\n");
-        lines[0] = unfinished + lines[0];
-        unfinished = lines.pop() ?? "";
-        for (const line of lines) {
-          if (line.startsWith("data: ")) yield JSON.parse(line.slice("data: ".length));
-        }
+      for await (const line of linesOf(response)) {
+        if (line.startsWith("data: ")) yield JSON.parse(line.slice("data: ".length));
       }
     } catch (error) {
       throw connectionLost(error);

@@ -5,7 +5,6 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 
 const OPTIONS = ["allow_always", "allow_once", "reject_once"].map((kind) => ({ kind, optionId: kind, name: kind }));
@@ -118,7 +117,15 @@ const methods = {
 
 if (process.argv[2] !== "acp") process.exit(2);
 console.log("A banner that is not JSON");
-createInterface({ input: process.stdin }).on("line", async (line) => {
+// Not readline: it would also split at the Unicode line separators that JSON leaves unescaped.
+let unread = "";
+process.stdin.setEncoding("utf8").on("data", (text) => {
+  const lines = (unread + text).split("\n");
+  unread = lines.pop();
+  for (const line of lines) receive(line);
+});
+
+async function receive(line) {
   const { id, method, params, result } = JSON.parse(line);
   if (!method) return waiting.get(id)(result);
   if (method === "session/cancel") {
@@ -131,4 +138,4 @@ createInterface({ input: process.stdin }).on("line", async (line) => {
   } catch (error) {
     send({ id, error: { code: -32603, message: error.code ?? error.message } });
   }
-});
+}

@@ -4,7 +4,7 @@ import { createReadStream, existsSync, realpathSync } from "node:fs";
 import { readdir, stat, writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { basename, join } from "node:path";
-import { createInterface } from "node:readline";
+import { linesOf } from "../../core/lines.ts";
 import type { HistoryEntry, Launch, SavedConversation, Terminal } from "../../core/runtime.ts";
 import { accountEnvironment } from "./launch.ts";
 
@@ -46,10 +46,10 @@ function parse(text: string): Line[] {
   }
 }
 
-async function* linesOf(file: string): AsyncGenerator<Line> {
+async function* entriesOf(file: string): AsyncGenerator<Line> {
   const input = createReadStream(file);
   try {
-    for await (const text of createInterface({ input })) yield* parse(text);
+    for await (const text of linesOf(input)) yield* parse(text);
   } finally {
     input.destroy();
   }
@@ -66,7 +66,7 @@ function said({ type, message, isMeta, isSidechain, isCompactSummary }: Line): H
 
 /** The first message, if a person typed it in a terminal. */
 async function openingOf(file: string): Promise<string | undefined> {
-  for await (const line of linesOf(file)) {
+  for await (const line of entriesOf(file)) {
     if (line.entrypoint?.startsWith("sdk")) return undefined;
     const entry = said(line);
     if (entry) return entry.text;
@@ -96,7 +96,7 @@ export const terminal: Terminal = {
 
   async read(launch, token) {
     const entries: HistoryEntry[] = [];
-    for await (const line of linesOf(await fileOf(launch, token))) {
+    for await (const line of entriesOf(await fileOf(launch, token))) {
       const entry = said(line);
       if (entry) entries.push(entry);
     }
@@ -109,7 +109,7 @@ export const terminal: Terminal = {
     async function* copy(file: string) {
       // Without the terminal's frozen system prompt, which would keep out the agent's own.
       const parentOfDropped = new Map<Line["parentUuid"], Line["parentUuid"]>();
-      for await (const line of linesOf(file)) {
+      for await (const line of entriesOf(file)) {
         const parentUuid = parentOfDropped.has(line.parentUuid)
           ? parentOfDropped.get(line.parentUuid)
           : line.parentUuid;

@@ -2,9 +2,9 @@
 // turns scripts into sandboxed commands. It runs in an empty folder, because the library plants files in its own.
 import { existsSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { createInterface } from "node:readline";
 import { SandboxManager, type SandboxRuntimeConfig } from "@anthropic-ai/sandbox-runtime";
 import { messageOf } from "../../core/errors.ts";
+import { linesOf } from "../../core/lines.ts";
 import { findProgram } from "../detect.ts";
 import { quote } from "./script.ts";
 
@@ -47,7 +47,7 @@ const ready = initialize(process.argv.slice(2));
 // Each request is told of a failure.
 ready.catch(() => {});
 
-for await (const line of createInterface({ input: process.stdin })) {
+for await (const line of linesOf(process.stdin)) {
   const { id, script, filesystem } = JSON.parse(line) as WrapRequest;
   const reply: WrapReply = { id };
   try {

@@ -1,6 +1,7 @@
 // A program of its own, which runs one tool call inside the sandbox.
-import { createInterface } from "node:readline";
+
 import { messageOf } from "../../../core/errors.ts";
+import { linesOf } from "../../../core/lines.ts";
 import type { ToolResult } from "../../../core/runtime.ts";
 import { fetchPage } from "./fetch.ts";
 import { edit, read, write } from "./files.ts";
@@ -8,7 +9,7 @@ import type { ToolJob, ToolNews } from "./sandboxed.ts";
 import { search } from "./search/index.ts";
 import type { ToolContext } from "./tool.ts";
 
-const lines = createInterface({ input: process.stdin })[Symbol.asyncIterator]();
+const lines = linesOf(process.stdin);
 const tell = (news: ToolNews) => process.stdout.write(`${JSON.stringify(news)}\n`);
 
 async function run({ name, input, workspace, maxChars }: ToolJob): Promise<ToolResult> {
@@ -27,5 +28,5 @@ async function run({ name, input, workspace, maxChars }: ToolJob): Promise<ToolR
   return tool.prepare(input, workspace).run(context as ToolContext);
 }
 
-const job = JSON.parse((await lines.next()).value);
+const job = JSON.parse((await lines.next()).value ?? "");
 tell({ result: await run(job).catch((error) => ({ text: messageOf(error), failed: true })) });
