@@ -1,15 +1,16 @@
 #!/usr/bin/env node
-import { existsSync } from "node:fs";
 import nodeModule from "node:module";
-import { join } from "node:path";
-import { locateHome } from "../config/home.ts";
 import { messageOf, systemCode, UserError } from "../core/errors.ts";
 import { createProgram } from "./program.ts";
 
 // Node 22 and newer. The cache holds code, so it goes in the private home and not in the shared temporary folder.
 const { enableCompileCache } = nodeModule as { enableCompileCache?(folder: string): void };
-const { folder } = locateHome();
-if (existsSync(folder)) enableCompileCache?.(join(folder, "cache"));
+if (enableCompileCache) {
+  // Loaded only here, since every module on this path counts against `--help`.
+  const [{ existsSync }, { locateHome }] = await Promise.all([import("node:fs"), import("../config/home.ts")]);
+  const { folder } = locateHome();
+  if (existsSync(folder)) enableCompileCache(`${folder}/cache`);
+}
 
 // A reader that has left (`| head`, a closed terminal) must not cut a stop short.
 for (const stream of [process.stdout, process.stderr]) {
