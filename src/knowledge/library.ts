@@ -129,6 +129,12 @@ export class Library {
     return this.#scanning;
   }
 
+  /** For files that have just moved, which a scan that is already under way may have passed. */
+  async scanAfresh(): Promise<void> {
+    await this.#scanning;
+    if (!this.#stopped) await this.scan();
+  }
+
   async stop(): Promise<void> {
     this.#stopped = true;
     await this.#scanning;

@@ -9,7 +9,7 @@ import { OWNER, startTelegramGateway } from "../support/telegram-gateway.ts";
 import { call, onApi } from "./support.ts";
 
 test("a group that gets a new id keeps its memory, wiki, cards and jobs", async () => {
-  const { bot } = await startTelegramGateway((await onApi()).config);
+  const { gateway, bot } = await startTelegramGateway((await onApi()).config);
   const group = bot.group(-100, OWNER);
   const ask = (place, tool, input, expected) => exchange(place, `@coder_bot ${call(tool, input)}`, expected);
   await ask(group, "remember", { text: "Our bird is a pelican" }, "Remembered");
@@ -21,6 +21,10 @@ test("a group that gets a new id keeps its memory, wiki, cards and jobs", async 
   await ask(moved, "recall", { words: "bird" }, "pelican");
   await ask(moved, "board", { list: "tasks" }, "stork");
   await ask(moved, "schedule", { action: "list" }, "egret");
+  // The index follows the moved files in the background.
+  await expect
+    .poll(async () => JSON.stringify((await gateway.request("GET", "/api/v1/wiki")).body))
+    .toContain("-100200");
   await ask(moved, "recall", { words: "waders" }, "heron");
 });
 

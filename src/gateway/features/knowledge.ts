@@ -80,7 +80,7 @@ export function knowledgeFeature(services: Services): Feature {
         journal.moveScope(...scopes);
         compiler.moveScope(...scopes);
         moveFolder(knowledge.folder, ...scopes);
-        services.store.afterCommit(() => void knowledge.library.scan());
+        services.store.afterCommit(() => void knowledge.library.scanAfresh());
       },
     },
     start() {
