@@ -72,7 +72,10 @@ test("a bot added later brings the owner's code, and SIGHUP stops gracefully", a
   const accounts = { main: { token: telegram.addBot().token } };
   gateway.configure({ channels: { telegram: { apiUrl: telegram.url, accounts } } });
   await expect.poll(() => gateway.output).toContain(owner_code);
-  expect((await gateway.cli("daemon", "status")).stdout).toContain(owner_code);
+  await gateway.request("POST", "/api/v1/scheduler/jobs", { name: "standup", schedule: "0 9 1 1 *", task: "Sum up" });
+  const { stdout } = await gateway.cli("daemon", "status");
+  expect(stdout).toContain(owner_code);
+  expect(stdout).toMatch(/Job +standup +At 09:00.*, active/);
 
   await gateway.stop("SIGHUP");
   expect(gateway.process.exitCode).toBe(0);

@@ -18,6 +18,8 @@ export interface Health {
   uptime: number;
   agents: AgentView[];
   channels: AccountStatus[];
+  crons?: { name: string; description: string; status: string; last_status?: string }[];
+  mesh?: { name: string; url: string; healthy?: boolean }[];
   turns: { running: number; queued: number };
   problems: string[];
   /** Likely trouble that only a turn can confirm. */
@@ -32,7 +34,12 @@ export async function readHealth(client: Client): Promise<Health> {
   return health;
 }
 
-export function describeParts({ agents, channels }: Health): string {
+function peerState(healthy: boolean | undefined): string {
+  if (healthy === undefined) return "not checked yet";
+  return healthy ? "ok" : "failed";
+}
+
+export function describeParts({ agents, channels, crons = [], mesh = [] }: Health): string {
   return formatTable([
     ...agents.map(({ id, runtime, model, mode, workspace }) => {
       return ["  Agent", id, `${model ? `${runtime} (${model})` : runtime}, mode ${mode}, in ${workspace}`];
@@ -40,6 +47,10 @@ export function describeParts({ agents, channels }: Health): string {
     ...channels.map(({ channel, account, handle, state }) => {
       return ["  Bot", `${channel} ${account}`, handle ? `${handle}, ${state}` : state];
     }),
+    ...crons.map(({ name, description, status, last_status }) => {
+      return ["  Job", name, `${description}, ${status}${last_status ? `, last run ${last_status}` : ""}`];
+    }),
+    ...mesh.map(({ name, url, healthy }) => ["  Peer", name, `${url}, ${peerState(healthy)}`]),
   ]);
 }
 
