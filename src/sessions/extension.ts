@@ -1,7 +1,7 @@
 import type { Address } from "../core/address.ts";
 import type { Button } from "../core/channel.ts";
 import type { ToolCall, Verdict } from "../core/tool-call.ts";
-import type { Turn, TurnState } from "../core/turn.ts";
+import type { Session, Turn, TurnState } from "../core/turn.ts";
 import type { LiveTurn } from "./run/live-turn.ts";
 import type { RuntimeSession } from "./session-records.ts";
 
@@ -34,6 +34,8 @@ export interface TurnExtension {
   afterRun?(live: LiveTurn, outcome: Outcome): Promise<void> | void;
   /** Inside the commit that ends the turn, also for one that a crash interrupted. */
   onFinish?(turn: Turn, outcome: Outcome): void;
+  /** Before a conversation is deleted, while none of its turns can run. It may be called twice. */
+  onErase?(session: Session): Promise<void> | void;
   /** Inside the commit that follows a group to the new id that its platform has given it. It may be called twice. */
   onChatMoved?(from: Address, to: Address): void;
 }

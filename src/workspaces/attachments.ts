@@ -123,10 +123,13 @@ export class Attachments {
   prune(beforeMs: number, isKept: (sessionId: string) => boolean): void {
     const sql = "SELECT sessionId FROM attachments GROUP BY sessionId HAVING max(createdAtMs) < ?";
     for (const { sessionId } of this.#store.all<{ sessionId: string }>(sql, beforeMs)) {
-      if (isKept(sessionId)) continue;
-      rmSync(this.folderOf(sessionId), { recursive: true, force: true });
-      this.#store.run("DELETE FROM attachments WHERE sessionId = ?", sessionId);
+      if (!isKept(sessionId)) this.removeAllOf(sessionId);
     }
+  }
+
+  removeAllOf(sessionId: string): void {
+    rmSync(this.folderOf(sessionId), { recursive: true, force: true });
+    this.#store.run("DELETE FROM attachments WHERE sessionId = ?", sessionId);
   }
 
   #pathOf({ id, sessionId, name }: Pick<Attachment, "id" | "sessionId" | "name">): string {

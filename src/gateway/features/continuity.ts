@@ -9,6 +9,7 @@ export function continuityFeature(services: Services): Feature {
   const postponed = new Postponed(services);
   return {
     commands: continuityCommands(services, postponed),
+    extension: { onErase: ({ id }) => postponed.cancel(id) },
     start() {
       services.pool.onUnasked = (sessionId) => adoptUnasked(services, sessionId);
       postponed.start();

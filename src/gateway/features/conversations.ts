@@ -6,6 +6,7 @@ import { shellCommand } from "../../commands/shell.ts";
 import { approvalRoutes } from "../../http/routes/approvals.ts";
 import { eventRoutes } from "../../http/routes/events.ts";
 import { historyRoutes } from "../../http/routes/history.ts";
+import { historyEditRoutes } from "../../http/routes/history-edits.ts";
 import { mcpRoutes } from "../../http/routes/mcp.ts";
 import { modelRoutes } from "../../http/routes/models.ts";
 import { openAiRoutes } from "../../http/routes/openai.ts";
@@ -23,6 +24,7 @@ export function conversationsFeature(services: Services): Feature {
     sessionRoutes,
     turnRoutes,
     historyRoutes,
+    historyEditRoutes,
     approvalRoutes,
     eventRoutes,
     modelRoutes,

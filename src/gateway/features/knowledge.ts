@@ -75,6 +75,12 @@ export function knowledgeFeature(services: Services): Feature {
         journal.add(turn);
         freshStarts.postpone(turn);
       },
+      async onErase(session) {
+        freshStarts.cancel(session.id);
+        // A write that is under way would bring the file back.
+        await archive();
+        await journal.erase(session);
+      },
       onChatMoved(from, to) {
         const scopes = [groupScope(from), groupScope(to)] as const;
         journal.moveScope(...scopes);

@@ -41,7 +41,11 @@ export class Postponed {
   }
 
   remove(call: CommandCall): void {
-    this.#parts.store.run("DELETE FROM postponed WHERE sessionId = ?", this.#failedTurn(call).sessionId);
+    this.cancel(this.#failedTurn(call).sessionId);
+  }
+
+  cancel(sessionId: string): void {
+    this.#parts.store.run("DELETE FROM postponed WHERE sessionId = ?", sessionId);
   }
 
   start(): void {

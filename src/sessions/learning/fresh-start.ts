@@ -30,7 +30,7 @@ export class FreshStarts {
     const { store, config } = this.#parts;
     const seconds = config.current.agents.get(agent)?.freshAfterSeconds;
     if (!seconds || origin.oneShot || origin.compacts) {
-      store.run("DELETE FROM fresh_starts WHERE sessionId = ?", sessionId);
+      this.cancel(sessionId);
       return;
     }
     store.run(
@@ -41,6 +41,10 @@ export class FreshStarts {
     );
   }
 
+  cancel(sessionId: string): void {
+    this.#parts.store.run("DELETE FROM fresh_starts WHERE sessionId = ?", sessionId);
+  }
+
   startDue(): void {
     const { store, turnRecords, executor, log } = this.#parts;
     const sql = "SELECT sessionId, turnId FROM fresh_starts WHERE dueAtMs <= ? LIMIT 10";
@@ -48,7 +52,7 @@ export class FreshStarts {
       const isBusy = executor.liveIn(sessionId) || executor.queue.waitingIn(sessionId).length > 0;
       const last = turnRecords.get(turnId);
       store.transaction(() => {
-        store.run("DELETE FROM fresh_starts WHERE sessionId = ?", sessionId);
+        this.cancel(sessionId);
         try {
           if (last && !isBusy) this.#summarise(last);
         } catch (error) {

@@ -1,10 +1,11 @@
-import { appendFile, mkdir, readFile } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { appendFile, mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { localTime } from "../../core/calendar.ts";
 import { digest } from "../../core/ids.ts";
 import { escapeMarkdown } from "../../core/markdown.ts";
 import { oneLine } from "../../core/text.ts";
-import type { Turn } from "../../core/turn.ts";
+import type { Session, Turn } from "../../core/turn.ts";
 import { folderOf } from "../../knowledge/layout.ts";
 import type { Schema } from "../../store/store.ts";
 import type { Pipeline } from "../index.ts";
@@ -95,6 +96,16 @@ export class Journal {
 
   moveScope(from: string, to: string): void {
     this.#parts.store.run("UPDATE raw_entries SET scope = ? WHERE scope = ?", to, from);
+  }
+
+  /** Takes a conversation out of the archive, and out of what waits to be compiled. */
+  async erase({ id, scope }: Session): Promise<void> {
+    this.#parts.store.run("DELETE FROM raw_entries WHERE turnId IN (SELECT id FROM turns WHERE sessionId = ?)", id);
+    const archive = join(folderOf(this.#folder, scope), "archive");
+    const days = existsSync(archive) ? await readdir(archive, { withFileTypes: true }) : [];
+    for (const day of days.filter((entry) => entry.isDirectory())) {
+      await rm(join(archive, day.name, `${fileNameOf(id)}.md`), { force: true });
+    }
   }
 
   /** They stay in the archive, and are no longer compiled. */
