@@ -2,7 +2,7 @@
 import { type IncomingMessage, request } from "node:http";
 import { text as readText } from "node:stream/consumers";
 import type { Home } from "../config/home.ts";
-import { readOwnerToken } from "../config/owner-token.ts";
+import { readOwnerToken } from "../config/variables.ts";
 import { type ErrorCode, messageOf, UserError } from "../core/errors.ts";
 import { linesOf } from "../core/lines.ts";
 import { readRunning } from "../gateway/running.ts";

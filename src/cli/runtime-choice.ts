@@ -1,6 +1,6 @@
 import type { ConfigChange } from "../config/edit.ts";
 import { locateHome } from "../config/home.ts";
-import { readVariables } from "../config/load.ts";
+import { readVariables } from "../config/variables.ts";
 import { UserError } from "../core/errors.ts";
 import { catalog } from "../runtimes/catalog.ts";
 import { isInstalled, isSignedIn } from "../runtimes/detect.ts";

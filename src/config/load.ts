@@ -1,5 +1,4 @@
 import { basename, dirname } from "node:path";
-import { parse as parseEnv } from "dotenv";
 import { type ParseError, parse, printParseErrorCode, visit } from "jsonc-parser";
 import { UserError } from "../core/errors.ts";
 import { readTextFile } from "../core/files.ts";
@@ -11,6 +10,7 @@ import { configError, lineAt, type Problem, problemsOf } from "./problems.ts";
 import { checkReferences } from "./references.ts";
 import { configSchema, type Settings } from "./schema/index.ts";
 import { SECRET_NAME } from "./secrets.ts";
+import { readEnvFile, readVariables } from "./variables.ts";
 import { checkWorkspaces } from "./workspaces.ts";
 
 const MAX_CONFIG_CHARS = 8_000_000;
@@ -21,16 +21,6 @@ export interface LoadedConfig {
   settings: Settings;
   secrets: Set<string>;
   secretVariables: Set<string>;
-}
-
-/** Not by Node's own `parseEnv`, which in Node 20 loses the key after an indented comment or a line of spaces. */
-export function readEnvFile(home: Home): Record<string, string> {
-  return parseEnv(readTextFile(home.env) ?? "");
-}
-
-/** The process's own environment wins over `.env`, which is never copied into it. */
-export function readVariables(home: Home): NodeJS.ProcessEnv {
-  return { ...readEnvFile(home), ...process.env };
 }
 
 /** A repeated key would silently drop the first one's settings. */

@@ -1,16 +1,11 @@
 import { UserError } from "../core/errors.ts";
-import { readTextFile, writeFileAtomically } from "../core/files.ts";
+import { writeFileAtomically } from "../core/files.ts";
 import { newSecret } from "../core/ids.ts";
 import type { Home } from "./home.ts";
-import { readEnvFile } from "./load.ts";
+import { readOwnerToken } from "./variables.ts";
 
 /** Wrong guesses never lock the owner out, so length is what stands against them. */
 export const MIN_TOKEN_CHARS = 16;
-
-export function readOwnerToken(home: Home): string | undefined {
-  const fromFile = readEnvFile(home);
-  return process.env.TRUNKLINE_TOKEN || fromFile.TRUNKLINE_TOKEN || readTextFile(home.token)?.trim() || undefined;
-}
 
 export function ensureOwnerToken(home: Home): string {
   let token = readOwnerToken(home);

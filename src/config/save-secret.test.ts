@@ -3,8 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { locateHome } from "./home.ts";
-import { readEnvFile } from "./load.ts";
 import { saveSecret } from "./save-secret.ts";
+import { readEnvFile } from "./variables.ts";
 
 function scratchHome() {
   const folder = mkdtempSync(join(tmpdir(), "secret-"));

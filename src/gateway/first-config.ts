@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import type { Config } from "../config/config.ts";
 import type { Home } from "../config/home.ts";
-import { readVariables } from "../config/load.ts";
 import { SECRET_NAME } from "../config/secrets.ts";
+import { readVariables } from "../config/variables.ts";
 import { writeFileAtomically } from "../core/files.ts";
 import { catalog } from "../runtimes/catalog.ts";
 import { isInstalled, isSignedIn } from "../runtimes/detect.ts";

@@ -1,7 +1,7 @@
 import { existsSync, renameSync, rmSync } from "node:fs";
 import { requireAgent } from "../../config/config.ts";
 import { locateHome } from "../../config/home.ts";
-import { readVariables } from "../../config/load.ts";
+import { readVariables } from "../../config/variables.ts";
 import { UserError } from "../../core/errors.ts";
 import { readRunning } from "../../gateway/running.ts";
 import { readConfig, saveConfig } from "../config-file.ts";

@@ -1,8 +1,8 @@
 import { text as readText } from "node:stream/consumers";
 import { createHome, locateHome } from "../../config/home.ts";
-import { readVariables } from "../../config/load.ts";
 import { saveSecret } from "../../config/save-secret.ts";
 import { peerSchema } from "../../config/schema/mesh.ts";
+import { readVariables } from "../../config/variables.ts";
 import { UserError } from "../../core/errors.ts";
 import { plural } from "../../core/text.ts";
 import { linkTo, type PeerStatus } from "../../mesh/peers.ts";

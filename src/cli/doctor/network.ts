@@ -5,8 +5,9 @@ import { verifyCredentials } from "../../channels/credentials.ts";
 import { listAccounts } from "../../config/accounts.ts";
 import type { Config } from "../../config/config.ts";
 import type { Home } from "../../config/home.ts";
-import { MIN_TOKEN_CHARS, readOwnerToken } from "../../config/owner-token.ts";
+import { MIN_TOKEN_CHARS } from "../../config/owner-token.ts";
 import { parseBind } from "../../config/schema/node.ts";
+import { readOwnerToken } from "../../config/variables.ts";
 import { messageOf, systemCode } from "../../core/errors.ts";
 import { type Finding, fault, ok, warning } from "./finding.ts";
 

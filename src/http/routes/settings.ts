@@ -1,11 +1,11 @@
 import { z } from "zod";
 import type { Home } from "../../config/home.ts";
 import type { LiveConfig } from "../../config/live-config.ts";
-import { readEnvFile } from "../../config/load.ts";
 import { changesFor, isTable, readWritten, undoingSecretsOnError } from "../../config/patch.ts";
 import { saveSecret } from "../../config/save-secret.ts";
 import { name } from "../../config/schema/common.ts";
 import { HIDDEN } from "../../config/secrets.ts";
+import { readEnvFile } from "../../config/variables.ts";
 import { UserError } from "../../core/errors.ts";
 import { type Route, route } from "../route.ts";
 
