@@ -1,18 +1,24 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { exchange } from "../faults/support.ts";
 import { PROGRAM } from "../support/gateway.ts";
-import { startModelStub } from "../support/model-stub/index.ts";
-import { putFiles, realClis } from "../support/real-clis.ts";
-import { startTelegramGateway } from "../support/telegram-gateway.ts";
+import { putFiles } from "../support/real-clis.ts";
+import { startWithRealClis } from "../support/real-gateway.ts";
 
-const SOON = { timeout: 60_000, interval: 200 };
+const SOON = { timeout: 120_000, interval: 200 };
 /** A slow CLI may take the keys twice. */
 const WALRUS = expect.stringMatching(/^walrus RECALL/);
 const RUNTIMES = ["claude", "codex"];
 const LISTING = [...RUNTIMES, "copilot", "opencode"];
+/** What each shows once it takes keys. Until then the terminal itself echoes them. */
+const READY = {
+  claude: /for shortcuts|shift\+tab/,
+  codex: /stub-model/,
+  copilot: /\? help/,
+  opencode: /ctrl\+p commands/,
+};
 
 /** The first-run questions, as a person who uses the CLI has long since answered them. */
 function settleIn(runtime, home, workspace) {
@@ -23,6 +29,8 @@ function settleIn(runtime, home, workspace) {
   } else if (runtime === "codex") {
     const settings = readFileSync(join(home, ".codex/config.toml"), "utf8");
     putFiles(home, { ".codex/config.toml": `${settings}[projects."${workspace}"]\ntrust_level = "trusted"\n` });
+  } else if (runtime === "copilot") {
+    putFiles(home, { ".copilot/config.json": { trustedFolders: [workspace] } });
   }
 }
 
@@ -58,33 +66,28 @@ function openTerminal(gateway, env, words) {
   return { shows, enter, close };
 }
 
-async function setUp(runtime) {
-  const stub = await startModelStub();
-  onTestFinished(() => stub.close());
-  const { gateway, chat, bot } = await startTelegramGateway({ agents: { main: {} } });
-  await gateway.stop();
-  const env = realClis[runtime](stub.url, gateway.root);
-  settleIn(runtime, gateway.root, gateway.workspace());
-  const main = { runtime, mode: "yolo", description: "Keeper of lighthouses" };
-  gateway.configure({ runtimes: { claude: {}, [runtime]: { env } }, agents: { main } });
-  await gateway.start();
-  async function transcript() {
-    const [{ session_id: id }] = (await gateway.request("GET", "/api/v1/history/sessions")).body.sessions;
-    const { messages } = (await gateway.request("GET", `/api/v1/history/sessions/${id}/messages`)).body;
-    return messages.map(({ content }) => content);
-  }
-  return { stub, gateway, chat, bot, env, transcript };
+function setUp(runtime) {
+  const agent = { runtime, mode: "yolo", description: "Keeper of lighthouses" };
+  return startWithRealClis(agent, (home, workspace) => settleIn(runtime, home, workspace));
+}
+
+/** A CLI shows an answer before it saves it. */
+function saved(env, text) {
+  const search = () => spawnSync("grep", ["-rqs", "-D", "skip", "--exclude-dir=.cache", text, env.HOME]).status;
+  return expect.poll(search, SOON).toBe(0);
 }
 
 test.for(RUNTIMES)(
   "%s: attach holds the chat through a restart, until the terminal dies",
-  { timeout: 300_000 },
+  { timeout: 600_000 },
   async (runtime) => {
-    const { gateway, chat, transcript } = await setUp(runtime);
-    await exchange(chat, "SAY[[pelican]]", "pelican");
+    const { gateway, chat, env, converse, transcript } = await setUp(runtime);
+    await converse("SAY[[pelican]]", "pelican");
     const terminal = openTerminal(gateway, {}, [process.execPath, PROGRAM, "attach"]);
     await terminal.shows("pelican");
+    await terminal.shows(READY[runtime]);
     await terminal.enter("walrus RECALL[[pelican]]", "REMEMBERED");
+    await saved(env, "REMEMBERED");
 
     await exchange(chat, "RECALL[[walrus]]", "open in a terminal");
     await gateway.kill();
@@ -104,12 +107,13 @@ test.for(RUNTIMES)(
 );
 
 test("leaving the CLI gives the conversation back, with no gateway running", { timeout: 120_000 }, async () => {
-  const { gateway, transcript } = await setUp("claude");
+  const { gateway, env, transcript } = await setUp("claude");
   await gateway.execute("SAY[[pelican]]");
   await gateway.stop();
   const terminal = openTerminal(gateway, {}, [process.execPath, PROGRAM, "attach", "default"]);
   await terminal.shows("pelican");
   await terminal.enter("walrus RECALL[[pelican]]", "REMEMBERED");
+  await saved(env, "REMEMBERED");
   await terminal.enter("/exit", "2 messages joined the transcript");
   await gateway.start();
   expect(await transcript()).toEqual(["SAY[[pelican]]", "pelican", WALRUS, "REMEMBERED"]);
@@ -117,38 +121,32 @@ test("leaving the CLI gives the conversation back, with no gateway running", { t
 
 test.for(LISTING)(
   "%s: an owner adopts a copy of a conversation that is still open",
-  { timeout: 300_000 },
+  { timeout: 600_000 },
   async (runtime) => {
-    const { stub, gateway, chat, env, transcript } = await setUp(runtime);
-    chat.say("SAY[[pelican]]");
-    await expect.poll(() => chat.texts().join(), SOON).toContain("pelican");
+    const { stub, gateway, env, converse, transcript } = await setUp(runtime);
+    await converse("SAY[[pelican]]", "pelican");
     const terminal = openTerminal(gateway, env, runtime === "codex" ? [runtime, "--no-daemon"] : [runtime]);
-    // Until it has started, the terminal itself echoes the keys.
-    if (runtime === "opencode") await terminal.shows("Ask anything");
+    await terminal.shows(READY[runtime]);
     await terminal.enter("walrus RECALL[[nothing-yet]]", "FORGOTTEN");
 
-    const listed = (await gateway.execute("/sessions")).response;
-    expect(listed).toMatch(new RegExp(`Begun in a terminal:\n- .*\\(${runtime}, .*t1.\n\n`));
+    // The CLI saves the conversation, and then its answer, some time after it shows them.
+    const listed = async () => (await gateway.execute("/sessions")).response;
+    await expect.poll(listed, SOON).toMatch(new RegExp(`Begun in a terminal:\n- .*\\(${runtime}, .*t1.\n\n`));
     const asMember = { token: await gateway.tokenFor("member") };
     expect((await gateway.execute("/sessions", "theirs", asMember)).response).not.toContain("terminal");
     expect(JSON.stringify(await gateway.execute("/resume t1", "theirs", asMember))).toContain("no such conversation");
+    const adopted = () => converse("/resume t1", /Resumed|Try again/).then(transcript);
+    await expect.poll(adopted, SOON).toEqual([WALRUS, "FORGOTTEN"]);
 
-    // Listing and reading each start the CLI.
-    async function resume(times) {
-      chat.say("/resume t1");
-      await expect.poll(() => chat.texts().filter((text) => text.includes("Resumed")), SOON).toHaveLength(times);
-    }
-    await resume(1);
-    chat.say("narwhal RECALL[[walrus]]");
-    await expect.poll(() => chat.texts().join(), SOON).toContain("REMEMBERED");
-    const request = JSON.stringify(stub.requests.at(-1).body);
+    await converse("narwhal RECALL[[walrus]]", "REMEMBERED");
+    // The terminal may still be asking the model for a title.
+    const request = stub.requests.map(({ body }) => JSON.stringify(body)).findLast((body) => body.includes("narwhal"));
     expect(request).toContain("Keeper of lighthouses");
     // Only a runtime that cannot copy its own session is briefed.
     expect(request.includes("earlier messages that you have not seen")).toBe(!RUNTIMES.includes(runtime));
     expect(await transcript()).toEqual([WALRUS, "FORGOTTEN", "narwhal RECALL[[walrus]]", "REMEMBERED"]);
 
     // The original has none of it.
-    await resume(2);
-    expect(await transcript()).toEqual([WALRUS, "FORGOTTEN"]);
+    await expect.poll(adopted, SOON).toEqual([WALRUS, "FORGOTTEN"]);
   },
 );

@@ -1,7 +1,7 @@
 import { JsonLines } from "./json-lines.ts";
 import type { Child } from "./supervisor.ts";
 
-const TIMEOUT_MS = 30_000;
+const TIMEOUT_MS = 60_000;
 
 interface Message {
   id?: number | string;

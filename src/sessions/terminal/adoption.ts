@@ -45,13 +45,14 @@ export async function terminalConversations(parts: AdoptionParts, call: CommandC
   return all.sort((a, b) => b.updatedAtMs - a.updatedAtMs).slice(0, LISTED);
 }
 
-async function copyOf({ recipe, token }: TerminalConversation) {
+async function copyOf({ log }: AdoptionParts, { recipe, token }: TerminalConversation) {
   const { runtime, launch } = recipe;
   try {
     const resumeToken = await runtime.terminal?.fork?.(launch, token);
     return { resumeToken, history: (await runtime.terminal?.read(launch, resumeToken ?? token)) ?? [] };
-  } catch (cause) {
-    throw new UserError("unavailable", `${recipe.runtimeName} could not copy that conversation.`, { cause });
+  } catch (error) {
+    log.warn({ err: error, runtime: recipe.runtimeName }, "Could not copy a terminal's conversation");
+    throw new UserError("unavailable", `${recipe.runtimeName} could not copy that conversation. Try again.`);
   }
 }
 
@@ -59,7 +60,7 @@ export async function adopt(parts: AdoptionParts, call: CommandCall, chosen: Ter
   const { store, config, sessions, transcript, redactor } = parts;
   const { session: from, sender } = call;
   const { agent, runtimeName: runtime } = chosen.recipe;
-  const { resumeToken, history } = await copyOf(chosen);
+  const { resumeToken, history } = await copyOf(parts, chosen);
   const mode = modeAfterRestart(from.mode, config.current.agents.get(agent)?.mode ?? "ask");
   return store.transaction(() => {
     const session = sessions.branchOff(from, { ...from, agent, runtime, model: null, mode });
