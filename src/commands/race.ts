@@ -23,7 +23,7 @@ function entrant(parts: Parts, { session, sender }: CommandCall, { agent }: Job,
   const current = { ...session, agent: agent.id };
   const settings = { ...current, ...changeSettings(parts, current, sender, { runtime }) };
   const id = parts.runtimes.require(runtime);
-  const problem = parts.runtimes.list().find((each) => each.id === id)?.problem;
+  const problem = parts.runtimes.listFor([agent]).find((each) => each.id === id)?.problem;
   if (problem) throw new UserError("unavailable", problem);
   return settings;
 }

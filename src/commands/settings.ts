@@ -104,7 +104,10 @@ export function settingCommands(parts: Parts): Command[] {
       name: "runtime",
       summary: "Show or switch the runtime",
       current: (call) => target(call).runtime,
-      choices: () => runtimes.list().map(({ id, title, problem }) => ({ id, note: problem ?? title })),
+      choices: (call) =>
+        runtimes
+          .listFor([requireAgent(config.current, target(call).agent)])
+          .map(({ id, title, problem }) => ({ id, note: problem ?? title })),
     },
     {
       name: "model",

@@ -1,19 +1,21 @@
 // Commands that give a conversation its own branch and folder, and bring its work back.
 import type { Command, CommandReply } from "../core/command.ts";
 import { UserError } from "../core/errors.ts";
+import { digest } from "../core/ids.ts";
 import { codeBlock, inlineCode } from "../core/markdown.ts";
 import { clip, oneLine, plural } from "../core/text.ts";
 import { mayHandle } from "../sessions/coding/rights.ts";
 import type { Job, Workplaces } from "../sessions/coding/workplaces.ts";
 import type { Pipeline } from "../sessions/index.ts";
 import { listPaths } from "../workspaces/paths.ts";
-import { openPullRequest } from "../workspaces/worktrees/pull-request.ts";
+import { openPullRequest, remoteOf } from "../workspaces/worktrees/pull-request.ts";
 import type { Worktree } from "../workspaces/worktrees/records.ts";
 import { hasUncommitted, type Unmerged } from "../workspaces/worktrees/worktree.ts";
 
 /** Short enough for a button's command, and plain enough for a branch and a folder. */
 const NAME = /^[a-z\d][\w-]{0,39}$/;
 const MAX_TITLE_CHARS = 200;
+const MAX_BUTTON_BYTES = 64;
 
 type Parts = Pipeline & { workplaces: Workplaces };
 
@@ -98,12 +100,26 @@ async function drop(parts: Parts, job: Job, name?: string, code?: string): Promi
   return `Dropped ${inlineCode(worktree.name)}.`;
 }
 
-async function propose(parts: Parts, job: Job, givenTitle: string): Promise<string> {
+/** A sandboxed agent could have chosen the remote, and the push uses the person's own login. */
+function confirmPush(url: string, command: string): CommandReply {
+  const text = `To push to ${inlineCode(url.replace(/:\/\/[^/]*@/, "://"))} with your login, send ${inlineCode(command)}.`;
+  return { text, buttons: Buffer.byteLength(command) <= MAX_BUTTON_BYTES ? [{ label: "Push", command }] : undefined };
+}
+
+async function propose(parts: Parts, job: Job, args: string): Promise<string | CommandReply> {
   const { workplaces } = parts;
+  const { bench } = job;
   const worktree = choose(parts, job);
-  const title = clip(oneLine(givenTitle.replaceAll("\0", "")), MAX_TITLE_CHARS) || titleOf(worktree);
+  const remote = await remoteOf(bench, worktree);
+  let typed = oneLine(args.replaceAll("\0", ""));
+  if (bench.isConfined) {
+    const code = `#${digest(remote.url).slice(0, 12)}`;
+    if (!typed.startsWith(code)) return confirmPush(remote.url, `/pr ${code} ${typed}`.trim());
+    typed = typed.slice(code.length).trim();
+  }
+  const title = clip(typed, MAX_TITLE_CHARS) || titleOf(worktree);
   const secrets = await workplaces.alone(job, () => workplaces.commit(job, worktree, title));
-  const { link, isNew } = await openPullRequest(job.bench, worktree, title);
+  const { link, isNew } = await openPullRequest(bench, worktree, remote, title);
   const done = isNew ? "Opened the request" : "Pushed to the open request";
   const leftOut = secrets.length > 0 ? `\n\nLeft out, since they may hold secrets: ${listPaths(secrets)}.` : "";
   return `${done}${link ? `: ${link}` : "."}${leftOut}`;

@@ -9,6 +9,7 @@ import type { RuntimeModule, RuntimeServices } from "./adapter.ts";
 import { type CatalogEntry, catalog, customEntry } from "./catalog.ts";
 import { isInstalled } from "./detect.ts";
 import { childEnvironment } from "./environment.ts";
+import type { Supervisor } from "./process/supervisor.ts";
 import type { Sandboxes } from "./sandbox/index.ts";
 import { type Occupant, planSandbox } from "./sandbox/plan.ts";
 
@@ -44,6 +45,7 @@ function modelAndProvider(config: Config, { agent, runtime, model }: Target): Pi
 export class RuntimeRegistry {
   /** Set by the part that knows the workers. */
   openOnWorker?: (agent: Agent, runtime: string, ...rest: Parameters<Runtime["open"]>) => Promise<Connection>;
+  runtimesOnWorkers?: (agent: Agent) => string[];
   readonly #config: Settings;
   readonly #home: Home;
   readonly #services: RuntimeServices;
@@ -63,6 +65,16 @@ export class RuntimeRegistry {
 
   list(): RuntimeSummary[] {
     return [...this.#entries()].map(([id, entry]) => ({ id, title: entry.title, problem: this.#problem(id, entry) }));
+  }
+
+  /** As `list`, but wherever these agents run. A runtime has no problem if one of them can use it. */
+  listFor(agents: Agent[]): RuntimeSummary[] {
+    const onWorkers = agents.flatMap((agent) => (agent.workers && this.runtimesOnWorkers?.(agent)) || []);
+    const runsHere = agents.length === 0 || agents.some((agent) => !agent.workers);
+    return this.list().map(({ id, title, problem }) => {
+      if (onWorkers.includes(id)) return { id, title };
+      return { id, title, problem: runsHere ? problem : `No worker has ${title}. Install it on one, or start one.` };
+    });
   }
 
   /** The runtime's name as the config spells it. */
@@ -127,13 +139,25 @@ export class RuntimeRegistry {
     };
   }
 
+  /** Starts the gateway's own commands in a sandbox like the agent's, which is lent no sign-in and has no model. */
+  async sandboxAt(agent: Agent, workspace: string, alsoWritable: string[]): Promise<Supervisor> {
+    const plan = planSandbox(this.#config.current, this.#home, agent.id, { sessionId: workspace });
+    if (!plan) throw new UserError("conflict", "The agent's sandbox has just been turned off. Try again.");
+    const place = { workspace, alsoWritable, env: this.environmentFor(agent) };
+    return (await this.#loadSandboxes()).supervisorFor(plan, place);
+  }
+
+  #loadSandboxes(): Promise<Sandboxes> {
+    this.#sandboxes ??= import("./sandbox/index.ts").then(({ Sandboxes }) => new Sandboxes(this.#services));
+    return this.#sandboxes;
+  }
+
   /** Every connection opens here, so no adapter can forget the sandbox. */
   #confinable(name: string, module: RuntimeModule): Runtime {
     const runtime = module.createRuntime(this.#services);
     const open: Runtime["open"] = async (launch, tools, resumeToken) => {
       if (!launch.sandbox) return runtime.open(launch, tools, resumeToken);
-      this.#sandboxes ??= import("./sandbox/index.ts").then(({ Sandboxes }) => new Sandboxes(this.#services));
-      const services = await (await this.#sandboxes).servicesFor(name, launch, launch.sandbox, tools.url);
+      const services = await (await this.#loadSandboxes()).servicesFor(name, launch, launch.sandbox, tools.url);
       return module.createRuntime(services).open(launch, tools, resumeToken);
     };
     return { ...runtime, open };

@@ -7,15 +7,17 @@ import { Checkpointing } from "../../sessions/coding/checkpointing.ts";
 import { Races } from "../../sessions/coding/races.ts";
 import { Workplaces } from "../../sessions/coding/workplaces.ts";
 import { Checkpoints } from "../../workspaces/checkpoints/checkpoints.ts";
+import { WorktreeRecords } from "../../workspaces/worktrees/records.ts";
 import type { Feature } from "../feature.ts";
 import type { Services } from "../services.ts";
 
 /** Checkpoints, worktrees and races. */
 export function codingFeature(services: Services): Feature {
+  const worktrees = new WorktreeRecords(services.store);
+  const foldersOf = (workspace: string) => [workspace, ...worktrees.of(workspace).map(({ folder }) => folder)];
   const isSandboxed = (folder: string) =>
-    process.platform === "linux" &&
     [...services.config.current.agents.values()].some(
-      ({ sandbox, workspace }) => sandbox && realPath(workspace) === folder,
+      ({ sandbox, workspace }) => sandbox && foldersOf(workspace).some((own) => realPath(own) === folder),
     );
   const checkpoints = new Checkpoints({ ...services, isSandboxed });
   const workplaces = new Workplaces({ ...services, checkpoints });

@@ -42,6 +42,7 @@ export function workersFeature({ config, home, runtimes, log }: Services): Featu
   }
 
   runtimes.openOnWorker = async (...args) => (await load()).open(...args);
+  runtimes.runtimesOnWorkers = (agent) => fleet?.runtimesFor(agent) ?? [];
 
   return {
     start: follow,

@@ -145,10 +145,14 @@ export function statusRoutes(parts: Parts): Route[] {
       path: "/api/v1/runtimes",
       summary: "The runtimes, and why any cannot run",
       access: "user",
+      query: z.object({ agent: z.string().optional().describe("Only where this agent runs: here, or on workers.") }),
       reply: z.object({
         runtimes: z.array(z.object({ id: z.string(), title: z.string(), problem: z.string().optional() })),
       }),
-      handle: () => ({ runtimes: runtimes.list() }),
+      handle({ principal, query }) {
+        const agents = [...config.current.agents.values()].filter(({ id }) => id === (query.agent ?? id));
+        return { runtimes: runtimes.listFor(agents.filter(({ id }) => mayUseAgent(principal, id))) };
+      },
     }),
     route({
       method: "GET",

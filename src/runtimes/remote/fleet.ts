@@ -61,6 +61,10 @@ export class Fleet {
     });
   }
 
+  runtimesFor(agent: Agent): string[] {
+    return this.#serving(agent).flatMap(({ facts }) => facts.runtimes);
+  }
+
   /** Asks workers afresh which agents they can serve. */
   check(which = (_peer: Peer) => true): void {
     const { agents, ensureWorkspace } = this.#parts;
@@ -92,14 +96,18 @@ export class Fleet {
     await this.#member.leave();
   }
 
+  #serving({ id }: Agent): Peer[] {
+    return [...this.#peers.values()].filter(
+      ({ state, verdicts }) => state === "ready" && verdicts?.has(id) && !verdicts.get(id),
+    );
+  }
+
   /** The worker that has the conversation on its disk, or else the least crowded. Undefined means wait. */
   #choose(agent: Agent, runtime: string, preferredKey = ""): Peer | undefined {
     const all = [...this.#peers.values()];
     const preferred = this.#peers.get(preferredKey);
     if (preferred?.state === "joining") return undefined;
-    const serving = all.filter(
-      ({ state, verdicts }) => state === "ready" && verdicts?.has(agent.id) && !verdicts.get(agent.id),
-    );
+    const serving = this.#serving(agent);
     const able = serving.filter(({ facts }) => facts.runtimes.includes(runtime));
     if (able.length === 0 && serving.length > 0 && !all.some(({ state }) => state === "joining")) {
       throw new RuntimeFailure("not-installed", `No worker has ${runtime}. Install it on one.`);

@@ -1,5 +1,5 @@
 // Which files a sandbox may read and write.
-import { existsSync, mkdirSync, realpathSync, statSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, realpathSync } from "node:fs";
 import { basename, delimiter, dirname, isAbsolute, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { SandboxRuntimeConfig } from "@anthropic-ai/sandbox-runtime";
@@ -15,7 +15,8 @@ const GIT_SETTINGS = ["hooks", "config", "config.worktree", "modules"];
 const TOOL_SETTINGS = [".mcp.json", ".claude", ".codex", ".gemini", ".opencode", ".pi", ".vscode", ".idea", ".envrc"];
 
 export const contains = (folder: string, path: string) => `${path}/`.startsWith(join(folder, "/"));
-const isFolder = (path: string) => statSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
+/** A link is none: the agent could have made it. */
+const isFolder = (path: string) => lstatSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
 const real = (paths: string[]) => paths.filter(existsSync).map((path) => realpathSync(path));
 
 /** A program from npm needs the packages beside it. */
@@ -32,20 +33,26 @@ function programFolders(programs: string[], path: string): string[] {
   return real([...folders, ...libraries, ...own, ...programs, ...programs.map(installationOf)]);
 }
 
+/** The settings in a workspace that its agent may read but not change. */
+export function readOnlyIn(workspace: string): string[] {
+  return TOOL_SETTINGS.map((name) => join(workspace, name)).filter(existsSync);
+}
+
 /** Only what exists: for anything else the library puts a placeholder in the workspace, which breaks `git add -A`. */
 function protectedPaths(workspace: string, gitFolder: string): string[] {
   if (isFolder(gitFolder)) mkdirSync(join(gitFolder, "hooks"), { recursive: true });
-  const gitLink = isFolder(join(workspace, ".git")) ? [] : [".git"];
+  const gitLink = isFolder(join(workspace, ".git")) ? [] : [join(workspace, ".git")];
   return [
     ...GIT_SETTINGS.map((name) => join(gitFolder, name)),
-    ...[...TOOL_SETTINGS, ...gitLink].map((name) => join(workspace, name)),
+    ...readOnlyIn(workspace),
+    ...gitLink,
     LIBRARY_TEMP,
   ].filter(existsSync);
 }
 
 export function fileRules(
   plan: SandboxPlan,
-  place: { workspace: string; handed: string[]; program: string; path: string },
+  place: { workspace: string; alsoWritable: string[]; handed: string[]; program: string; path: string },
 ): SandboxRuntimeConfig["filesystem"] {
   const workspace = realpathSync(place.workspace);
   const gitFolder = join(realpathSync(plan.repository), ".git");
@@ -53,8 +60,9 @@ export function fileRules(
   const isWorktree = place.workspace !== plan.repository && isFolder(gitFolder);
   const hidden = real([...plan.hidden, LIBRARY_TEMP]).filter((path) => path !== workspace);
   const opensNothingHidden = (folder: string) => !hidden.some((path) => contains(folder, path));
-  // The agent could point a link in its workspace at anything.
-  const isTrusted = (path: string) => !contains(workspace, path) && !contains(place.workspace, path);
+  // The agent could point a link in its workspace at anything, and from any of its conversations.
+  const own = [workspace, place.workspace, plan.repository, dirname(gitFolder)];
+  const isTrusted = (path: string) => !own.some((folder) => contains(folder, path));
   const path = place.path.split(delimiter).filter(isTrusted).join(delimiter);
   const programs = real([place.program].filter(isTrusted));
   return {
@@ -63,7 +71,11 @@ export function fileRules(
       ...programFolders(programs, path).filter(opensNothingHidden),
       ...real([...plan.readable.filter(isTrusted), ...place.handed]),
     ],
-    allowWrite: [workspace, ...real([plan.stateFolder, plan.cacheFolder]), ...(isWorktree ? [gitFolder] : [])],
+    allowWrite: [
+      workspace,
+      ...real([plan.stateFolder, plan.cacheFolder, ...place.alsoWritable]),
+      ...(isWorktree ? [gitFolder] : []),
+    ],
     denyWrite: protectedPaths(workspace, gitFolder),
   };
 }

@@ -15,18 +15,23 @@ import { startScript } from "./script.ts";
 import { lendSignIn } from "./sign-in.ts";
 
 const TRIAL_TIMEOUT_MS = 30_000;
+const LENT_FOLDER = "lent";
 const NO_NAMESPACES =
   "bubblewrap could not start, usually because this system or container forbids unprivileged user namespaces";
 
-interface Cell {
-  plan: SandboxPlan;
+interface Place {
   workspace: string;
-  hosts: string[];
-  /** Read-only inside: the files that the adapter hands to its CLI. */
-  scratchFolder: string;
+  env: Launch["env"];
+  alsoWritable?: string[];
+  /** Beyond those that the config lists. */
+  hosts?: string[];
+  /** The runtime whose sign-in it is lent. */
+  signIn?: string;
 }
 
-const lentFolderOf = ({ scratchFolder }: Cell) => join(scratchFolder, "lent");
+interface Cell extends Place {
+  plan: SandboxPlan;
+}
 
 export class Sandboxes {
   readonly #services: RuntimeServices;
@@ -38,21 +43,36 @@ export class Sandboxes {
     this.#proxies = new Proxies(services.supervisor);
   }
 
-  /** Rejects with a `RuntimeFailure` that says why, where the sandbox cannot be set up. */
   async servicesFor(runtime: string, launch: Launch, plan: SandboxPlan, toolsUrl: string): Promise<RuntimeServices> {
-    const scratchFolder = join(this.#services.scratchFolder, `sandbox-${basename(plan.stateFolder)}`);
-    const hosts = [...plan.hosts, ...runtimeHosts(runtime, launch, toolsUrl)];
-    const cell = { plan, workspace: launch.workspace, hosts, scratchFolder };
+    const { workspace, env, provider } = launch;
+    const hosts = runtimeHosts(runtime, launch, toolsUrl);
+    const supervisor = await this.supervisorFor(plan, {
+      workspace,
+      env,
+      hosts,
+      signIn: provider ? undefined : runtime,
+    });
+    return { ...this.#services, supervisor, scratchFolder: this.#scratchFolderOf(plan) };
+  }
+
+  /** Rejects with a `RuntimeFailure` that says why, where the sandbox cannot be set up. */
+  async supervisorFor(plan: SandboxPlan, place: Place): Promise<Supervisor> {
+    const cell = { ...place, plan };
     const supervisor = this.#services.supervisor.through((request) => this.#spawn(cell, request));
     try {
       this.#prepare(cell);
-      await lendSignIn(lentFolderOf(cell), runtime, launch);
-      if (!this.#proven) await this.#prove(supervisor, launch);
+      await lendSignIn(join(this.#scratchFolderOf(plan), LENT_FOLDER), place.env, place.signIn);
+      if (!this.#proven) await this.#prove(supervisor, place);
     } catch (cause) {
       const message = `This agent runs only in a sandbox, which cannot be set up: ${messageOf(cause)}.`;
       throw new RuntimeFailure("rejected", message, { cause });
     }
-    return { ...this.#services, supervisor, scratchFolder };
+    return supervisor;
+  }
+
+  /** Read-only inside: the files that the adapter hands to its CLI. */
+  #scratchFolderOf({ stateFolder }: SandboxPlan): string {
+    return join(this.#services.scratchFolder, `sandbox-${basename(stateFolder)}`);
   }
 
   #prepare({ plan, workspace }: Cell): void {
@@ -72,7 +92,7 @@ export class Sandboxes {
   }
 
   /** An adapter would report a sandbox that cannot start as a crash of its CLI. */
-  async #prove(supervisor: Supervisor, { workspace, env }: Launch): Promise<void> {
+  async #prove(supervisor: Supervisor, { workspace, env }: Place): Promise<void> {
     const trial = { command: "true", cwd: workspace, env, timeoutMs: TRIAL_TIMEOUT_MS, maxOutputChars: 2000 };
     const { exitCode, output } = await runShell(supervisor, trial);
     if (exitCode !== 0) throw new Error(NO_NAMESPACES, { cause: new Error(output) });
@@ -80,15 +100,22 @@ export class Sandboxes {
   }
 
   async #spawn(cell: Cell, { command, args, cwd, env, ports: callbackPorts = [] }: SpawnRequest): Promise<Child> {
-    const { plan, workspace, scratchFolder } = cell;
+    const { plan, workspace, alsoWritable = [] } = cell;
+    const scratchFolder = this.#scratchFolderOf(plan);
     const program = findProgram(command.includes("/") ? resolve(cwd, command) : command, env.PATH);
     if (!program) throw Object.assign(new Error(`${command} was not found`), { code: "ENOENT" });
-    const ports = [...loopbackPorts(cell.hosts), ...callbackPorts];
-    const hosts = [...new Set([...cell.hosts, ...ports.map((port) => `127.0.0.1:${port}`)])];
+    const listed = [...plan.hosts, ...(cell.hosts ?? [])];
+    const ports = [...loopbackPorts(listed), ...callbackPorts];
+    const hosts = [...new Set([...listed, ...ports.map((port) => `127.0.0.1:${port}`)])];
     const handed = [scratchFolder, plan.attachmentFolder ?? []].flat();
-    const filesystem = fileRules(plan, { workspace, handed, program, path: env.PATH ?? "" });
-    const paths = [workspace, ...handed, ...(env.PATH?.split(delimiter) ?? []), program];
-    const script = startScript(plan, { words: [program, ...args], paths, ports, lentFolder: lentFolderOf(cell) });
+    const filesystem = fileRules(plan, { workspace, alsoWritable, handed, program, path: env.PATH ?? "" });
+    const paths = [workspace, ...alsoWritable, ...handed, ...(env.PATH?.split(delimiter) ?? []), program];
+    const script = startScript(plan, {
+      words: [program, ...args],
+      paths,
+      ports,
+      lentFolder: join(scratchFolder, LENT_FOLDER),
+    });
 
     const proxy = await this.#proxies.for(hosts);
     const child = await proxy.serve({ script, filesystem }, (wrapped) =>

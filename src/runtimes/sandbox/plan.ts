@@ -10,7 +10,7 @@ import type { SandboxPlan } from "../../core/runtime.ts";
 /** The conversation that a launch is for. */
 export interface Occupant {
   sessionId: string;
-  attachmentFolder: string;
+  attachmentFolder?: string;
 }
 
 const shortName = (text: string) => digest(text).slice(0, 24);

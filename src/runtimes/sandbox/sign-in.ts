@@ -47,8 +47,8 @@ async function gitIdentity(env: Launch["env"]): Promise<string> {
 }
 
 /** Fills a folder that the sandbox copies to its home. We never write there ourselves: it may hold planted links. */
-export async function lendSignIn(folder: string, runtime: string, { env, provider }: Launch): Promise<void> {
-  const files = provider ? [] : (LENT_FILES[runtime] ?? []);
+export async function lendSignIn(folder: string, env: Launch["env"], runtime = ""): Promise<void> {
+  const files = LENT_FILES[runtime] ?? [];
   const texts = new Map(files.map((file) => [file, readTextFile(sourceOf(file, env))]));
   texts.set(".gitconfig", await gitIdentity(env));
   rmSync(folder, { recursive: true, force: true });

@@ -49,12 +49,9 @@ export class Workplaces {
     const { config, runtimes, supervisor } = this.#parts;
     requireWriter(this.#parts, turn, toDo);
     const agent = requireAgent(config.current, turn.agent);
-    if (agent.sandbox) {
-      const why = "git's hooks, `setup` and `check` would run what it wrote outside its sandbox";
-      throw new UserError("forbidden", `You cannot ${toDo} with a sandboxed agent: ${why}.`);
-    }
     runtimes.ensureWorkspace(agent);
-    return { turn, agent, bench: new Workbench(supervisor, runtimes.environmentFor(agent), signal) };
+    const confine = agent.sandbox ? runtimes.sandboxAt.bind(runtimes, agent) : undefined;
+    return { turn, agent, bench: new Workbench({ supervisor, env: runtimes.environmentFor(agent), signal, confine }) };
   }
 
   /** Runs one change to an agent's worktrees at a time. */
@@ -90,7 +87,7 @@ export class Workplaces {
 
   /** Makes a fresh worktree buildable. Returns what `setup` printed, if it failed. */
   async furnish({ agent, bench }: Job, worktree: Worktree): Promise<string | undefined> {
-    await copyInto(worktree, agent.copy);
+    await copyInto(bench, worktree, agent.copy);
     if (!agent.setup) return undefined;
     const result = await bench.shell(worktree.folder, agent.setup);
     return result.exitCode === 0 ? undefined : lastWords(result, worktree.folder) || "It printed nothing.";

@@ -1,9 +1,11 @@
+import { mkdtemp, rm } from "node:fs/promises";
 import { UserError } from "../../core/errors.ts";
 import { inlineCode } from "../../core/markdown.ts";
 import type { Worktree } from "./records.ts";
 import { lastWords, type Workbench } from "./workbench.ts";
 
 const LINK = /https?:\/\/[^\s<>]+\/(?:pull|merge_requests)\/\d+/g;
+const SERVER_URL = /^(?:(?:https?|ssh):\/\/\w|\w[\w.-]*@\w[\w.-]*:)[\w.:@~/+%-]+$/;
 
 interface Proposal extends Pick<Worktree, "branch" | "base"> {
   title: string;
@@ -29,16 +31,54 @@ function forgesFor(remoteUrl: string): Forge[] {
   return /gitlab/i.test(host) ? ["glab"] : ["gh", "glab"];
 }
 
-/** Pushes what is committed. The link is absent if a request was already open and the program did not name it. */
-export async function openPullRequest(bench: Workbench, worktree: Worktree, title: string) {
-  const { root, branch, base } = worktree;
-  const subjects = await bench.read(root, "log", "--reverse", "--format=- %s", "-50", `refs/heads/${base}..HEAD`, "--");
-  if (!subjects) throw new UserError("invalid", `There is nothing here that ${inlineCode(base)} does not have.`);
-  const tracked = await bench.ask(root, "config", `branch.${base}.remote`);
-  const remote = tracked && tracked !== "." ? tracked : "origin";
-  const url = await bench.ask(root, "remote", "get-url", "--", remote);
-  if (!url) throw new UserError("invalid", `The repository has no remote ${inlineCode(remote)} to push to.`);
+interface Remote {
+  name: string;
+  url: string;
+}
 
+export async function remoteOf(bench: Workbench, { root, base }: Worktree): Promise<Remote> {
+  const tracked = await bench.ask(root, "config", `branch.${base}.remote`);
+  const name = tracked && tracked !== "." ? tracked : "origin";
+  const url = await bench.ask(root, "remote", "get-url", "--", name);
+  if (!url) throw new UserError("invalid", `The repository has no remote ${inlineCode(name)} to push to.`);
+  // A push to a folder would run that repository's hooks.
+  if (bench.isConfined && !SERVER_URL.test(url)) {
+    throw new UserError("forbidden", "A sandboxed agent's work is pushed only to a plain HTTP or SSH address.");
+  }
+  return { name, url };
+}
+
+/** Pushes what is committed. The link is absent if a request was already open and the program did not name it. */
+export async function openPullRequest(bench: Workbench, worktree: Worktree, remote: Remote, title: string) {
+  const { root, branch, base } = worktree;
+  const body = await bench.read(root, "log", "--reverse", "--format=- %s", "-50", `refs/heads/${base}..HEAD`, "--");
+  if (!body) throw new UserError("invalid", `There is nothing here that ${inlineCode(base)} does not have.`);
+  const proposal = { branch, base, title, body };
+  if (!bench.isConfined) return publish(bench, root, remote, proposal);
+
+  // The person's logins are outside the sandbox, so the push is from a new repository, with none of the agent's
+  // hooks or config. Fetching is what git makes safe to do from a repository that is not trusted.
+  const commit = await bench.read(root, "rev-parse", "HEAD");
+  const outside = bench.unconfined();
+  const clean = await mkdtemp(`${root}.push-`);
+  try {
+    const fetch = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--update-shallow"];
+    for (const args of [
+      ["init", "--quiet", "--template="],
+      ["symbolic-ref", "HEAD", `refs/heads/${branch}`],
+      [...fetch, "--upload-pack=GIT_NO_LAZY_FETCH=1 git upload-pack", "--", root, commit],
+      ["update-ref", "HEAD", "FETCH_HEAD"],
+      ["remote", "add", "--", "origin", remote.url],
+    ]) {
+      await outside.git(clean, args, "Nothing was pushed.");
+    }
+    return await publish(outside, clean, { ...remote, name: "origin" }, proposal);
+  } finally {
+    await rm(clean, { recursive: true, force: true });
+  }
+}
+
+async function publish(bench: Workbench, root: string, { name, url }: Remote, proposal: Proposal) {
   const candidates = forgesFor(url);
   const installed: Forge[] = [];
   for (const forge of candidates) {
@@ -48,12 +88,12 @@ export async function openPullRequest(bench: Workbench, worktree: Worktree, titl
     const names = candidates.map(inlineCode).join(" or ");
     throw new UserError("unavailable", `Nothing was pushed. Install ${names} on the gateway's machine, and sign in.`);
   }
-  const push = ["push", "--quiet", "--set-upstream", "--", remote, `HEAD:refs/heads/${branch}`];
+  const push = ["push", "--quiet", "--set-upstream", "--", name, `HEAD:refs/heads/${proposal.branch}`];
   await bench.git(root, push, "The branch could not be pushed.");
 
   const complaints: string[] = [];
   for (const forge of installed) {
-    const result = await bench.run(root, [forge, ...FORGES[forge]({ branch, base, title, body: subjects })]);
+    const result = await bench.run(root, [forge, ...FORGES[forge](proposal)]);
     const link = result.output.match(LINK)?.at(-1);
     if (result.exitCode === 0) return { link, isNew: true };
     if (result.output.includes("already exists")) return { link, isNew: false };

@@ -1,31 +1,61 @@
+import { existsSync } from "node:fs";
+import { cp } from "node:fs/promises";
 import { homedir } from "node:os";
+import { dirname } from "node:path";
 import { UserError } from "../../core/errors.ts";
 import { clipStart } from "../../core/text.ts";
 import { runShell, type ShellResult } from "../../runtimes/process/shell.ts";
 import type { Supervisor } from "../../runtimes/process/supervisor.ts";
-import { ifRefused, runGit } from "../git.ts";
+import { GitError, ifRefused, runGit } from "../git.ts";
 
 const TIMEOUT_MS = 900_000;
 const MAX_OUTPUT_CHARS = 20_000;
+const MAX_ANSWER_CHARS = 32_000_000;
 const SHOWN_OUTPUT_CHARS = 1000;
 
 const quote = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
 
-/** Runs programs in the person's own repository, with their settings, hooks and logins. */
+/** Gives a supervisor that confines what it starts to these folders and their repository. */
+type Confine = (cwd: string, alsoWritable: string[]) => Promise<Supervisor>;
+
+interface BenchParts {
+  supervisor: Supervisor;
+  env: Record<string, string>;
+  signal: AbortSignal;
+  /** Set for a sandboxed agent, which could have written the repository's hooks and config. */
+  confine?: Confine;
+}
+
+/** Runs programs in the person's own repository: with their settings, hooks and logins, or else in a sandbox. */
 export class Workbench {
-  readonly #supervisor: Supervisor;
-  readonly #signal: AbortSignal;
+  readonly #parts: BenchParts;
   readonly #env: Record<string, string>;
 
-  constructor(supervisor: Supervisor, env: Record<string, string>, signal: AbortSignal) {
-    this.#supervisor = supervisor;
-    this.#signal = signal;
-    this.#env = { ...env, GIT_TERMINAL_PROMPT: "0", GIT_EDITOR: "true", GH_PROMPT_DISABLED: "1", NO_COLOR: "1" };
+  constructor(parts: BenchParts) {
+    this.#parts = parts;
+    this.#env = { ...parts.env, GIT_TERMINAL_PROMPT: "0", GIT_EDITOR: "true", GH_PROMPT_DISABLED: "1", NO_COLOR: "1" };
+  }
+
+  get isConfined(): boolean {
+    return this.#parts.confine !== undefined;
+  }
+
+  /** Outside any sandbox, so only for a folder that no agent can write to. */
+  unconfined(): Workbench {
+    return new Workbench({ ...this.#parts, confine: undefined });
+  }
+
+  /** One whose programs can write to this folder too, which must exist. */
+  reaching(folder: string): Workbench {
+    const { confine } = this.#parts;
+    return new Workbench({ ...this.#parts, confine: confine && ((cwd) => confine(cwd, [folder])) });
   }
 
   /** Asks git something, without so much as refreshing the index. */
   async read(cwd: string, ...args: string[]): Promise<string> {
-    return (await runGit(["--no-optional-locks", ...args], { cwd, env: this.#env })).replace(/\n$/, "");
+    const words = ["--no-optional-locks", ...args];
+    const output = await (this.isConfined ? this.#readConfined(cwd, words) : runGit(words, { cwd, env: this.#env }));
+    return output.replace(/\n$/, "");
   }
 
   /** Undefined where git has no answer. */
@@ -34,9 +64,18 @@ export class Workbench {
   }
 
   /** A command line from the config. */
-  shell(cwd: string, command: string, stdin?: string): Promise<ShellResult> {
-    const limits = { timeoutMs: TIMEOUT_MS, maxOutputChars: MAX_OUTPUT_CHARS };
-    return runShell(this.#supervisor, { command, cwd, stdin, env: this.#env, signal: this.#signal, ...limits });
+  async shell(cwd: string, command: string, stdin?: string, maxOutputChars = MAX_OUTPUT_CHARS): Promise<ShellResult> {
+    const { confine, signal } = this.#parts;
+    const supervisor = (await confine?.(cwd, [])) ?? this.#parts.supervisor;
+    return runShell(supervisor, { command, cwd, stdin, env: this.#env, signal, timeoutMs: TIMEOUT_MS, maxOutputChars });
+  }
+
+  /** Skips what is missing, or already there. */
+  async copy(cwd: string, from: string, to: string): Promise<void> {
+    if (!existsSync(from)) return;
+    if (!this.isConfined) return cp(from, to, { recursive: true, force: false, verbatimSymlinks: true });
+    // Any folder on either path may be a link that the agent made.
+    await this.shell(cwd, `mkdir -p ${quote(dirname(to))} && cp -RPpn ${quote(from)} ${quote(dirname(to))}`);
   }
 
   /** Each word reaches the program as it is. */
@@ -48,6 +87,16 @@ export class Workbench {
   async git(cwd: string, args: string[], failure: string, stdin?: string): Promise<void> {
     const result = await this.run(cwd, ["git", "--literal-pathspecs", ...args], stdin);
     if (result.exitCode !== 0) throw new UserError("conflict", `${failure}\n${lastWords(result, cwd)}`);
+  }
+
+  async #readConfined(cwd: string, args: string[]): Promise<string> {
+    const command = `git ${args.map(quote).join(" ")} 2>/dev/null`;
+    const { exitCode, output } = await this.shell(cwd, command, undefined, MAX_ANSWER_CHARS);
+    if (exitCode === null || output.length > MAX_ANSWER_CHARS) {
+      throw new UserError("unavailable", "Git was stopped, or listed too many files.");
+    }
+    if (exitCode !== 0) throw new GitError(`git ${args.join(" ")}: exit code ${exitCode}`);
+    return output;
   }
 }
 

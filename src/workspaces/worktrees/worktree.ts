@@ -1,12 +1,13 @@
 // The life of one worktree, in git's terms.
 import { existsSync, readFileSync } from "node:fs";
-import { cp, mkdir } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
+import { mkdir, rm } from "node:fs/promises";
+import { join, resolve } from "node:path";
 import { entryAt, isWithin } from "../../access/policy/paths.ts";
 import { UserError } from "../../core/errors.ts";
 import { digest } from "../../core/ids.ts";
 import { inlineCode } from "../../core/markdown.ts";
 import { isSecretPath } from "../../core/secret-files.ts";
+import { readOnlyIn } from "../../runtimes/sandbox/folders.ts";
 import { joinNul, splitNul } from "../git.ts";
 import { listPaths, stampOf } from "../paths.ts";
 import type { Worktree } from "./records.ts";
@@ -38,6 +39,10 @@ export async function addWorktree(
   if (prefix === undefined || !(await bench.ask(source, "rev-parse", "--verify", "--quiet", "HEAD"))) {
     throw new UserError("invalid", "This needs a workspace that is a git repository with at least one commit.");
   }
+  // Only then does the sandbox hold the repository. Nor could the agent choose the next sandbox's folder with a link.
+  if (bench.isConfined && (prefix || !entryAt(join(wish.workspace, ".git"))?.isDirectory())) {
+    throw new UserError("invalid", "For this, a sandboxed agent's workspace must be the folder that holds `.git`.");
+  }
   // The home may lie in a repository of dotfiles, which is not the agent's to branch.
   if (prefix && !(await bench.read(source, "ls-tree", "HEAD"))) {
     throw new UserError("invalid", "No file of this workspace is committed in the repository around it.");
@@ -45,16 +50,15 @@ export async function addWorktree(
   const base = await branchOf(bench, source);
   if (!base) throw new UserError("invalid", "The workspace is not on a branch. Check one out first.");
   const branch = `trunkline/${name}`;
-  await mkdir(dirname(root), { recursive: true, mode: 0o700 });
-  await bench.git(source, ["worktree", "add", "--quiet", "-b", branch, root, "HEAD"], "The worktree was not made.");
+  await mkdir(root, { recursive: true, mode: 0o700 });
+  const args = ["worktree", "add", "--quiet", "-b", branch, root, "HEAD"];
+  await bench.reaching(root).git(source, args, "The worktree was not made.");
   return { ...wish, folder: resolve(root, prefix), branch, base };
 }
 
-/** Brings over files that git does not carry. One that is missing, or already there, is skipped. */
-export async function copyInto({ source, folder }: Worktree, copy: string[]): Promise<void> {
-  for (const path of copy.filter((entry) => existsSync(join(source, entry)))) {
-    await cp(join(source, path), join(folder, path), { recursive: true, force: false, verbatimSymlinks: true });
-  }
+/** Brings over files that git does not carry. */
+export async function copyInto(bench: Workbench, { source, root, folder }: Worktree, copy: string[]): Promise<void> {
+  for (const path of copy) await bench.reaching(root).copy(source, join(source, path), join(folder, path));
 }
 
 export async function hasUncommitted(bench: Workbench, folder: string): Promise<boolean> {
@@ -124,22 +128,39 @@ export async function mergeBack(bench: Workbench, { root, source, base }: Worktr
     throw new UserError("conflict", `The workspace is no longer on ${into}. Check that branch out, then merge again.`);
   }
   try {
-    const args = ["merge", "--quiet", "--ff", "--no-edit", `refs/heads/${base}`];
-    await bench.git(root, args, `${into} could not be merged in.`);
+    const args = ["-C", root, "merge", "--quiet", "--ff", "--no-edit", `refs/heads/${base}`];
+    // From outside the worktree, whose own sandbox would keep out the person's changes to its settings files.
+    await bench.reaching(root).git(source, args, `${into} could not be merged in.`);
   } catch (error) {
     const clashes = splitNul(await bench.read(root, "diff", "--name-only", "-z", "--diff-filter=U"));
-    await bench.ask(root, "merge", "--abort");
+    await bench.reaching(root).ask(source, "-C", root, "merge", "--abort");
     if (clashes.length === 0) throw error;
     const remedy = `Ask the agent to merge ${into} in the worktree and resolve that.`;
     throw new UserError("conflict", `Nothing was merged: ${into} clashes with it in ${listPaths(clashes)}. ${remedy}`);
   }
   const head = await bench.read(root, "rev-parse", "HEAD");
+  if (bench.isConfined) await refuseSettings(bench, source, head);
   const args = ["merge", "--quiet", "--ff-only", "--no-autostash", "--no-overwrite-ignore", head];
   await bench.git(source, args, "Nothing was merged, and the worktree is kept.");
 }
 
+/** The sandbox would refuse these too, but only once git had written the other files. */
+async function refuseSettings(bench: Workbench, source: string, head: string): Promise<void> {
+  const changed = splitNul(await bench.read(source, "diff", "--name-only", "-z", "--no-renames", "HEAD", head, "--"));
+  const settings = readOnlyIn(source);
+  const refused = changed.filter((path) => settings.some((setting) => isWithin(setting, join(source, path))));
+  if (refused.length === 0) return;
+  const remedy = "Review the branch and merge it yourself, or use /pr.";
+  throw new UserError(
+    "forbidden",
+    `Nothing was merged: a sandboxed agent may not change ${listPaths(refused)}. ${remedy}`,
+  );
+}
+
 export async function removeWorktree(bench: Workbench, { workspace, root, branch }: Worktree): Promise<void> {
   const args = ["worktree", "remove", "--force", root];
+  // No sandbox can remove its own folder: it could then put a link in its place.
+  if (bench.isConfined) await rm(root, { recursive: true, force: true });
   // Of a folder that was deleted by hand, git may or may not still know.
   if (existsSync(root)) await bench.git(workspace, args, "The worktree was not removed.");
   else await bench.ask(workspace, ...args);
