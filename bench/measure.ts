@@ -5,11 +5,21 @@ import type { Talker } from "./subjects/subject.ts";
 /** Long enough for a spare CLI process to start. */
 export const settle = () => sleep(2000);
 
+export function percentile(samples: number[], share: number): number {
+  return samples.toSorted((a, b) => a - b)[Math.floor(samples.length * share)] ?? Number.NaN;
+}
+
 /** Takes `count` samples, one after another. */
 export async function medianOf(count: number, sample: () => Promise<number>): Promise<number> {
   const samples: number[] = [];
   while (samples.length < count) samples.push(await sample());
-  return samples.sort((a, b) => a - b)[Math.floor(count / 2)] ?? Number.NaN;
+  return percentile(samples, 0.5);
+}
+
+export async function millisecondsFor(work: () => unknown): Promise<number> {
+  const startedAtMs = performance.now();
+  await work();
+  return performance.now() - startedAtMs;
 }
 
 /** Milliseconds until the whole answer is in. The answer is checked, or a quick failure would count as speed. */
@@ -31,10 +41,10 @@ export async function timeLaterTurns(talker: Talker): Promise<number> {
 }
 
 /** Measures it, then stops it. */
-export async function using<Running extends Talker>(
+export async function using<Running extends Talker, Figures = number>(
   starting: Running | Promise<Running>,
-  measure: (running: Running) => Promise<number>,
-): Promise<number> {
+  measure: (running: Running) => Promise<Figures>,
+): Promise<Figures> {
   const running = await starting;
   try {
     return await measure(running);

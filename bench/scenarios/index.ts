@@ -9,6 +9,7 @@ import { claudeTurn } from "./claude-turn.ts";
 import { commandScenarios } from "./commands.ts";
 import { eachCliScenarios } from "./each-cli.ts";
 import { largeStoreScenarios } from "./large.ts";
+import { loadScenarios } from "./load.ts";
 import { memory } from "./memory.ts";
 import { promptScenarios } from "./prompt.ts";
 import { schedulerScenarios } from "./scheduler.ts";
@@ -33,5 +34,6 @@ export const scenarios: Scenario[] = [
   activity,
   ...commandScenarios,
   ...web,
+  ...loadScenarios,
   ...workerScenarios,
 ];

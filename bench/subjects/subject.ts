@@ -20,6 +20,8 @@ export interface Setup {
   account?: Record<string, string>;
   /** Default: a new one. */
   home?: string;
+  /** How many turns Trunkline may run at once. Default: its own limits. */
+  concurrency?: number;
   /** A bot to connect. Only Trunkline does, so the others are measured with less to do. */
   telegram?: { apiUrl: string; token: string; ownerId?: number };
 }

@@ -5,8 +5,8 @@ import { TOKEN } from "./http.ts";
 import { freePort, startServer } from "./server.ts";
 import type { Subject } from "./subject.ts";
 
-/** The built program, with every limit at its default. */
-export const trunkline: Subject = async (lab, { runtime, account, home = lab.newHome(), telegram }) => {
+/** The built program. */
+export const trunkline: Subject = async (lab, { runtime, account, home = lab.newHome(), telegram, concurrency }) => {
   const port = await freePort();
   const folder = join(home, "trunkline");
   const model = runtime === "api" ? "stub-model" : undefined;
@@ -15,7 +15,8 @@ export const trunkline: Subject = async (lab, { runtime, account, home = lab.new
     providers: { stub: { api: "anthropic", baseUrl: `${lab.modelUrl}/v1`, apiKey: "dummy-key" } },
     users: telegram?.ownerId && { owner: { role: "owner", ids: [`telegram:${telegram.ownerId}`] } },
     runtimes: account ? { [runtime]: { env: account } } : { claude: { env: QUIET_CLAUDE } },
-    agents: { main: account ? { runtime } : { runtime, provider: "stub", model } },
+    agents: { main: { runtime, maxConcurrent: concurrency, ...(!account && { provider: "stub", model }) } },
+    limits: { concurrentTurns: concurrency },
     channels: telegram && { telegram: { apiUrl: telegram.apiUrl, accounts: { main: { token: telegram.token } } } },
   });
   const args = [inProject("dist/trunkline.js"), "daemon", "start"];
