@@ -153,7 +153,8 @@ export class Store {
   #prepare(sql: string): Database.Statement {
     let statement = this.#statements.get(sql);
     if (!statement) {
-      statement = this.#db.prepare(sql);
+      // SQLite plans a statement anew at each run if its limit is a bare parameter, and not if it is an expression.
+      statement = this.#db.prepare(sql.replace(/\bLIMIT (?=[?@])/g, "LIMIT +"));
       this.#statements.set(sql, statement);
     }
     return statement;
