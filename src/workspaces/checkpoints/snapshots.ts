@@ -19,6 +19,8 @@ const TOO_LARGE = "The folder has over 200,000 files or 1 GB that no `.gitignore
 const PACK_FROM_FILES = 500;
 /** Git's time for one pack grows with the square of its files. And a batch that is done outlasts a stop or a timeout. */
 const BATCH_FILES = 5000;
+/** A few changes then rewrite a small file, not the whole index. Only for our own index: a second would expire it. */
+const SPLIT_INDEX = ["-c", "core.splitIndex=true", "-c", "splitIndex.sharedIndexExpire=now"];
 const EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391";
 const ALWAYS_IGNORED = ["node_modules/", ".venv/", "__pycache__/", ".DS_Store"];
 /** Overrides the folder's `.gitattributes`: bytes are stored and restored as they are. */
@@ -202,7 +204,8 @@ export class Snapshots {
     this.#tree = undefined;
     // Many small files take a tenth of the room in one pack.
     const packs = entries.length >= PACK_FROM_FILES && (await this.#sharesPacks());
-    const args = [...(packs ? ["-c", "core.bigFileThreshold=1"] : []), "update-index", ...flags, "-z", source];
+    const settings = packs ? [...SPLIT_INDEX, "-c", "core.bigFileThreshold=1"] : SPLIT_INDEX;
+    const args = [...settings, "update-index", ...flags, "-z", source];
     for (let start = 0; start < entries.length; start += BATCH_FILES) {
       await this.git(args, { input: joinNul(entries.slice(start, start + BATCH_FILES)) });
     }
