@@ -4,14 +4,23 @@ import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import type { Context } from "hono";
 
 const KEEPALIVE_MS = 1000;
+const GATHER_MS = 100;
 /** A reader that falls this far behind is cut off, and can resume from its last event. */
 const MAX_BUFFERED_BYTES = 16 * 2 ** 20;
+
+type NamedEvent = { type: string } & Record<string, unknown>;
+
+/** A named event, whose data repeats the name as `type`. */
+export function frameOf(event: NamedEvent, id?: number): string {
+  return `${id === undefined ? "" : `id: ${id}\n`}event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`;
+}
 
 /** Server-sent events, written straight to the socket. The handler returns `response`. */
 export class EventStream {
   readonly response = RESPONSE_ALREADY_SENT;
   readonly #outgoing: ServerResponse;
   readonly #cleanups: (() => void)[] = [];
+  readonly #gathered: string[] = [];
   readonly #isStillAdmitted: () => boolean;
   #closed = false;
 
@@ -36,9 +45,14 @@ export class EventStream {
     else this.#cleanups.push(cleanup);
   }
 
-  /** A named event, whose data repeats the name as `type`. */
-  send(event: { type: string } & Record<string, unknown>, id?: number): void {
-    this.#write(`${id === undefined ? "" : `id: ${id}\n`}event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
+  send(event: NamedEvent): void {
+    this.#write(frameOf(event));
+  }
+
+  /** Gathers frames for a moment, or a busy gateway would pay for a write per event and reader. */
+  sendSoon(frame: string): void {
+    if (this.#gathered.push(frame) > 1) return;
+    setTimeout(() => this.#write(this.#gathered.splice(0).join("")), GATHER_MS);
   }
 
   /** An unnamed event of one line. */

@@ -2,11 +2,22 @@ import { z } from "zod";
 import type { ActivityEntry } from "../../sessions/activity.ts";
 import type { Pipeline } from "../../sessions/index.ts";
 import { maySee } from "../../sessions/scope.ts";
-import { EventStream } from "../event-stream.ts";
+import { EventStream, frameOf } from "../event-stream.ts";
 import { isoTime, type Route, route } from "../route.ts";
 
 /** A reader who has missed more than this is told to reload instead. */
 const MAX_REPLAYED = 10_000;
+
+/** Every reader is handed the same entry, so it is written out once. */
+const frames = new WeakMap<ActivityEntry, string>();
+
+function frameFor(entry: ActivityEntry): string {
+  const { id, atMs, sessionId, turnId, event } = entry;
+  const frame =
+    frames.get(entry) ?? frameOf({ ...event, session_id: sessionId, turn_id: turnId, at: isoTime(atMs) }, id);
+  frames.set(entry, frame);
+  return frame;
+}
 
 export function eventRoutes({ activity }: Pick<Pipeline, "activity">): Route[] {
   return [
@@ -19,9 +30,9 @@ export function eventRoutes({ activity }: Pick<Pipeline, "activity">): Route[] {
       reply: "text/event-stream",
       handle({ principal, query, context }) {
         const stream = new EventStream(context);
-        const send = ({ id, atMs, sessionId, turnId, scope, event }: ActivityEntry) => {
-          if (!maySee(principal, scope) || (event.type === "chunk" && !query.chunks)) return;
-          stream.send({ ...event, session_id: sessionId, turn_id: turnId, at: isoTime(atMs) }, id);
+        const send = (entry: ActivityEntry) => {
+          const isWanted = entry.event.type !== "chunk" || query.chunks;
+          if (isWanted && maySee(principal, entry.scope)) stream.sendSoon(frameFor(entry));
         };
         const lastId = Number.parseInt(context.req.header("last-event-id") ?? "", 10);
         const missed = Number.isSafeInteger(lastId) ? activity.after(lastId, MAX_REPLAYED + 1) : [];
