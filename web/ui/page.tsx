@@ -19,9 +19,9 @@ function Heading({ as: Title, title, description, actions }: Titled & { as: "h1"
   );
 }
 
-export function Page({ wide, children, ...heading }: Titled & { title: string; wide?: boolean }) {
+export function Page({ children, ...heading }: Titled & { title: string }) {
   return (
-    <div className="page" data-wide={wide || undefined}>
+    <div className="page">
       <Heading as="h1" {...heading} />
       {children}
     </div>

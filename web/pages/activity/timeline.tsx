@@ -5,8 +5,8 @@ import type { Reply } from "../../api/client.ts";
 import { useApi } from "../../api/queries.ts";
 import { Badge, type Tone } from "../../ui/badge.tsx";
 import { Dialog } from "../../ui/dialog.tsx";
+import { between, count, dollars } from "../../ui/format.ts";
 import { Loaded } from "../../ui/states.tsx";
-import { between, count, dollars } from "./format.ts";
 import { STATE_TONES } from "./turn-row.tsx";
 
 type Timed = TurnEvent & { at: string };

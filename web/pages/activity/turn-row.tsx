@@ -5,8 +5,8 @@ import type { TurnState } from "../../../src/core/turn.ts";
 import type { activityPage } from "../../../src/http/routes/activity.ts";
 import type { Reply } from "../../api/client.ts";
 import { Badge, type Tone } from "../../ui/badge.tsx";
+import { between, count, dollars } from "../../ui/format.ts";
 import { Time } from "../../ui/time.tsx";
-import { between, count, dollars } from "./format.ts";
 
 export type ActivityPage = Reply<typeof activityPage>;
 

@@ -1,7 +1,7 @@
 import "./session-list.css";
 import { keepPreviousData, useInfiniteQuery } from "@tanstack/react-query";
 import { MessagesSquare, SearchX, SquarePen } from "lucide-react";
-import { useEffect, useState } from "react";
+import { useState } from "react";
 import { Link } from "wouter";
 import { api, withParams } from "../../api/client.ts";
 import { useRefreshOn } from "../../api/events.ts";
@@ -11,20 +11,16 @@ import { Button } from "../../ui/button.tsx";
 import { Input } from "../../ui/field.tsx";
 import { Empty, Loaded } from "../../ui/states.tsx";
 import { Time } from "../../ui/time.tsx";
+import { useSettled } from "../../ui/use-settled.ts";
 import { handleOf } from "./message.tsx";
 import { useOpenRequests } from "./requests.tsx";
 import type { SessionPage } from "./types.ts";
 
 export const SEARCH_FIELD = ".session-list input";
 const PATH = "/api/v1/history/sessions";
-const TYPING_PAUSE_MS = 200;
 
 function useSessions(typed: string) {
-  const [q, setQ] = useState(typed);
-  useEffect(() => {
-    const timer = setTimeout(() => setQ(typed), TYPING_PAUSE_MS);
-    return () => clearTimeout(timer);
-  }, [typed]);
+  const q = useSettled(typed);
   useRefreshOn([PATH], ["started", "finished"]);
   return useInfiniteQuery({
     queryKey: [PATH, "pages", q],

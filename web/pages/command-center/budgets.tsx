@@ -5,9 +5,9 @@ import { api, type Reply } from "../../api/client.ts";
 import { useAction, useApi } from "../../api/queries.ts";
 import { useViewer } from "../../api/viewer.ts";
 import { Button } from "../../ui/button.tsx";
+import { count, dollars } from "../../ui/format.ts";
 import { Card } from "../../ui/page.tsx";
 import { Loaded } from "../../ui/states.tsx";
-import { count, dollars } from "../activity/format.ts";
 
 export const USAGE_PATH = "/api/v1/usage";
 export type Usage = Reply<typeof usageReport>;

@@ -2,9 +2,9 @@ import { ChartColumn } from "lucide-react";
 import { useState } from "react";
 import { Button } from "../../ui/button.tsx";
 import { Select } from "../../ui/field.tsx";
+import { count, dollars } from "../../ui/format.ts";
 import { Card } from "../../ui/page.tsx";
 import { Empty, Loaded } from "../../ui/states.tsx";
-import { count, dollars } from "../activity/format.ts";
 import { type Usage, useUsage } from "./budgets.tsx";
 
 const MEASURES = {

@@ -2,13 +2,13 @@ import { Bot, KeyRound, Plus, Trash2 } from "lucide-react";
 import { useState } from "react";
 import type { connections } from "../../../src/http/routes/connections.ts";
 import { api, type Reply } from "../../api/client.ts";
-import { useApi } from "../../api/queries.ts";
 import { useViewer } from "../../api/viewer.ts";
+import { AgentSelect } from "../../ui/agent-select.tsx";
 import { Button, IconButton } from "../../ui/button.tsx";
 import { Field, Input, Select } from "../../ui/field.tsx";
+import { FormDialog } from "../../ui/form-dialog.tsx";
 import { Card } from "../../ui/page.tsx";
 import { Empty } from "../../ui/states.tsx";
-import { FormDialog } from "../settings/form-dialog.tsx";
 import { Connection } from "./connection.tsx";
 import { PLATFORM_IDS, platformOf } from "./platforms.ts";
 import { QrCode } from "./qr-code.tsx";
@@ -29,7 +29,6 @@ function SecretFields({ channel }: { channel: string }) {
 
 function AddBot({ accounts, onClose }: { accounts: Account[]; onClose(): void }) {
   const [channel, setChannel] = useState("telegram");
-  const agents = useApi<{ id: string }[]>("/agents").data ?? [];
   const { guide, hasAccounts } = platformOf(channel);
   const isFirst = !accounts.some((account) => account.channel === channel);
   const add = (values: Record<string, string>) =>
@@ -65,12 +64,7 @@ function AddBot({ accounts, onClose }: { accounts: Account[]; onClose(): void })
       )}
       <SecretFields channel={channel} />
       <Field label="Agent">
-        <Select name="agent">
-          <option value="">The default agent</option>
-          {agents.map(({ id }) => (
-            <option key={id}>{id}</option>
-          ))}
-        </Select>
+        <AgentSelect name="agent" />
       </Field>
     </FormDialog>
   );

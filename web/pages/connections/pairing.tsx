@@ -3,10 +3,10 @@ import { api } from "../../api/client.ts";
 import { useApi } from "../../api/queries.ts";
 import { Button } from "../../ui/button.tsx";
 import { Field, Select } from "../../ui/field.tsx";
+import { FormDialog } from "../../ui/form-dialog.tsx";
 import { Card } from "../../ui/page.tsx";
 import { Loaded } from "../../ui/states.tsx";
 import { Time } from "../../ui/time.tsx";
-import { FormDialog } from "../settings/form-dialog.tsx";
 import { SETTINGS_PATH, useSettings } from "../settings/settings.ts";
 
 const PATH = "/api/v1/pairing";

@@ -1,4 +1,3 @@
-import "../../ui/items.css";
 import "./content-intel.css";
 import { BookOpen, Plus, SearchX } from "lucide-react";
 import { useState } from "react";
@@ -7,14 +6,15 @@ import { useRefreshOn } from "../../api/events.ts";
 import { useApi } from "../../api/queries.ts";
 import { Badge } from "../../ui/badge.tsx";
 import { Button } from "../../ui/button.tsx";
-import { Input, Select } from "../../ui/field.tsx";
+import { Select } from "../../ui/field.tsx";
 import { Options } from "../../ui/options.tsx";
 import { Page } from "../../ui/page.tsx";
+import { SearchBar } from "../../ui/search-bar.tsx";
 import { Empty, Loaded } from "../../ui/states.tsx";
 import { Tabs } from "../../ui/tabs.tsx";
+import { usePaging } from "../../ui/use-paging.tsx";
 import { type Item, ItemCard, ItemDialog, PATH, TYPES } from "./item.tsx";
 
-const PAGE_SIZE = 50;
 const STAGES = [
   { id: "queued", title: "Queued", empty: "Nothing to read", hint: "Add a link here, or ask an agent to save one." },
   { id: "read", title: "Read", empty: "Nothing read yet", hint: "What you mark as read is kept here." },
@@ -34,13 +34,13 @@ function Nothing({ isFiltered, title, hint }: { isFiltered: boolean; title: stri
 }
 
 function Items({ items, onEdit }: { items: Item[]; onEdit(item: Item): void }) {
-  const [limit, setLimit] = useState(PAGE_SIZE);
+  const { shown, more } = usePaging(items);
   return (
     <>
-      {items.slice(0, limit).map((item) => (
+      {shown.map((item) => (
         <ItemCard key={item.id} item={item} onEdit={() => onEdit(item)} />
       ))}
-      {items.length > limit && <Button onClick={() => setLimit(limit + PAGE_SIZE)}>Show more</Button>}
+      {more}
     </>
   );
 }
@@ -85,20 +85,12 @@ export default function ContentIntelPage() {
         </Button>
       }
     >
-      <div className="row">
-        <Input
-          className="search-box"
-          type="search"
-          aria-label="Search"
-          placeholder="Search"
-          value={words}
-          onChange={(event) => setWords(event.target.value)}
-        />
+      <SearchBar words={words} onWords={setWords}>
         <Select aria-label="Show a type" value={type} onChange={(event) => setType(event.target.value)}>
           <option value="">All types</option>
           <Options values={TYPES} />
         </Select>
-      </div>
+      </SearchBar>
       <Loaded query={query}>
         {({ items }) => (
           <Tabs

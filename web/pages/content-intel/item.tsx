@@ -5,14 +5,14 @@ import { changedFields, splitList } from "../../api/forms.ts";
 import { useAction } from "../../api/queries.ts";
 import { Badge } from "../../ui/badge.tsx";
 import { Button, IconButton } from "../../ui/button.tsx";
+import { type BoardCard, isBeingWorkedOn, useIsMine, Work } from "../../ui/card-work.tsx";
+import { DeleteButton } from "../../ui/delete-button.tsx";
 import { Field, Input, Select, Textarea } from "../../ui/field.tsx";
+import { FormDialog } from "../../ui/form-dialog.tsx";
 import { Markdown } from "../../ui/markdown.tsx";
 import { Options } from "../../ui/options.tsx";
 import { Card } from "../../ui/page.tsx";
 import { Time } from "../../ui/time.tsx";
-import { type BoardCard, isBeingWorkedOn, useIsMine, Work } from "../productivity/work.tsx";
-import { DeleteButton } from "../settings/delete-button.tsx";
-import { FormDialog } from "../settings/form-dialog.tsx";
 
 export type Item = Reading & BoardCard;
 
@@ -42,7 +42,7 @@ export function ItemDialog({ item, onClose }: { item: Partial<Item>; onClose(): 
       <Field label="Title">
         <Input name="title" maxLength={MAX_TITLE_CHARS} defaultValue={item.title} />
       </Field>
-      <div className="setting-fields">
+      <div className="field-grid">
         <Field label="Type">
           <Select name="type" defaultValue={item.type}>
             <Options values={TYPES} />

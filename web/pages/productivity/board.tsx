@@ -19,11 +19,10 @@ import { useState } from "react";
 import { api } from "../../api/client.ts";
 import { useAction } from "../../api/queries.ts";
 import { Badge } from "../../ui/badge.tsx";
-import { Button } from "../../ui/button.tsx";
+import { usePaging } from "../../ui/use-paging.tsx";
 import { type CardActions, TaskCard, TaskLabels } from "./task-card.tsx";
 import { byUrgency, COLUMNS, PATH, STATUSES, type Status, type Task } from "./tasks.ts";
 
-const PAGE_SIZE = 50;
 const INSET_PX = 10;
 const KEY_STEPS: Record<string, number> = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 };
 
@@ -55,19 +54,19 @@ const announcements: Announcements = {
 
 function Column({ status, tasks, ...actions }: CardActions & { status: Status; tasks: Task[] }) {
   const { setNodeRef, isOver } = useDroppable({ id: status });
-  const [limit, setLimit] = useState(PAGE_SIZE);
+  const { shown, more } = usePaging(tasks);
   return (
     <section ref={setNodeRef} className="board-column" aria-label={COLUMNS[status]} data-over={isOver || undefined}>
       <h2 className="row">
         {COLUMNS[status]} <Badge>{tasks.length}</Badge>
       </h2>
       <ul>
-        {tasks.slice(0, limit).map((task) => (
+        {shown.map((task) => (
           <TaskCard key={task.id} task={task} {...actions} />
         ))}
       </ul>
       {tasks.length === 0 && <p className="board-gap muted small">Drop a card here</p>}
-      {tasks.length > limit && <Button onClick={() => setLimit(limit + PAGE_SIZE)}>Show more</Button>}
+      {more}
     </section>
   );
 }

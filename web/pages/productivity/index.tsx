@@ -1,13 +1,13 @@
-import "../../ui/items.css";
 import "./productivity.css";
 import { Kanban, Plus } from "lucide-react";
 import { useState } from "react";
 import { useRefreshOn } from "../../api/events.ts";
 import { useApi } from "../../api/queries.ts";
 import { Button } from "../../ui/button.tsx";
-import { Input, Select } from "../../ui/field.tsx";
+import { Select } from "../../ui/field.tsx";
 import { Options } from "../../ui/options.tsx";
 import { Page } from "../../ui/page.tsx";
+import { SearchBar } from "../../ui/search-bar.tsx";
 import { Empty, Loaded } from "../../ui/states.tsx";
 import { Board } from "./board.tsx";
 import { HandOverDialog, TaskDialog } from "./task-dialogs.tsx";
@@ -44,20 +44,12 @@ export default function ProductivityPage() {
             </Empty>
           ) : (
             <>
-              <div className="row">
-                <Input
-                  className="search-box"
-                  type="search"
-                  aria-label="Search"
-                  placeholder="Search"
-                  value={words}
-                  onChange={(event) => setWords(event.target.value)}
-                />
+              <SearchBar words={words} onWords={setWords}>
                 <Select aria-label="Show a project" value={project} onChange={(event) => setPicked(event.target.value)}>
                   <option value="">All projects</option>
                   <Options values={projects} />
                 </Select>
-              </div>
+              </SearchBar>
               <Board tasks={tasks.filter(matches)} onEdit={setEdited} onHandOver={setHanded} />
             </>
           )

@@ -3,9 +3,9 @@ import { Bot, CalendarDays, GripVertical } from "lucide-react";
 import { api } from "../../api/client.ts";
 import { Badge } from "../../ui/badge.tsx";
 import { IconButton } from "../../ui/button.tsx";
-import { DeleteButton } from "../settings/delete-button.tsx";
+import { isBeingWorkedOn, useIsMine, Work } from "../../ui/card-work.tsx";
+import { DeleteButton } from "../../ui/delete-button.tsx";
 import { PATH, type Task } from "./tasks.ts";
-import { isBeingWorkedOn, useIsMine, Work } from "./work.tsx";
 
 const PRIORITY_TONES = { urgent: "danger", high: "warn", medium: "info", low: "neutral" } as const;
 const dayFormat = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });

@@ -3,8 +3,8 @@ import { api } from "../../api/client.ts";
 import { changedFields } from "../../api/forms.ts";
 import { AgentSelect } from "../../ui/agent-select.tsx";
 import { Field, Input, Select, Textarea } from "../../ui/field.tsx";
+import { FormDialog } from "../../ui/form-dialog.tsx";
 import { Options } from "../../ui/options.tsx";
-import { FormDialog } from "../settings/form-dialog.tsx";
 import { COLUMNS, PATH, PRIORITIES, STATUSES, type Task } from "./tasks.ts";
 
 /** Without an `id`, the task is new. */
@@ -22,7 +22,7 @@ export function TaskDialog({ task, projects, onClose }: { task: Partial<Task>; p
       <Field label="Description" hint="An agent that takes the task is given the title and this.">
         <Textarea name="description" defaultValue={task.description} />
       </Field>
-      <div className="setting-fields">
+      <div className="field-grid">
         <Field label="Column">
           <Select name="status" defaultValue={task.status}>
             {STATUSES.map((status) => (

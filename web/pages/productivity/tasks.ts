@@ -1,5 +1,5 @@
 import type { Task as TaskFields } from "../../../src/boards/cards.ts";
-import type { BoardCard } from "./work.tsx";
+import type { BoardCard } from "../../ui/card-work.tsx";
 
 export type Task = TaskFields & BoardCard;
 export type Status = Task["status"];

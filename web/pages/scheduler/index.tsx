@@ -1,4 +1,3 @@
-import "../../ui/items.css";
 import "./scheduler.css";
 import { Plus } from "lucide-react";
 import { useState } from "react";

@@ -5,10 +5,10 @@ import { useApi } from "../../api/queries.ts";
 import { useViewer } from "../../api/viewer.ts";
 import { AgentSelect } from "../../ui/agent-select.tsx";
 import { Checkbox, Field, Input, Select, Textarea } from "../../ui/field.tsx";
+import { FormDialog } from "../../ui/form-dialog.tsx";
 import { Options } from "../../ui/options.tsx";
 import { toast } from "../../ui/toast.tsx";
 import type { Runtime } from "../chat/types.ts";
-import { FormDialog } from "../settings/form-dialog.tsx";
 import { Preview } from "./preview.tsx";
 import { BASE, type Job, pathOf } from "./scheduler.ts";
 
@@ -26,7 +26,7 @@ function RunnerFields({ job }: { job: Partial<Job> }) {
   const runtimes = useApi<{ runtimes: Runtime[] }>("/api/v1/runtimes").data?.runtimes ?? [];
   const usable = runtimes.filter(({ problem }) => !problem).map(({ id }) => id);
   return (
-    <div className="job-fields">
+    <div className="field-grid" data-narrow>
       <Field label="Agent">
         <AgentSelect name="agent" value={agent} onChange={(event) => setAgent(event.target.value)} />
       </Field>
@@ -64,7 +64,7 @@ function MoreFields({ job }: { job: Partial<Job> }) {
     <details>
       <summary>More options</summary>
       <div className="stack job-more">
-        <div className="job-fields">
+        <div className="field-grid" data-narrow>
           <Field label="Active hours">
             <Input name="activeHours" placeholder="08:00-22:00" defaultValue={job.activeHours} />
           </Field>
@@ -124,7 +124,7 @@ export function JobForm({ job, onClose }: { job: Partial<Job>; onClose(): void }
       <Field label="Task">
         <Textarea name="task" required rows={2} placeholder="What the agent is asked" defaultValue={job.task} />
       </Field>
-      <div className="job-fields">
+      <div className="field-grid" data-narrow>
         <Field label="Schedule">
           <Input
             name="schedule"

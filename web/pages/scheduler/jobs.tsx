@@ -4,10 +4,10 @@ import { api } from "../../api/client.ts";
 import { useAction, useApi } from "../../api/queries.ts";
 import { Badge } from "../../ui/badge.tsx";
 import { Button, IconButton } from "../../ui/button.tsx";
+import { DeleteButton } from "../../ui/delete-button.tsx";
 import { Card } from "../../ui/page.tsx";
 import { Empty, Loaded } from "../../ui/states.tsx";
 import { Time } from "../../ui/time.tsx";
-import { DeleteButton } from "../settings/delete-button.tsx";
 import { JobDetails } from "./job-details.tsx";
 import { BASE, type Job, POLLING, pathOf, SOURCES, TONES } from "./scheduler.ts";
 

@@ -1,4 +1,3 @@
-import "../../ui/items.css";
 import "./second-brain.css";
 import { useLocation, useSearchParams } from "wouter";
 import { withParams } from "../../api/client.ts";

@@ -91,7 +91,7 @@ export function NoteEditor({
         </Field>
       )}
       <Checkbox label="Preview" checked={isPreview} onChange={(event) => setPreview(event.target.checked)} />
-      <div className="note-fields">
+      <div className="field-grid" data-narrow>
         {shelf === "brain" && (
           <Field label="Type">
             <Select {...bind("type")}>

@@ -6,14 +6,14 @@ import { useAction, useApi } from "../../api/queries.ts";
 import { useViewer } from "../../api/viewer.ts";
 import { Badge } from "../../ui/badge.tsx";
 import { Button } from "../../ui/button.tsx";
+import { DeleteButton } from "../../ui/delete-button.tsx";
 import { Dialog } from "../../ui/dialog.tsx";
-import { Input } from "../../ui/field.tsx";
 import { Card } from "../../ui/page.tsx";
+import { SearchBar } from "../../ui/search-bar.tsx";
 import { Empty, Loaded } from "../../ui/states.tsx";
 import { Time } from "../../ui/time.tsx";
 import { toast } from "../../ui/toast.tsx";
 import { useSettled } from "../../ui/use-settled.ts";
-import { DeleteButton } from "../settings/delete-button.tsx";
 import { type Note, NoteEditor, type Shelf } from "./note-editor.tsx";
 import { useKeptDrafts } from "./use-draft.ts";
 
@@ -153,15 +153,7 @@ export function Notes({ shelf }: { shelf: Shelf }) {
 
   return (
     <>
-      <div className="row">
-        <Input
-          className="search-box"
-          type="search"
-          aria-label="Search"
-          placeholder="Search"
-          value={words}
-          onChange={(event) => filter(event.target.value, facet)}
-        />
+      <SearchBar words={words} onWords={(typed) => filter(typed, facet)}>
         {facet && (
           <Button icon={X} aria-label={`Clear the filter ${facet.value}`} onClick={() => filter(words)}>
             {facet.value}
@@ -171,7 +163,7 @@ export function Notes({ shelf }: { shelf: Shelf }) {
         <Button variant="primary" icon={Plus} onClick={() => setOpened({})}>
           New {noun}
         </Button>
-      </div>
+      </SearchBar>
       {drafts.length > 0 && (
         <div className="row">
           {drafts.map(({ id, value }) => (

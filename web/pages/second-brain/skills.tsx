@@ -5,12 +5,12 @@ import { useApi } from "../../api/queries.ts";
 import { useViewer } from "../../api/viewer.ts";
 import { AgentSelect } from "../../ui/agent-select.tsx";
 import { Button } from "../../ui/button.tsx";
+import { DeleteButton } from "../../ui/delete-button.tsx";
 import { Dialog } from "../../ui/dialog.tsx";
 import { Field, Input } from "../../ui/field.tsx";
+import { FormDialog } from "../../ui/form-dialog.tsx";
 import { Card } from "../../ui/page.tsx";
 import { Empty, Loaded } from "../../ui/states.tsx";
-import { DeleteButton } from "../settings/delete-button.tsx";
-import { FormDialog } from "../settings/form-dialog.tsx";
 import { type AgentChoice, DocumentEditor } from "./documents.tsx";
 
 const PATH = "/api/v1/skills";

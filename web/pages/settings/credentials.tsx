@@ -7,10 +7,10 @@ import { Badge } from "../../ui/badge.tsx";
 import { Button } from "../../ui/button.tsx";
 import { Dialog } from "../../ui/dialog.tsx";
 import { Field, Input, Select } from "../../ui/field.tsx";
+import { FormDialog } from "../../ui/form-dialog.tsx";
 import { Card } from "../../ui/page.tsx";
 import { Empty, Loaded } from "../../ui/states.tsx";
 import { Time } from "../../ui/time.tsx";
-import { FormDialog } from "./form-dialog.tsx";
 import { AFTER_SAVE, SETTINGS_PATH, type Settings } from "./settings.ts";
 
 const TOKENS_PATH = "/api/v1/tokens";

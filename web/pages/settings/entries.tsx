@@ -3,10 +3,10 @@ import { type ReactNode, useState } from "react";
 import { api } from "../../api/client.ts";
 import { Button, IconButton } from "../../ui/button.tsx";
 import { Field, Input } from "../../ui/field.tsx";
+import { FormDialog } from "../../ui/form-dialog.tsx";
 import { Card } from "../../ui/page.tsx";
 import { Empty } from "../../ui/states.tsx";
 import { type KeyField, KeyFields, patchOf } from "./fields.tsx";
-import { FormDialog } from "./form-dialog.tsx";
 import { AFTER_SAVE, type Entry, SETTINGS_PATH } from "./settings.ts";
 
 interface EditorProps {

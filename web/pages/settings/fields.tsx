@@ -91,7 +91,7 @@ interface KeyFieldsProps {
 
 export function KeyFields({ entry, fields, path, error }: KeyFieldsProps) {
   return (
-    <div className="setting-fields">
+    <div className="field-grid">
       {fields.map((field) => (
         <Field key={field.key} label={field.label} hint={field.hint} error={problemAt(error, `${path}.${field.key}`)}>
           {controlFor(field, textOf(entry, field))}

@@ -1,3 +1,4 @@
+import "./settings.css";
 import { ListChecks, X } from "lucide-react";
 import { type FormEvent, useState } from "react";
 import { api } from "../../api/client.ts";

@@ -1,6 +1,6 @@
 import { Trash2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { IconButton } from "../../ui/button.tsx";
+import { IconButton } from "./button.tsx";
 import { FormDialog } from "./form-dialog.tsx";
 
 interface DeleteButtonProps {

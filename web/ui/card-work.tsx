@@ -1,9 +1,9 @@
 // What the task board and the reading list share: a card that an agent can work on.
 import { LoaderCircle } from "lucide-react";
 import { Link } from "wouter";
-import type { TurnState } from "../../../src/core/turn.ts";
-import { useViewer } from "../../api/viewer.ts";
-import { Badge } from "../../ui/badge.tsx";
+import type { TurnState } from "../../src/core/turn.ts";
+import { useViewer } from "../api/viewer.ts";
+import { Badge } from "./badge.tsx";
 
 export interface BoardCard {
   id: string;

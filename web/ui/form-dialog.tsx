@@ -1,9 +1,8 @@
-import "./settings.css";
 import type { FormEvent, ReactNode } from "react";
-import { useAction } from "../../api/queries.ts";
-import { Notice } from "../../ui/badge.tsx";
-import { Button } from "../../ui/button.tsx";
-import { Dialog } from "../../ui/dialog.tsx";
+import { useAction } from "../api/queries.ts";
+import { Notice } from "./badge.tsx";
+import { Button } from "./button.tsx";
+import { Dialog } from "./dialog.tsx";
 
 interface FormDialogProps {
   title: string;
