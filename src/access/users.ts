@@ -85,3 +85,7 @@ export function requireAgentAccess(principal: Principal, agentId: string): void 
 export function requireOwner(principal: Principal, toDo: string): void {
   if (principal.role !== "owner") throw new UserError("forbidden", `Only an owner may ${toDo}.`);
 }
+
+export function requireTrusted(principal: Principal, toDo: string): void {
+  if (!principal.trusted) throw new UserError("forbidden", `Only an owner or a trusted member may ${toDo}.`);
+}

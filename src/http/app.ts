@@ -2,38 +2,54 @@ import { type Context, Hono } from "hono";
 import type { LiveConfig } from "../config/live-config.ts";
 import { publicMessage, UserError } from "../core/errors.ts";
 import type { Logger } from "../core/log.ts";
-import { discardBody, MAX_BODY_BYTES, parseJson, readBody, validate } from "./body.ts";
-import { errorReply } from "./errors.ts";
-import { bearerOf, type Guard } from "./guard.ts";
+import { discardBody, parseJson, readBody, validate } from "./body.ts";
+import type { Guard } from "./guard.ts";
 import type { Route } from "./route.ts";
 
 /** The server replaces the global with a faster subclass when it starts, of which native responses are no instance. */
 const NativeResponse = Response;
 
+const STATUS = {
+  invalid: 400,
+  unauthorized: 401,
+  forbidden: 403,
+  not_found: 404,
+  conflict: 409,
+  too_large: 413,
+  rate_limited: 429,
+  internal: 500,
+  turn_failed: 502,
+  unavailable: 503,
+} as const;
+
 interface AppParts {
   config: LiveConfig;
   guard: Guard;
   log: Logger;
-  /** Whether a token is the tool credential of one of our own runtimes, which no rate limit should starve. */
-  isToolToken(token: string): boolean;
 }
 
-async function serve({ config, guard, isToolToken }: AppParts, route: Route, context: Context): Promise<Response> {
-  const isExempt = route.isWebhook || route.isStatic || isToolToken(bearerOf(context) ?? "");
-  const principal = guard.admit(context, route.access, isExempt);
+export function errorReply(context: Context, code: keyof typeof STATUS, message: string, extra?: object): Response {
+  return context.json({ error: { code, message }, ...extra }, STATUS[code]);
+}
+
+async function serve({ config, guard }: AppParts, route: Route, context: Context): Promise<Response> {
+  const principal = guard.admit(context, route.access, { isCounted: !route.counts });
   if (route.isOn?.() === false) throw new UserError("not_found", "This feature is switched off in the config.");
-  if (principal) context.set("isStillAdmitted", () => guard.stillAdmits(context, principal));
-  const bytes = route.body && (await readBody(context, route.maxBodyBytes ?? MAX_BODY_BYTES));
-  const reply = await route.handle({
-    principal,
-    body: route.body && bytes && validate(route.body, parseJson(bytes)),
-    query: route.query && validate(route.query, context.req.query()),
-    param: (name) => context.req.param(name) ?? "",
-    context,
-  });
-  if (reply instanceof NativeResponse) return reply;
-  const json = config.redactor.hideInJson(JSON.stringify(reply));
-  return context.body(json, route.status ?? 200, { "content-type": "application/json" });
+  try {
+    const reply = await route.handle({
+      principal,
+      body: route.body && validate(route.body, parseJson(await readBody(context, route.maxBodyBytes))),
+      query: route.query && validate(route.query, context.req.query()),
+      param: (name) => context.req.param(name) ?? "",
+      context,
+    });
+    if (reply instanceof NativeResponse) return reply;
+    const json = config.redactor.hideInJson(JSON.stringify(reply ?? {}));
+    return context.body(json, route.status ?? 200, { "content-type": "application/json" });
+  } catch (error) {
+    if (route.counts === "refusals") guard.admit(context, "public");
+    throw error;
+  }
 }
 
 /** `anyHost` is only for routes that trust nothing but their own proof. */

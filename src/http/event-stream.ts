@@ -1,12 +1,37 @@
 import type { ServerResponse } from "node:http";
-import type { HttpBindings } from "@hono/node-server";
+import { finished } from "node:stream";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import type { Context } from "hono";
+import { UserError } from "../core/errors.ts";
+import { outgoingOf } from "./body.ts";
 
 const KEEPALIVE_MS = 1000;
 const GATHER_MS = 100;
-/** A reader that falls this far behind is cut off, and can resume from its last event. */
-const MAX_BUFFERED_BYTES = 16 * 2 ** 20;
+const MAX_STREAMS_PER_USER = 200;
+/** Over all of a user's streams. Past it, the one furthest behind is cut off, and can resume from its last event. */
+const MAX_UNREAD_BYTES = 16 * 2 ** 20;
+
+/** By user. A stream that has ended stays here until its reader has taken the rest. */
+const openStreams = new Map<string, Set<ServerResponse>>();
+
+function streamsOf(context: Context): Set<ServerResponse> {
+  const user = context.get("caller")?.id ?? "";
+  const streams = openStreams.get(user) ?? new Set();
+  openStreams.set(user, streams);
+  return streams;
+}
+
+/** A route that starts work asks this first, so that a refusal leaves nothing running. */
+export function requireRoomForStream(context: Context): void {
+  if (streamsOf(context).size < MAX_STREAMS_PER_USER) return;
+  throw new UserError("rate_limited", `You have ${MAX_STREAMS_PER_USER} streams open. Close some first.`);
+}
+
+function cutOffSlowest(streams: Set<ServerResponse>): void {
+  const behind = [...streams].filter((stream) => stream.writableLength > 0 && !stream.destroyed);
+  if (behind.reduce((sum, stream) => sum + stream.writableLength, 0) <= MAX_UNREAD_BYTES) return;
+  behind.sort((a, b) => b.writableLength - a.writableLength)[0]?.destroy();
+}
 
 type NamedEvent = { type: string } & Record<string, unknown>;
 
@@ -19,14 +44,17 @@ export function frameOf(event: NamedEvent, id?: number): string {
 export class EventStream {
   readonly response = RESPONSE_ALREADY_SENT;
   readonly #outgoing: ServerResponse;
+  readonly #siblings: Set<ServerResponse>;
   readonly #cleanups: (() => void)[] = [];
   readonly #gathered: string[] = [];
   readonly #isStillAdmitted: () => boolean;
   #closed = false;
 
   constructor(context: Context) {
-    this.#isStillAdmitted = context.get("isStillAdmitted") ?? (() => true);
-    this.#outgoing = (context.env as HttpBindings).outgoing;
+    requireRoomForStream(context);
+    this.#isStillAdmitted = context.get("caller")?.isStillAdmitted ?? (() => true);
+    this.#outgoing = outgoingOf(context);
+    this.#siblings = streamsOf(context);
     this.#outgoing.writeHead(200, {
       "content-type": "text/event-stream",
       "cache-control": "no-store",
@@ -36,8 +64,12 @@ export class EventStream {
     this.#outgoing.flushHeaders();
     const keepalive = setInterval(() => this.#write(": keepalive\n\n"), KEEPALIVE_MS);
     this.onClose(() => clearInterval(keepalive));
-    this.#outgoing.once("close", () => this.#close());
-    if (this.#outgoing.destroyed) this.#close();
+    this.#siblings.add(this.#outgoing);
+    finished(this.#outgoing, () => {
+      this.#siblings.delete(this.#outgoing);
+      this.#close();
+    });
+    if (context.req.method === "HEAD") this.end();
   }
 
   onClose(cleanup: () => void): void {
@@ -68,9 +100,12 @@ export class EventStream {
   #write(text: string): void {
     if (this.#closed) return;
     // Asked before every write, so that a revoked reader loses an open stream too.
-    if (!this.#isStillAdmitted()) this.end();
-    else if (this.#outgoing.writableLength > MAX_BUFFERED_BYTES) this.#outgoing.destroy();
-    else this.#outgoing.write(text);
+    if (!this.#isStillAdmitted()) {
+      this.end();
+      return;
+    }
+    if (this.#outgoing.writableNeedDrain) cutOffSlowest(this.#siblings);
+    this.#outgoing.write(Buffer.from(text));
   }
 
   #close(): void {

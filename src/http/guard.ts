@@ -13,8 +13,8 @@ import type { Access } from "./route.ts";
 
 declare module "hono" {
   interface ContextVariableMap {
-    /** For replies that last: whether the caller would be let in again now. */
-    isStillAdmitted?: () => boolean;
+    /** Absent for a stranger. A reply that lasts asks whether they would be let in again now. */
+    caller?: { id: string; isStillAdmitted(): boolean };
   }
 }
 
@@ -76,9 +76,11 @@ export class Guard {
     return cookie ? this.#tokens.verify("cookie", cookie) : undefined;
   }
 
-  admit(context: Context, access: Access, exempt = false): Principal | undefined {
+  admit(context: Context, access: Access, { isCounted = true } = {}): Principal | undefined {
     const principal = this.identify(context);
-    if (principal?.role !== "owner" && !exempt) this.#limit(context, principal);
+    if (principal?.role !== "owner" && isCounted) this.#limit(context, principal);
+    if (principal)
+      context.set("caller", { id: principal.id, isStillAdmitted: () => this.#stillAdmits(context, principal) });
     if (access === "public") return principal;
     if (!principal)
       throw new UserError("unauthorized", "Send a valid token as `Authorization: Bearer <token>`, or sign in.");
@@ -86,7 +88,7 @@ export class Guard {
     return principal;
   }
 
-  stillAdmits(context: Context, admitted: Principal): boolean {
+  #stillAdmits(context: Context, admitted: Principal): boolean {
     const now = this.identify(context);
     return now?.id === admitted.id && now.role === admitted.role;
   }

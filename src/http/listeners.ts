@@ -9,6 +9,8 @@ import { messageOf, systemCode } from "../core/errors.ts";
 
 /** Where commands and CLIs reach the gateway when none of its own addresses works. */
 const SPARE_BIND = "127.0.0.1:0";
+/** A reply that its reader takes nothing of for this long is dropped. Streams send keep-alives more often. */
+const STALLED_MS = 60_000;
 
 function explain(key: string, bind: string, error: unknown): string {
   const code = systemCode(error);
@@ -82,6 +84,7 @@ export class Listeners {
     if (this.#servers.has(bind)) return;
     const listener = getRequestListener(async (request, env) => {
       const response = await app.fetch(request, env);
+      env.outgoing.setTimeout(STALLED_MS, () => env.outgoing.destroy());
       // An event stream has answered by itself, whatever the router made of that, as it does for HEAD.
       return env.outgoing.headersSent ? RESPONSE_ALREADY_SENT : response;
     });

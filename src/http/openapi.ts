@@ -30,7 +30,7 @@ function parametersOf({ path, query }: Route) {
 }
 
 function operationOf(described: Route) {
-  const { summary, access, body, reply, status = 200 } = described;
+  const { summary, access, body, reply = z.object({}), status = 200 } = described;
   return {
     summary,
     "x-access": access,
@@ -72,9 +72,7 @@ function documentOf(routes: Route[]) {
 export function withOpenApi(routes: Route[]): Route[] {
   const all: Route[] = [
     ...routes,
-    route({
-      method: "GET",
-      path: "/api/v1/openapi.json",
+    route("GET /api/v1/openapi.json", {
       summary: "This document",
       access: "user",
       reply: z.looseObject({ openapi: z.string() }),

@@ -1,9 +1,12 @@
 // How a turn is shown over HTTP: whole, or as a stream.
 import type { Context } from "hono";
 import { z } from "zod";
+import { UserError } from "../core/errors.ts";
+import type { Principal } from "../core/principal.ts";
 import { hasEnded, TURN_STATES, type Turn } from "../core/turn.ts";
 import { eventOf } from "../sessions/approvals/approvals.ts";
 import type { Pipeline } from "../sessions/index.ts";
+import { maySee } from "../sessions/scope.ts";
 import { EventStream } from "./event-stream.ts";
 import { isoTime } from "./route.ts";
 
@@ -32,6 +35,13 @@ export const turnSchema = z.object({
   finished_at: z.string().optional(),
 });
 
+/** Someone else's turn looks like none at all. */
+export function visibleTurn({ turnRecords }: Pipeline, principal: Principal, id: string): Turn {
+  const turn = turnRecords.get(id);
+  if (turn && maySee(principal, turn.scope)) return turn;
+  throw new UserError("not_found", `There is no turn "${id}".`);
+}
+
 export function viewTurn(turn: Turn): z.input<typeof turnSchema> {
   return {
     turn_id: turn.id,
@@ -56,11 +66,9 @@ export function viewTurn(turn: Turn): z.input<typeof turnSchema> {
   };
 }
 
-type Parts = Pick<Pipeline, "activity" | "executor" | "turnRecords" | "approvals">;
-
 /** Streams a turn from wherever it has got to. Closing the stream leaves the turn running. */
 export function streamTurn(
-  { activity, executor, turnRecords, approvals }: Parts,
+  { activity, executor, turnRecords, approvals }: Pipeline,
   context: Context,
   turn: Turn,
 ): Response {

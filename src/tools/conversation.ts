@@ -2,21 +2,19 @@
 import { z } from "zod";
 import { formatAddress } from "../core/address.ts";
 import { UserError } from "../core/errors.ts";
-import { newId } from "../core/ids.ts";
 import { asData, oneLine } from "../core/text.ts";
 import type { Pipeline } from "../sessions/index.ts";
+import { scopesOfTurn } from "../sessions/learning/scopes.ts";
 import type { LiveTurn } from "../sessions/run/live-turn.ts";
-import { scopesAt } from "../sessions/scope.ts";
-import { modeOf } from "../sessions/target.ts";
-import { defineTool, type GatewayTool } from "./toolbox.ts";
+import { defineTool, type GatewayTool, requireAllowed } from "./toolbox.ts";
 
 const MAX_MESSAGES_PER_TURN = 30;
 const MAX_HITS = 10;
 const HIT_WORDS = 64;
 
-type Parts = Pick<Pipeline, "config" | "sessions" | "proactive" | "gate" | "approvals" | "transcript" | "delegation">;
+type Parts = Pick<Pipeline, "proactive" | "gate" | "approvals" | "transcript" | "delegation">;
 
-function sendMessageTool({ config, sessions, proactive, gate }: Parts): GatewayTool {
+function sendMessageTool({ proactive, gate }: Parts): GatewayTool {
   const sentCounts = new WeakMap<LiveTurn, number>();
   return defineTool({
     name: "send_message",
@@ -30,22 +28,16 @@ function sendMessageTool({ config, sessions, proactive, gate }: Parts): GatewayT
       if (count > MAX_MESSAGES_PER_TURN) {
         throw new UserError("rate_limited", `One turn can send at most ${MAX_MESSAGES_PER_TURN} messages.`);
       }
-      if (
-        to &&
-        modeOf(config.current, sessions.require(turn.sessionId), turn.sender, turn.origin.mode) === "restricted"
-      ) {
+      if (to && gate.modeOf(live) === "restricted") {
         throw new UserError("forbidden", "A restricted turn writes only to its own chat. Leave out `to`.");
       }
 
       const writer = { agent: turn.agent, turn };
       const address = proactive.resolve(writer, to || undefined);
       const mustAsk = proactive.permission(writer, address) === "ask";
-      if (mustAsk) {
-        // Named with its address, so that no saved rule covers every chat.
-        const name = `send_message to ${formatAddress(address)}`;
-        const verdict = await gate.check(live, { id: newId("call"), name, kind: "other", input: text });
-        if (!verdict.allowed) throw new UserError("forbidden", verdict.reason);
-      }
+      // Named with its address, so that no saved rule covers every chat.
+      const name = `send_message to ${formatAddress(address)}`;
+      if (mustAsk) await requireAllowed(gate, live, name, { kind: "other", input: text });
       proactive.send(writer, address, text, { agreed: mustAsk });
       return "Sent.";
     },
@@ -59,7 +51,10 @@ export function conversationTools(parts: Parts): GatewayTool[] {
     defineTool({
       name: "ask_user",
       description: "Ask the user a question and wait for the answer.",
-      input: z.object({ question: z.string().min(1), options: z.array(z.string()).max(10).optional() }),
+      input: z.object({
+        question: z.string().min(1).max(10_000),
+        options: z.array(z.string().max(1000)).max(10).optional(),
+      }),
       writes: false,
       async run({ question, options = [] }, live) {
         return (await approvals.askQuestion(live, { text: question, options })) ?? "The user did not answer.";
@@ -72,7 +67,7 @@ export function conversationTools(parts: Parts): GatewayTool[] {
       writes: false,
       run({ words }, { turn }) {
         const hits = transcript
-          .search(words, scopesAt(turn.origin, turn.sender), MAX_HITS + 1, HIT_WORDS)
+          .search(words, scopesOfTurn(turn), MAX_HITS + 1, HIT_WORDS)
           .filter(({ id }) => id !== turn.messageId)
           .slice(0, MAX_HITS);
         const lines = hits.map(({ atMs, role, snippet }) => {

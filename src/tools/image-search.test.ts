@@ -18,6 +18,7 @@ it("passes over results that cannot be fetched or are no picture, and shows as m
     store,
     attachments: new Attachments(store, folder),
     activity: new Activity(store),
+    gate: { check: async () => ({ allowed: true }) },
     turnRecords: { markActed() {} },
     config: { redactor: { hide: (text) => text } },
   };

@@ -4,8 +4,9 @@ import { UserError } from "../core/errors.ts";
 import { escapeMarkdown } from "../core/markdown.ts";
 import { asData, clip, oneLine } from "../core/text.ts";
 import { type SharingParts, share } from "../sessions/files/sharing.ts";
+import type { Pipeline } from "../sessions/index.ts";
 import { examineImage } from "../workspaces/attachments.ts";
-import { defineTool } from "./toolbox.ts";
+import { defineTool, requireAllowed } from "./toolbox.ts";
 
 const MAX_IMAGE_BYTES = 5 * 2 ** 20;
 const MAX_CANDIDATES = 12;
@@ -27,13 +28,15 @@ const duckDuckGo: ImageSource = {
   },
 };
 
-export function imageSearchTool(parts: SharingParts, source = duckDuckGo) {
+export function imageSearchTool(parts: SharingParts & Pick<Pipeline, "gate">, source = duckDuckGo) {
   return defineTool({
     name: "search_images",
     description: "Search the web for pictures and show them to the person you are talking to.",
     input: z.object({ query: z.string().min(1).max(200), count: z.int().min(1).max(4).default(1) }),
     writes: false,
-    async run({ query, count }, { turn, signal }) {
+    async run({ query, count }, live) {
+      const { turn, signal } = live;
+      await requireAllowed(parts.gate, live, "search_images", { kind: "web-search", query });
       const searching = source.search(parts.config.redactor.hide(query)).catch(() => undefined);
       const results = await unlessAborted(searching, AbortSignal.timeout(TIMEOUT_MS));
       if (!results) throw new UserError("unavailable", "DuckDuckGo did not answer. Try again later.");

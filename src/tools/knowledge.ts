@@ -2,7 +2,6 @@
 import { z } from "zod";
 import { requireAgent } from "../config/config.ts";
 import { UserError } from "../core/errors.ts";
-import { newId } from "../core/ids.ts";
 import { asData, clip, oneLine } from "../core/text.ts";
 import type { Turn } from "../core/turn.ts";
 import { type Place, placeOf, versionOf } from "../knowledge/documents.ts";
@@ -11,8 +10,7 @@ import { EVERYONE, ownMemory } from "../knowledge/layout.ts";
 import { isReadable, type NoteKind } from "../knowledge/note-index.ts";
 import type { Pipeline } from "../sessions/index.ts";
 import { scopesOfTurn } from "../sessions/learning/scopes.ts";
-import type { LiveTurn } from "../sessions/run/live-turn.ts";
-import { defineTool, type GatewayTool } from "./toolbox.ts";
+import { defineTool, type GatewayTool, requireAllowed } from "./toolbox.ts";
 
 const KINDS: NoteKind[] = ["wiki", "brain", "memory"];
 const MAX_HITS = 8;
@@ -79,18 +77,6 @@ function recallTool({ config, knowledge }: Parts): GatewayTool {
 function rememberTool({ config, gate, redactor, knowledge }: Parts): GatewayTool {
   const { library, documents } = knowledge;
 
-  /** What leaves a conversation is shown to a person first, like any other call that needs approval. */
-  async function allowSharing(live: LiveTurn, what: string): Promise<void> {
-    const verdict = await gate.check(live, {
-      id: newId("call"),
-      // One word, so that a rule can name it: that is how a job comes to be allowed.
-      name: "remember_for_everyone",
-      kind: "other",
-      input: what,
-    });
-    if (!verdict.allowed) throw new UserError("forbidden", verdict.reason);
-  }
-
   function editMemory(place: Place, text: string, replaces: string | undefined): void {
     const before = documents.read(place);
     const line = text && `- ${oneLine(text)}`;
@@ -121,11 +107,12 @@ function rememberTool({ config, gate, redactor, knowledge }: Parts): GatewayTool
       const text = redactor.hide(given.text);
       const title = redactor.hide(oneLine(given.title ?? ""));
       if (!text && !(replaces && kind === "memory")) throw new UserError("invalid", "The text is empty.");
-      if (everyone)
-        await allowSharing(
-          live,
-          [title, text, tags?.join(", "), replaces && `In place of: ${replaces}`].filter(Boolean).join("\n"),
-        );
+      if (everyone) {
+        const shown = [title, text, tags?.join(", "), replaces && `In place of: ${replaces}`];
+        const input = shown.filter(Boolean).join("\n");
+        // What leaves a conversation is shown to a person first. The name is one word, so that a job's rule can cover it.
+        await requireAllowed(gate, live, "remember_for_everyone", { kind: "other", input });
+      }
       const scope = everyone ? EVERYONE : ownScope(turn);
       if (kind === "memory") {
         const { workspace } = requireAgent(config.current, turn.agent);

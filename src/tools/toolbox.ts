@@ -5,9 +5,9 @@ import { publicMessage, UserError } from "../core/errors.ts";
 import { newId } from "../core/ids.ts";
 import type { GatewayTools, ToolResult } from "../core/runtime.ts";
 import type { Tool } from "../core/tool.ts";
+import type { ToolAction } from "../core/tool-call.ts";
 import type { Pipeline } from "../sessions/index.ts";
 import type { LiveTurn } from "../sessions/run/live-turn.ts";
-import { modeOf } from "../sessions/target.ts";
 
 export type GatewayTool = Tool<LiveTurn>;
 
@@ -16,7 +16,13 @@ export function defineTool<Input extends z.ZodObject>(tool: Tool<LiveTurn, Input
   return tool;
 }
 
-type ToolboxParts = Pick<Pipeline, "config" | "sessions" | "pool" | "executor" | "gate" | "redactor" | "log">;
+type ToolboxParts = Pick<Pipeline, "config" | "pool" | "executor" | "gate" | "redactor" | "log">;
+
+/** Puts what a tool is about to do to the policy, and to a person if that asks. */
+export async function requireAllowed(gate: Pipeline["gate"], live: LiveTurn, name: string, action: ToolAction) {
+  const verdict = await gate.check(live, { id: newId("call"), name, ...action });
+  if (!verdict.allowed) throw new UserError("forbidden", verdict.reason);
+}
 
 function describe({ name, description, input }: GatewayTool) {
   const { $schema: _dialect, ...inputSchema } = z.toJSONSchema(input, { io: "input" });
@@ -54,7 +60,7 @@ export class Toolbox {
   }
 
   async #call(token: string, name: string, input: unknown): Promise<string> {
-    const { config, sessions, pool, executor, gate } = this.#parts;
+    const { config, pool, executor, gate } = this.#parts;
     const live = executor.liveIn(pool.sessionOf(token) ?? "");
     if (live?.turn.kind !== "prompt") throw new UserError("forbidden", "These tools work only during a turn.");
     const tool = this.#tools.get(name);
@@ -62,8 +68,7 @@ export class Toolbox {
     const parsed = tool.input.safeParse(input ?? {});
     if (!parsed.success) throw new UserError("invalid", z.prettifyError(parsed.error));
 
-    const { sessionId, sender, origin } = live.turn;
-    if (tool.writes && modeOf(config.current, sessions.require(sessionId), sender, origin.mode) === "restricted") {
+    if (tool.writes && gate.modeOf(live) === "restricted") {
       throw new UserError("forbidden", "This turn is restricted to reading.");
     }
     const { allowedTools } = requireAgent(config.current, live.turn.agent);
@@ -71,8 +76,7 @@ export class Toolbox {
       throw new UserError("forbidden", `${name} is not among this agent's allowedTools.`);
     }
     // Gated here as well as in the runtime, since anything that holds the credential can call.
-    const verdict = await gate.check(live, { id: newId("call"), name, kind: "gateway" });
-    if (!verdict.allowed) throw new UserError("forbidden", verdict.reason);
+    await requireAllowed(gate, live, name, { kind: "gateway" });
     return tool.run(parsed.data, live);
   }
 }

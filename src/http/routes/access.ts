@@ -26,9 +26,7 @@ const pairingList = z.object({
 export function accessRoutes(parts: Pick<Pipeline, "config" | "pairing" | "strangers"> & { tokens: Tokens }): Route[] {
   const { config, tokens, pairing, strangers } = parts;
   return [
-    route({
-      method: "GET",
-      path: "/api/v1/tokens",
+    route("GET /api/v1/tokens", {
       summary: "API tokens and browser logins, without their secrets",
       access: "owner",
       reply: tokenList,
@@ -38,9 +36,7 @@ export function accessRoutes(parts: Pick<Pipeline, "config" | "pairing" | "stran
         }),
       }),
     }),
-    route({
-      method: "POST",
-      path: "/api/v1/tokens",
+    route("POST /api/v1/tokens", {
       summary: "Make an API token with a user's rights. It is shown only this once",
       access: "owner",
       body: z.object({
@@ -56,20 +52,14 @@ export function accessRoutes(parts: Pick<Pipeline, "config" | "pairing" | "stran
         return { id, token: secret };
       },
     }),
-    route({
-      method: "DELETE",
-      path: "/api/v1/tokens/:id",
+    route("DELETE /api/v1/tokens/:id", {
       summary: "Revoke a token or a login",
       access: "owner",
-      reply: z.object({}),
       handle({ param }) {
         if (!tokens.revoke(param("id"))) throw new UserError("not_found", "There is no such token.");
-        return {};
       },
     }),
-    route({
-      method: "GET",
-      path: "/api/v1/pairing",
+    route("GET /api/v1/pairing", {
       summary: "Strangers who are waiting to be let in",
       access: "owner",
       reply: pairingList,
@@ -79,9 +69,7 @@ export function accessRoutes(parts: Pick<Pipeline, "config" | "pairing" | "stran
         }),
       }),
     }),
-    route({
-      method: "POST",
-      path: "/api/v1/pairing/:code",
+    route("POST /api/v1/pairing/:code", {
       summary: "Let a stranger in, as a new user or as another identity of an existing one",
       access: "owner",
       body: z.object({ role: z.enum(ROLES).optional(), user: name.optional() }),

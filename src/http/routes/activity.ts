@@ -5,15 +5,10 @@ import type { Principal } from "../../core/principal.ts";
 import { TURN_STATES } from "../../core/turn.ts";
 import type { Undelivered } from "../../sessions/delivery/outbox.ts";
 import type { Pipeline } from "../../sessions/index.ts";
-import { maySee, privateScope } from "../../sessions/scope.ts";
+import { maySee } from "../../sessions/scope.ts";
 import { TurnHistory, type TurnLine } from "../../sessions/turn-history.ts";
-import { isoTime, type Route, route } from "../route.ts";
-import { turnSchema, viewTurn } from "../turn-view.ts";
-
-type Parts = Pick<
-  Pipeline,
-  "store" | "activity" | "turnRecords" | "outbox" | "channels" | "executor" | "approvals" | "ledger" | "redactor"
->;
+import { isoTime, type Route, route, scopesOf } from "../route.ts";
+import { turnSchema, viewTurn, visibleTurn } from "../turn-view.ts";
 
 const PREVIEW_CHARS = 200;
 const DAY_MS = 86_400_000;
@@ -68,10 +63,10 @@ const activityQuery = z.object({
   limit: z.coerce.number().int().min(1).max(200).default(50),
 });
 
-const ownScope = ({ role, id }: Principal) => (role === "owner" ? undefined : privateScope(id));
+const ownScope = (principal: Principal) => scopesOf(principal)?.[0];
 
-export function activityRoutes(parts: Parts): Route[] {
-  const { store, activity, turnRecords, outbox, channels, executor, approvals, ledger, redactor } = parts;
+export function activityRoutes(parts: Pipeline): Route[] {
+  const { store, activity, outbox, channels, executor, approvals, ledger, redactor } = parts;
   const history = new TurnHistory(store);
 
   /** Hidden before it is cut, since half a secret would no longer be recognised. */
@@ -113,9 +108,7 @@ export function activityRoutes(parts: Parts): Route[] {
   }
 
   return [
-    route({
-      method: "GET",
-      path: "/api/v1/stats",
+    route("GET /api/v1/stats", {
       summary: "Live figures: everyone's for an owner, else the caller's",
       access: "user",
       reply: stats,
@@ -139,9 +132,7 @@ export function activityRoutes(parts: Parts): Route[] {
         };
       },
     }),
-    route({
-      method: "GET",
-      path: "/api/v1/activity",
+    route("GET /api/v1/activity", {
       summary: "The turns that the caller may see, newest first",
       access: "user",
       query: activityQuery,
@@ -152,33 +143,25 @@ export function activityRoutes(parts: Parts): Route[] {
         return { turns: lines.map(viewLine), next };
       },
     }),
-    route({
-      method: "GET",
-      path: "/api/v1/activity/:id",
+    route("GET /api/v1/activity/:id", {
       summary: "A turn with its timeline, which is kept for `limits.activityDays`",
       access: "user",
       reply: turnTimeline,
       handle({ principal, param }) {
-        const turn = turnRecords.get(param("id"));
-        if (!turn || !maySee(principal, turn.scope)) throw new UserError("not_found", "There is no such turn.");
+        const turn = visibleTurn(parts, principal, param("id"));
         const events = activity.ofTurn(turn.id).map(({ atMs, event }) => ({ ...event, at: isoTime(atMs) }));
         return { ...viewTurn(turn), user: turn.sender.id, source: turn.origin.source, events };
       },
     }),
-    route({
-      method: "GET",
-      path: "/api/v1/deliveries",
+    route("GET /api/v1/deliveries", {
       summary: "The latest 200 messages that have not reached their chats",
       access: "user",
       reply: deliveryList,
       handle: ({ principal }) => ({ deliveries: outbox.undelivered({ scope: ownScope(principal) }).map(viewDelivery) }),
     }),
-    route({
-      method: "POST",
-      path: "/api/v1/deliveries/:id/retry",
+    route("POST /api/v1/deliveries/:id/retry", {
       summary: "Send a failed message again",
       access: "user",
-      reply: z.object({}),
       status: 202,
       handle({ principal, param }) {
         const { key, address } = requireFailed(principal, param("id"));
@@ -186,19 +169,12 @@ export function activityRoutes(parts: Parts): Route[] {
           throw new UserError("conflict", `The bot for ${address} is not running. Add it again, then retry.`);
         }
         outbox.retry(key);
-        return {};
       },
     }),
-    route({
-      method: "DELETE",
-      path: "/api/v1/deliveries/:id",
+    route("DELETE /api/v1/deliveries/:id", {
       summary: "Give up on a failed message",
       access: "user",
-      reply: z.object({}),
-      handle({ principal, param }) {
-        outbox.discard(requireFailed(principal, param("id")).key);
-        return {};
-      },
+      handle: ({ principal, param }) => outbox.discard(requireFailed(principal, param("id")).key),
     }),
   ];
 }

@@ -1,6 +1,5 @@
 import { z } from "zod";
-import type { Principal } from "../../core/principal.ts";
-import { DECISIONS, mayAnswer, type OpenRequest } from "../../sessions/approvals/records.ts";
+import { DECISIONS, mayAnswer } from "../../sessions/approvals/records.ts";
 import type { Pipeline } from "../../sessions/index.ts";
 import { maySee } from "../../sessions/scope.ts";
 import { isoTime, type Route, route } from "../route.ts";
@@ -28,32 +27,18 @@ export const openRequests = z.object({
   questions: z.array(z.object({ ...common, text: z.string(), options: z.array(z.string()) })),
 });
 
-function viewCommon(request: OpenRequest, viewer: Principal) {
-  const { id, sessionId, turnId, agent, user, expiresAtMs } = request;
-  const may_answer = mayAnswer(viewer, request);
-  return {
-    id,
-    session_id: sessionId,
-    turn_id: turnId,
-    agent,
-    user,
-    may_answer,
-    expires_at: isoTime(expiresAtMs),
-  };
-}
-
 export function approvalRoutes({ approvals }: Pick<Pipeline, "approvals">): Route[] {
   return [
-    route({
-      method: "GET",
-      path: "/api/v1/approvals",
+    route("GET /api/v1/approvals", {
       summary: "The open approvals and questions",
       access: "user",
       reply: openRequests,
       handle({ principal }) {
         const reply: z.input<typeof openRequests> = { approvals: [], questions: [] };
         for (const request of approvals.open.filter(({ scope }) => maySee(principal, scope))) {
-          const view = viewCommon(request, principal);
+          const { id, sessionId: session_id, turnId: turn_id, agent, user } = request;
+          const may_answer = mayAnswer(principal, request);
+          const view = { id, session_id, turn_id, agent, user, may_answer, expires_at: isoTime(request.expiresAtMs) };
           if (request.kind === "question") {
             reply.questions.push({ ...view, text: request.text, options: request.options });
           } else {
@@ -64,9 +49,7 @@ export function approvalRoutes({ approvals }: Pick<Pipeline, "approvals">): Rout
         return reply;
       },
     }),
-    route({
-      method: "POST",
-      path: "/api/v1/approvals/:id",
+    route("POST /api/v1/approvals/:id", {
       summary: "Decide an approval. 409 once it is answered or expired",
       access: "user",
       body: z.object({ decision: z.enum(DECISIONS) }),
@@ -76,9 +59,7 @@ export function approvalRoutes({ approvals }: Pick<Pipeline, "approvals">): Rout
         return { id: param("id"), decision };
       },
     }),
-    route({
-      method: "POST",
-      path: "/api/v1/questions/:id",
+    route("POST /api/v1/questions/:id", {
       summary: "Answer an agent's question. 409 once it is answered or expired",
       access: "user",
       body: z.object({ answer: z.string().min(1).max(100_000) }),

@@ -13,9 +13,7 @@ const view = (turn: Turn) => ({ task_id: turn.id, status: turn.state, ...viewTur
 
 export function backgroundRoutes({ config, contacts, executor }: Pipeline, tasks: BackgroundTasks): Route[] {
   return [
-    route({
-      method: "POST",
-      path: PATH,
+    route(`POST ${PATH}`, {
       summary: "Start a task in a session of its own",
       access: "user",
       body: z.object({
@@ -33,25 +31,19 @@ export function backgroundRoutes({ config, contacts, executor }: Pipeline, tasks
         return view(tasks.start({ sender, text: prompt, wish, timeoutSeconds: timeout, origin }));
       },
     }),
-    route({
-      method: "GET",
-      path: PATH,
+    route(`GET ${PATH}`, {
       summary: "The newest background tasks",
       access: "user",
       reply: z.object({ tasks: z.array(taskView) }),
       handle: ({ principal }) => ({ tasks: tasks.list(principal).map(view) }),
     }),
-    route({
-      method: "GET",
-      path: `${PATH}/:id`,
+    route(`GET ${PATH}/:id`, {
       summary: "One background task, with its result",
       access: "user",
       reply: taskView,
       handle: ({ principal, param }) => view(tasks.find(principal, param("id"))),
     }),
-    route({
-      method: "DELETE",
-      path: `${PATH}/:id`,
+    route(`DELETE ${PATH}/:id`, {
       summary: "Cancel a background task",
       access: "user",
       reply: taskView,

@@ -9,7 +9,7 @@ import { handOver } from "../../sessions/card-work.ts";
 import type { Pipeline } from "../../sessions/index.ts";
 import { privateScope } from "../../sessions/scope.ts";
 import { restoreSecrets } from "../restore-secrets.ts";
-import { isoTime, type Route, route } from "../route.ts";
+import { isoTime, type Route, route, scopesOf } from "../route.ts";
 
 const cardShape = {
   id: z.string(),
@@ -40,7 +40,6 @@ interface BoardSpec<Fields extends { title: string; status: string }> {
 function routesOf<Fields extends { title: string; status: string }>(parts: Pipeline, spec: BoardSpec<Fields>): Route[] {
   const { board, path, listKey, noun, fields, handing } = spec;
   const reply = fields.extend(cardShape);
-  const scopesOf = ({ role, id }: Principal) => (role === "owner" ? undefined : [privateScope(id)]);
   const find = (principal: Principal, id: string) => board.require(id, scopesOf(principal));
 
   function view({ id, scope, fields, turnId, createdAtMs, updatedAtMs }: Card<Fields>) {
@@ -56,9 +55,7 @@ function routesOf<Fields extends { title: string; status: string }>(parts: Pipel
   }
 
   return [
-    route({
-      method: "GET",
-      path,
+    route(`GET ${path}`, {
       summary: `Every ${noun}, newest first`,
       access: "user",
       query: z.object({ status: fields.shape.status.optional() }),
@@ -68,9 +65,7 @@ function routesOf<Fields extends { title: string; status: string }>(parts: Pipel
         return { [listKey]: cards.map(view) };
       },
     }),
-    route({
-      method: "POST",
-      path,
+    route(`POST ${path}`, {
       summary: `Add a ${noun}`,
       access: "user",
       body: fields.partial().extend({ title: fields.shape.title }),
@@ -78,17 +73,13 @@ function routesOf<Fields extends { title: string; status: string }>(parts: Pipel
       status: 201,
       handle: ({ principal, body }) => view(board.add(privateScope(principal.id), body as Partial<Fields>)),
     }),
-    route({
-      method: "GET",
-      path: `${path}/:id`,
+    route(`GET ${path}/:id`, {
       summary: `One ${noun}`,
       access: "user",
       reply,
       handle: ({ principal, param }) => view(find(principal, param("id"))),
     }),
-    route({
-      method: "PATCH",
-      path: `${path}/:id`,
+    route(`PATCH ${path}/:id`, {
       summary: `Change a ${noun}`,
       access: "user",
       body: fields.partial(),
@@ -102,9 +93,7 @@ function routesOf<Fields extends { title: string; status: string }>(parts: Pipel
         return view(board.update(card, Object.fromEntries(changes)));
       },
     }),
-    route({
-      method: "DELETE",
-      path: `${path}/:id`,
+    route(`DELETE ${path}/:id`, {
       summary: `Delete a ${noun}`,
       access: "user",
       reply: z.object({ deleted: z.boolean() }),
@@ -113,9 +102,7 @@ function routesOf<Fields extends { title: string; status: string }>(parts: Pipel
         return { deleted: true };
       },
     }),
-    route({
-      method: "POST",
-      path: `${path}/:id/${handing.verb}`,
+    route(`POST ${path}/:id/${handing.verb}`, {
       summary: handing.summary,
       access: "user",
       body: z.object({ agent: z.string().optional() }),

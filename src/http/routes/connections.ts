@@ -15,7 +15,7 @@ import { isSignedIn } from "../../runtimes/detect.ts";
 import type { RuntimeSummary } from "../../runtimes/registry.ts";
 import type { Pipeline } from "../../sessions/index.ts";
 import { isoTime, type Route, route } from "../route.ts";
-import { health } from "./status.ts";
+import { accountsFor, health } from "./status.ts";
 
 type Parts = Pick<Pipeline, "config" | "runtimes" | "rests"> & { home: Home; channels: ChannelHub };
 
@@ -106,14 +106,13 @@ export function connectionRoutes({ home, config, channels, runtimes, rests }: Pa
     return saveSecret(home, variable, value);
   }
 
-  function save(path: string[], given: z.output<typeof secrets>, plain: object = {}): Record<string, never> {
+  function save(path: string[], given: z.output<typeof secrets>, plain: object = {}): void {
     undoingSecretsOnError(home, () => {
       const stored = Object.entries(given).map(([key, value]) => [key, value && storeSecret([...path, key], value)]);
       const values = [...stored, ...Object.entries(plain)].filter(([, value]) => value !== undefined);
       const entry = readWritten(home, path) ? [] : [{ path, value: Object.fromEntries(values) }];
       config.edit([...entry, ...values.map(([key, value]) => ({ path: [...path, key], value }))]);
     });
-    return {};
   }
 
   function requireBot(param: (name: string) => string): string[] {
@@ -124,28 +123,22 @@ export function connectionRoutes({ home, config, channels, runtimes, rests }: Pa
   }
 
   return [
-    route({
-      method: "GET",
-      path: "/api/v1/connections",
+    route("GET /api/v1/connections", {
       summary: "Each bot and runtime with its state. Peers and workers are in /health",
       access: "user",
       reply: connections,
       handle({ principal }) {
-        const theirs = channels.statuses().filter(({ agent }) => mayUseAgent(principal, agent));
-        const bare = (status: AccountStatus) => ({ ...status, problem: undefined, qr: undefined });
+        const accounts = accountsFor(channels, principal);
         return {
-          channels: theirs.map(principal.role === "owner" ? withRemedy : bare),
+          channels: principal.role === "owner" ? accounts.map(withRemedy) : accounts,
           runtimes: runtimesFor(principal),
         };
       },
     }),
-    route({
-      method: "POST",
-      path: "/api/v1/connections",
+    route("POST /api/v1/connections", {
       summary: "Add a bot. Its secrets go to `.env`. For WhatsApp this first installs Baileys with npm",
       access: "owner",
       body: newBot,
-      reply: z.object({}),
       status: 201,
       async handle({ body: { channel, account, agent, host, number, ...given } }) {
         const path = pathOf(channel, account);
@@ -159,28 +152,19 @@ export function connectionRoutes({ home, config, channels, runtimes, rests }: Pa
           await installing;
         }
         const routing = channel === "gitlab" ? { routes: agent && [{ project: "*", agent }] } : { agent };
-        return save(path, given, { ...routing, host, number });
+        save(path, given, { ...routing, host, number });
       },
     }),
-    route({
-      method: "PATCH",
-      path: "/api/v1/connections/:channel/:account",
+    route("PATCH /api/v1/connections/:channel/:account", {
       summary: "Replace a bot's secrets",
       access: "owner",
       body: secrets,
-      reply: z.object({}),
       handle: ({ param, body }) => save(requireBot(param), body),
     }),
-    route({
-      method: "DELETE",
-      path: "/api/v1/connections/:channel/:account",
+    route("DELETE /api/v1/connections/:channel/:account", {
       summary: "Remove a bot from the config. Its conversations and its lines in `.env` stay",
       access: "owner",
-      reply: z.object({}),
-      handle({ param }) {
-        config.edit([{ path: requireBot(param), value: undefined }]);
-        return {};
-      },
+      handle: ({ param }) => config.edit([{ path: requireBot(param), value: undefined }]),
     }),
   ];
 }

@@ -55,9 +55,7 @@ function statusOf({ before, after }: Change) {
 }
 
 export function diffRoute({ sessions, redactor, checkpoints }: Pipeline & { checkpoints: Checkpoints }): Route {
-  return route({
-    method: "GET",
-    path: "/api/v1/turns/:id/diff",
+  return route("GET /api/v1/turns/:id/diff", {
     summary: "What a turn changed, file by file and line by line",
     access: "user",
     reply: diffSchema,

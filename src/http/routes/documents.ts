@@ -2,7 +2,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { agentFor, requireAgentAccess } from "../../access/users.ts";
+import { agentFor, requireAgentAccess, requireTrusted } from "../../access/users.ts";
 import { type Agent, requireAgent } from "../../config/config.ts";
 import type { LiveConfig } from "../../config/live-config.ts";
 import { UserError } from "../../core/errors.ts";
@@ -35,13 +35,9 @@ const edit = z.object({
 const documentReply = z.object({ file: z.string(), content: z.string(), version: z.string(), writable: z.boolean() });
 const listedReply = documentReply.extend({ files: z.array(z.string()).describe("The files to choose from.") });
 
-export function requireTrusted(principal: Principal, toDo: string): void {
-  if (!principal.trusted) throw new UserError("forbidden", `Only an owner or a trusted member may ${toDo}.`);
-}
-
 export function documentRoutes({ config, knowledge }: { config: LiveConfig; knowledge: Knowledge }): Route[] {
   const { documents, skills } = knowledge;
-  const saving = { method: "PUT", access: "user", body: edit, maxBodyBytes: 2 * MAX_DOCUMENT_BYTES } as const;
+  const saving = { access: "user", body: edit, maxBodyBytes: 2 * MAX_DOCUMENT_BYTES, reply: documentReply } as const;
 
   function agentOf(principal: Principal, query: { agent?: string }): Agent {
     const agent = requireAgent(config.current, query.agent ?? agentFor(principal, config.current.defaultAgent));
@@ -76,9 +72,7 @@ export function documentRoutes({ config, knowledge }: { config: LiveConfig; know
   }
 
   return [
-    route({
-      method: "GET",
-      path: "/api/v1/persona",
+    route("GET /api/v1/persona", {
       summary: "An agent's persona",
       access: "user",
       query: personaQuery,
@@ -88,20 +82,16 @@ export function documentRoutes({ config, knowledge }: { config: LiveConfig; know
         files: [...PERSONA_FILES],
       }),
     }),
-    route({
+    route("PUT /api/v1/persona", {
       ...saving,
-      path: "/api/v1/persona",
       summary: "Save a persona; 409 if it has changed meanwhile",
       query: personaQuery,
-      reply: documentReply,
       handle({ principal, query, body }) {
         requireTrusted(principal, "change a persona");
         return save(personaOf(principal, query), body);
       },
     }),
-    route({
-      method: "GET",
-      path: "/api/v1/memory",
+    route("GET /api/v1/memory", {
       summary: "An agent's memory, or the caller's own",
       access: "user",
       query: memoryQuery,
@@ -118,20 +108,16 @@ export function documentRoutes({ config, knowledge }: { config: LiveConfig; know
         };
       },
     }),
-    route({
+    route("PUT /api/v1/memory", {
       ...saving,
-      path: "/api/v1/memory",
       summary: "Save a memory file; 409 if it has changed meanwhile",
       query: memoryQuery,
-      reply: documentReply,
       handle({ principal, query, body }) {
         if (!query.private) requireTrusted(principal, "change an agent's memory");
         return save(memoryOf(principal, query), body);
       },
     }),
-    route({
-      method: "GET",
-      path: "/api/v1/skills",
+    route("GET /api/v1/skills", {
       summary: "An agent's skills",
       access: "user",
       query: agentQuery,
@@ -142,9 +128,7 @@ export function documentRoutes({ config, knowledge }: { config: LiveConfig; know
           .map(({ name, description }) => ({ name, description })),
       }),
     }),
-    route({
-      method: "GET",
-      path: "/api/v1/skills/:name",
+    route("GET /api/v1/skills/:name", {
       summary: "A skill's SKILL.md",
       access: "user",
       query: agentQuery,
@@ -152,12 +136,10 @@ export function documentRoutes({ config, knowledge }: { config: LiveConfig; know
       handle: ({ principal, query, param }) =>
         view(requireSkill(agentOf(principal, query), param("name")).place, principal.trusted),
     }),
-    route({
+    route("PUT /api/v1/skills/:name", {
       ...saving,
-      path: "/api/v1/skills/:name",
       summary: "Make a skill, or save one; 409 if it has changed meanwhile",
       query: agentQuery,
-      reply: documentReply,
       handle({ principal, query, param, body }) {
         requireTrusted(principal, "change a skill");
         const name = param("name");
@@ -167,9 +149,7 @@ export function documentRoutes({ config, knowledge }: { config: LiveConfig; know
         return save(skills.find(workspace, name)?.place ?? fresh, body);
       },
     }),
-    route({
-      method: "DELETE",
-      path: "/api/v1/skills/:name",
+    route("DELETE /api/v1/skills/:name", {
       summary: "Delete a skill's folder, or only the link to it",
       access: "user",
       query: agentQuery,

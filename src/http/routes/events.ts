@@ -21,9 +21,7 @@ function frameFor(entry: ActivityEntry): string {
 
 export function eventRoutes({ activity }: Pick<Pipeline, "activity">): Route[] {
   return [
-    route({
-      method: "GET",
-      path: "/api/v1/events",
+    route("GET /api/v1/events", {
       summary: "All activity that the caller may see. Resume with Last-Event-ID",
       access: "user",
       query: z.object({ chunks: z.stringbool().default(false).describe("Include the pieces of answers.") }),

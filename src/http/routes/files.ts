@@ -36,12 +36,10 @@ export function uploadsIn({ attachments }: Pipeline, sessionId: string, ids: str
 export function fileRoutes(parts: Pipeline): Route[] {
   const { attachments, transcriber, sessions } = parts;
   return [
-    route({
-      method: "POST",
-      path: "/api/v1/sessions/:id/files",
+    route("POST /api/v1/sessions/:id/files", {
       summary: "Upload the raw body as a file, to name in `attachments`. With `voice=true` it is transcribed",
       access: "user",
-      query: z.object({ name: z.string().min(1).max(1000), voice: z.enum(["true", "false"]).optional() }),
+      query: z.object({ name: z.string().min(1).max(1000), voice: z.stringbool().default(false) }),
       reply: fileSchema,
       status: 201,
       async handle({ principal, param, query, context }) {
@@ -51,15 +49,12 @@ export function fileRoutes(parts: Pipeline): Route[] {
           throw new UserError("invalid", "Send the file's bytes as the body, not as a form.");
         }
         requireSize(Number(incoming.headers["content-length"] ?? 0));
-        const isVoice = query.voice === "true";
-        if (isVoice) transcriber.requireSetUp();
+        if (query.voice) transcriber.requireSetUp();
         const file = await attachments.save(session.id, query.name, incoming.iterator({ destroyOnReturn: false }));
-        return viewFile(isVoice ? await transcriber.transcribe(file) : file);
+        return viewFile(query.voice ? await transcriber.transcribe(file) : file);
       },
     }),
-    route({
-      method: "GET",
-      path: "/api/v1/files/:id",
+    route("GET /api/v1/files/:id", {
       summary: "Download a file of a conversation",
       access: "user",
       reply: "application/octet-stream",
@@ -72,11 +67,15 @@ export function fileRoutes(parts: Pipeline): Route[] {
         // Only raster images are shown in place: HTML or SVG would run with the viewer's login.
         const disposition = file.imageType ? "inline" : "attachment";
         const name = encodeURIComponent(file.name).replaceAll("'", "%27");
-        return context.body(Readable.toWeb(createReadStream(file.path)) as ReadableStream, 200, {
+        const headers = {
+          "content-length": String(file.sizeBytes),
           "content-type": file.imageType ?? "application/octet-stream",
           "content-disposition": `${disposition}; filename*=UTF-8''${name}`,
           "content-security-policy": "default-src 'none'; sandbox",
-        });
+        };
+        // Nothing would read a stream that was opened for HEAD, so its file would stay open.
+        if (context.req.method === "HEAD") return context.body(null, 200, headers);
+        return context.body(Readable.toWeb(createReadStream(file.path)) as ReadableStream, 200, headers);
       },
     }),
   ];

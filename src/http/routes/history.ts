@@ -2,17 +2,14 @@ import { z } from "zod";
 import type { Session } from "../../core/turn.ts";
 import { visibleSession } from "../../sessions/direct.ts";
 import type { Pipeline } from "../../sessions/index.ts";
-import { privateScope } from "../../sessions/scope.ts";
 import { attachmentsOf } from "../../sessions/transcript.ts";
-import { isoTime, type Route, route } from "../route.ts";
+import { isoTime, pageOffset, pageSize, type Route, route, scopesOf } from "../route.ts";
 import { fileSchema, viewFile } from "./files.ts";
 
 /** A search looks at this many of the newest matching messages. */
 const SEARCH_DEPTH = 1000;
 
 type Match = { snippet: string; message_id: number };
-
-const pageSize = (fallback: number) => z.coerce.number().int().min(1).max(500).default(fallback);
 
 export const sessionList = z.object({
   sessions: z.array(
@@ -63,19 +60,13 @@ export function historyRoutes(
   }
 
   return [
-    route({
-      method: "GET",
-      path: "/api/v1/history/sessions",
+    route("GET /api/v1/history/sessions", {
       summary: "Sessions, most recent first. `q` searches their messages",
       access: "user",
-      query: z.object({
-        q: z.string().optional(),
-        limit: pageSize(50),
-        offset: z.coerce.number().int().min(0).default(0),
-      }),
+      query: z.object({ q: z.string().optional(), limit: pageSize(50), offset: pageOffset }),
       reply: sessionList,
       handle({ principal, query: { q, limit, offset } }) {
-        const scopes = principal.role === "owner" ? undefined : [privateScope(principal.id)];
+        const scopes = scopesOf(principal);
         const page = { limit: limit + 1, offset };
         const found: (Session & { match?: Match })[] = q ? search(q, scopes, page) : sessions.list(scopes, page);
         const shown = found.slice(0, limit).map(({ id, title, agent, scope, updatedAtMs, match }) => {
@@ -85,9 +76,7 @@ export function historyRoutes(
         return { sessions: shown, next_offset: found.length > limit ? offset + limit : undefined };
       },
     }),
-    route({
-      method: "GET",
-      path: "/api/v1/history/sessions/:id/messages",
+    route("GET /api/v1/history/sessions/:id/messages", {
       summary: "The newest page of a transcript, oldest message first",
       access: "user",
       query: z.object({ limit: pageSize(200), before: z.coerce.number().int().optional() }),

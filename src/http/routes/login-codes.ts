@@ -36,23 +36,17 @@ export function loginCodeRoutes(
   }
 
   return [
-    route({
-      method: "POST",
-      path: "/api/v1/auth/codes",
+    route("POST /api/v1/auth/codes", {
       summary: "Send a six-digit sign-in code to a user's private chat",
       access: "public",
       body: z.object({ user }),
       maxBodyBytes: 1024,
-      reply: z.object({}),
       status: 202,
       handle({ body }) {
         sendCode(body.user).catch((error) => log.error({ err: error }, "A sign-in code could not be sent"));
-        return {};
       },
     }),
-    route({
-      method: "POST",
-      path: "/api/v1/auth/codes/verify",
+    route("POST /api/v1/auth/codes/verify", {
       summary: "Trade a sign-in code for a login cookie",
       access: "public",
       body: z.object({ user, code: z.string() }),

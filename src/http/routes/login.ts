@@ -30,9 +30,7 @@ export function signIn({ config, tokens }: Pick<Parts, "config" | "tokens">, con
 export function loginRoutes(parts: Parts): Route[] {
   const { config, tokens, listeners } = parts;
   return [
-    route({
-      method: "POST",
-      path: "/api/v1/auth/links",
+    route("POST /api/v1/auth/links", {
       summary: "Make a one-time sign-in link, good for five minutes",
       // Anyone else could trade a token for a login that outlasts the token's revocation.
       access: "owner",
@@ -47,9 +45,7 @@ export function loginRoutes(parts: Parts): Route[] {
         return { url: url.href, expires_at: isoTime(Date.now() + TOKEN_LIFETIME_MS.link) };
       },
     }),
-    route({
-      method: "GET",
-      path: "/login",
+    route("GET /login", {
       summary: "Trade a one-time link for a login cookie",
       access: "public",
       query: z.object({ code: z.string() }),
@@ -67,9 +63,7 @@ export function loginRoutes(parts: Parts): Route[] {
         return context.redirect("/ui/", 303);
       },
     }),
-    route({
-      method: "GET",
-      path: "/api/v1/auth/me",
+    route("GET /api/v1/auth/me", {
       summary: "Who the caller is",
       access: "user",
       reply: z.object({ user: z.string(), role: z.enum(ROLES), trusted: z.boolean(), max_mode: z.string() }),
@@ -80,16 +74,12 @@ export function loginRoutes(parts: Parts): Route[] {
         max_mode: maxMode,
       }),
     }),
-    route({
-      method: "POST",
-      path: "/api/v1/auth/logout",
+    route("POST /api/v1/auth/logout", {
       summary: "End this browser's login",
       access: "user",
-      reply: z.object({}),
       handle({ context }) {
         tokens.discard(getCookie(context, LOGIN_COOKIE) ?? "");
         deleteCookie(context, LOGIN_COOKIE, { path: "/" });
-        return {};
       },
     }),
   ];

@@ -10,11 +10,10 @@ export const MCP_PATH = "/mcp";
 
 export function mcpRoutes({ pool, toolbox }: Pick<Pipeline, "pool"> & { toolbox: Toolbox }): Route[] {
   return (["POST", "GET"] as const).map((method) =>
-    route({
-      method,
-      path: MCP_PATH,
+    route(`${method} ${MCP_PATH}`, {
       summary: "The gateway's tools over MCP. It takes only the credential that a runtime was started with",
       access: "public",
+      counts: "refusals",
       reply: z.looseObject({}),
       async handle({ context }) {
         const token = bearerOf(context) ?? "";

@@ -1,14 +1,14 @@
-import type { HttpBindings } from "@hono/node-server";
 import type { Context } from "hono";
 import { z } from "zod";
 import type { IncomingParts } from "../../mesh/incoming.ts";
 import type { Outgoing } from "../../mesh/outgoing.ts";
 import type { Peers } from "../../mesh/peers.ts";
 import { MAX_MESSAGE_BYTES } from "../../mesh/terms.ts";
-import { openSession } from "../../sessions/direct.ts";
-import { EventStream } from "../event-stream.ts";
+import type { Pipeline } from "../../sessions/index.ts";
+import { outgoingOf } from "../body.ts";
+import { EventStream, requireRoomForStream } from "../event-stream.ts";
 import { isoTime, type Route, route } from "../route.ts";
-import { taskReply, viewTask } from "./turns.ts";
+import { runTask, taskReply } from "./turns.ts";
 
 const loadServer = () => import("../../mesh/server.ts");
 const word = z.string().regex(/^[^\s/]+$/, "write a name, with no space or slash");
@@ -30,8 +30,8 @@ const peerList = z.array(
   }),
 );
 
-export function meshRoutes(parts: IncomingParts, peers: Peers, outgoing: Outgoing): Route[] {
-  const { config, store, intake, redactor } = parts;
+export function meshRoutes(parts: IncomingParts & Pipeline, peers: Peers, outgoing: Outgoing): Route[] {
+  const { config, redactor } = parts;
 
   /** Callers send their token only to the origin that they asked, so the card names that one. */
   function baseUrlOf(context: Context): string {
@@ -48,9 +48,7 @@ export function meshRoutes(parts: IncomingParts, peers: Peers, outgoing: Outgoin
   }
 
   return [
-    route({
-      method: "GET",
-      path: "/.well-known/agent-card.json",
+    route("GET /.well-known/agent-card.json", {
       summary: "The A2A card, which lists the shared agents",
       access: "public",
       reply: z.unknown(),
@@ -58,17 +56,16 @@ export function meshRoutes(parts: IncomingParts, peers: Peers, outgoing: Outgoin
         return (await loadServer()).cardJson(config.current, baseUrlOf(context), context.req.header("a2a-version"));
       },
     }),
-    route({
-      method: "POST",
-      path: "/a2a",
+    route("POST /a2a", {
       summary: "A2A's JSON-RPC, in protocol 1.0 or 0.3",
       access: "user",
       body: z.looseObject({}),
       maxBodyBytes: MAX_MESSAGE_BYTES,
       reply: z.unknown(),
       async handle({ principal: caller, body, context }) {
+        requireRoomForStream(context);
         const gone = new AbortController();
-        (context.env as HttpBindings).outgoing.once("close", () => gone.abort());
+        outgoingOf(context).once("close", () => gone.abort());
         const call = { caller, baseUrl: baseUrlOf(context), signal: gone.signal };
         const result = await (await loadServer()).serveRpc(parts, call, body, context.req.header("a2a-version"));
         if ("reply" in result) return result.reply;
@@ -77,9 +74,7 @@ export function meshRoutes(parts: IncomingParts, peers: Peers, outgoing: Outgoin
         return stream.response;
       },
     }),
-    route({
-      method: "GET",
-      path: "/mesh",
+    route("GET /mesh", {
       summary: "The peers that the caller may use, checked now, with their open tasks",
       access: "user",
       reply: peerList,
@@ -98,24 +93,14 @@ export function meshRoutes(parts: IncomingParts, peers: Peers, outgoing: Outgoin
         }));
       },
     }),
-    route({
-      method: "POST",
-      path: "/mesh/task",
+    route("POST /mesh/task", {
       summary: "Give a peer's agent one task, and wait for its answer",
       access: "user",
       body: z.object({ peer: word, agent: word.optional(), message: z.string().trim().min(1) }),
       reply: taskReply,
-      async handle({ principal: sender, body }) {
+      handle({ principal: sender, body }) {
         const text = `/mesh ${peers.require(sender, body.peer).name}/${body.agent ?? ""} ${body.message}`;
-        const { id } = store.transaction(() =>
-          intake.submit({
-            session: openSession(parts, sender, undefined, {}),
-            sender,
-            text,
-            origin: { source: "http" },
-          }),
-        );
-        return viewTask(await intake.outcome(id));
+        return runTask(parts, { sender, text, origin: { source: "http" } });
       },
     }),
   ];

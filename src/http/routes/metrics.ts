@@ -69,9 +69,7 @@ export function metrics(
   }
 
   const routes: Route[] = [
-    route({
-      method: "GET",
-      path: "/metrics",
+    route("GET /metrics", {
       summary: "Figures for Prometheus",
       access: "owner",
       reply: "text/plain",

@@ -1,5 +1,6 @@
 // The wiki and the second brain.
 import { z } from "zod";
+import { requireTrusted } from "../../access/users.ts";
 import type { Redactor } from "../../config/secrets.ts";
 import { UserError } from "../../core/errors.ts";
 import { listField, textField } from "../../core/front-matter.ts";
@@ -12,8 +13,7 @@ import type { Note } from "../../knowledge/note-index.ts";
 import { ACCESS_LEVELS, accessOf } from "../../knowledge/shelves.ts";
 import { privateScope } from "../../sessions/scope.ts";
 import { restoreSecrets } from "../restore-secrets.ts";
-import { isoTime, type Route, route } from "../route.ts";
-import { requireTrusted } from "./documents.ts";
+import { isoTime, pageOffset, pageSize, type Route, route } from "../route.ts";
 
 const MAX_LISTED_CHARS = 2000;
 const label = z.string().trim().max(100);
@@ -41,8 +41,8 @@ const listQuery = z.object({
   q: z.string().optional(),
   category: z.string().optional(),
   tag: z.string().optional(),
-  limit: z.coerce.number().int().min(1).max(500).default(100),
-  offset: z.coerce.number().int().min(0).default(0),
+  limit: pageSize(100),
+  offset: pageOffset,
 });
 
 function audiencesOf({ role, id, agents = [] }: Principal) {
@@ -106,9 +106,7 @@ function routesOf({ knowledge, redactor }: Parts, kind: "wiki" | "brain", listKe
   }
 
   return [
-    route({
-      method: "GET",
-      path,
+    route(`GET ${path}`, {
       summary: `List or search the ${noun}`,
       access: "user",
       query: listQuery,
@@ -121,9 +119,7 @@ function routesOf({ knowledge, redactor }: Parts, kind: "wiki" | "brain", listKe
         return { [listKey]: shown, next_offset: notes.length > limit ? offset + limit : undefined };
       },
     }),
-    route({
-      method: "POST",
-      path,
+    route(`POST ${path}`, {
       summary: `Add to the ${noun}`,
       access: "user",
       body: noteFields.partial().required({ content: true }),
@@ -135,17 +131,13 @@ function routesOf({ knowledge, redactor }: Parts, kind: "wiki" | "brain", listKe
         return view(library.create({ kind, scope, fields: { ...fields, access }, body: content }), principal);
       },
     }),
-    route({
-      method: "GET",
-      path: `${path}/:id`,
+    route(`GET ${path}/:id`, {
       summary: `One entry of the ${noun}`,
       access: "user",
       reply: noteReply,
       handle: ({ principal, param }) => view(library.require(param("id"), [kind], audiencesOf(principal)), principal),
     }),
-    route({
-      method: "PATCH",
-      path: `${path}/:id`,
+    route(`PATCH ${path}/:id`, {
       summary: `Change an entry of the ${noun}; 409 if it has changed meanwhile. A new access can give it a new id`,
       access: "user",
       body: noteFields.partial().extend({ version: z.string() }),
@@ -158,9 +150,7 @@ function routesOf({ knowledge, redactor }: Parts, kind: "wiki" | "brain", listKe
         return view(library.update(note, version, { scope, fields, body }), principal);
       },
     }),
-    route({
-      method: "DELETE",
-      path: `${path}/:id`,
+    route(`DELETE ${path}/:id`, {
       summary: `Delete an entry of the ${noun}`,
       access: "user",
       query: z.object({ version: z.string().optional() }),

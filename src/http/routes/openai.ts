@@ -9,9 +9,10 @@ import type { Turn } from "../../core/turn.ts";
 import { openSession } from "../../sessions/direct.ts";
 import { MAX_FILES_PER_TURN, withFiles } from "../../sessions/files/input.ts";
 import type { Pipeline } from "../../sessions/index.ts";
-import { errorReply } from "../errors.ts";
-import { EventStream } from "../event-stream.ts";
+import { errorReply } from "../app.ts";
+import { EventStream, requireRoomForStream } from "../event-stream.ts";
 import { type Route, route } from "../route.ts";
+import { requireOwnName } from "./sessions.ts";
 
 const textPart = z.object({ type: z.literal("text"), text: z.string() });
 const imagePart = z.object({ type: z.literal("image_url"), image_url: z.object({ url: z.string() }) });
@@ -77,6 +78,7 @@ async function submit(parts: Pipeline, sender: Principal, { model, messages, use
   const sessionId = user ? `openai_${digest(JSON.stringify([sender.id, agent, user])).slice(0, 24)}` : newId("s");
 
   requireAgentAccess(sender, agent);
+  requireOwnName(parts, sender, sessionId);
   // A new session has not seen the earlier messages' pictures either.
   const pictures = picturesIn(transcript.last(sessionId) ? [last] : messages);
   if (pictures.length > MAX_FILES_PER_TURN) {
@@ -128,15 +130,14 @@ function stream({ activity, turnRecords }: Pipeline, context: Context, turn: Tur
 
 export function openAiRoutes(parts: Pipeline): Route[] {
   return [
-    route({
-      method: "POST",
-      path: "/v1/chat/completions",
+    route("POST /v1/chat/completions", {
       summary: "OpenAI's chat format, with an agent as the model",
       access: "user",
       body: completionBody,
       maxBodyBytes: 20 * 2 ** 20,
       reply: z.looseObject({ id: z.string(), choices: z.array(z.looseObject({})) }),
       async handle({ principal, body, context }) {
+        if (body.stream) requireRoomForStream(context);
         const submitted = await submit(parts, principal, body);
         if (body.stream) return stream(parts, context, submitted, body.stream_options?.include_usage ?? false);
         const turn = await parts.intake.outcome(submitted.id);
@@ -150,9 +151,7 @@ export function openAiRoutes(parts: Pipeline): Route[] {
         return { ...headOf(turn, "chat.completion"), choices, usage: usageOf(turn) };
       },
     }),
-    route({
-      method: "GET",
-      path: "/v1/models",
+    route("GET /v1/models", {
       summary: "The caller's agents, as OpenAI models",
       access: "user",
       reply: z.object({ object: z.string(), data: z.array(z.looseObject({ id: z.string() })) }),

@@ -10,9 +10,10 @@ import { parseSchedule } from "../../schedule/when/parse.ts";
 import { occurrences, offsetMinutes } from "../../schedule/when/timing.ts";
 import { jobView, runView, viewJob, viewRun } from "../job-view.ts";
 import { restoreSecrets } from "../restore-secrets.ts";
-import { isoTime, type Route, route } from "../route.ts";
+import { isoTime, pageSize, type Route, route } from "../route.ts";
 
 const BASE = "/api/v1/scheduler";
+const JOB = `${BASE}/jobs/:id`;
 const PREVIEWED = 5;
 
 const jobFields = z.object({
@@ -51,20 +52,15 @@ function jobRoutes(parts: Scheduler): Route[] {
   };
   const runsOf = (viewer: Principal, id: string, limit: number) =>
     runRecords.list(jobs.find(viewer, id).id, limit).map((run) => viewRun(parts, run));
-  const query = z.object({ limit: z.coerce.number().int().min(1).max(500).default(20) });
-  const one = { path: `${BASE}/jobs/:id`, access: "user" } as const;
+  const query = z.object({ limit: pageSize(20) });
   return [
-    route({
-      method: "GET",
-      path: `${BASE}/jobs`,
+    route(`GET ${BASE}/jobs`, {
       summary: "The caller's jobs; for owners, everyone's",
       access: "user",
       reply: z.object({ jobs: z.array(jobView) }),
       handle: ({ principal }) => ({ jobs: jobs.list(principal).map(view) }),
     }),
-    route({
-      method: "POST",
-      path: `${BASE}/jobs`,
+    route(`POST ${BASE}/jobs`, {
       summary: "Make a job",
       access: "user",
       body: z.preprocess(withoutBlanks, jobFields),
@@ -77,17 +73,15 @@ function jobRoutes(parts: Scheduler): Route[] {
         return view(switched(job, enabled));
       },
     }),
-    route({
-      ...one,
-      method: "GET",
+    route(`GET ${JOB}`, {
       summary: "One job",
+      access: "user",
       reply: jobView,
       handle: ({ principal, param }) => view(jobs.find(principal, param("id"))),
     }),
-    route({
-      ...one,
-      method: "PUT",
+    route(`PUT ${JOB}`, {
       summary: "Change the fields that are given. Null clears one",
+      access: "user",
       body: z.preprocess(withoutBlanks, jobFields.partial()),
       reply: jobView,
       async handle({ principal, param, body: { enabled, agent, ...changes } }) {
@@ -99,10 +93,9 @@ function jobRoutes(parts: Scheduler): Route[] {
         return view(switched(await jobs.update(principal, id, { ...changes, agent: agent ?? spec.agent }), enabled));
       },
     }),
-    route({
-      ...one,
-      method: "DELETE",
+    route(`DELETE ${JOB}`, {
       summary: "Delete a job, with its runs",
+      access: "user",
       reply: z.object({ id: z.string() }),
       async handle({ principal, param }) {
         const job = jobs.find(principal, param("id"));
@@ -111,27 +104,21 @@ function jobRoutes(parts: Scheduler): Route[] {
       },
     }),
     ...(["pause", "resume"] as const).map((verb) =>
-      route({
-        method: "POST",
-        path: `${one.path}/${verb}`,
+      route(`POST ${JOB}/${verb}`, {
         summary: verb === "pause" ? "Pause a job" : "Resume a job, counting from now",
         access: "user",
         reply: jobView,
         handle: ({ principal, param }) => view(jobs[verb](jobs.find(principal, param("id")))),
       }),
     ),
-    route({
-      method: "POST",
-      path: `${one.path}/run`,
+    route(`POST ${JOB}/run`, {
       summary: "Run a job now",
       access: "user",
       reply: runView,
       status: 202,
       handle: ({ principal, param }) => viewRun(parts, jobs.runNow(jobs.find(principal, param("id")))),
     }),
-    route({
-      method: "GET",
-      path: `${one.path}/results`,
+    route(`GET ${JOB}/results`, {
       summary: "A job's finished runs, newest first",
       access: "user",
       query,
@@ -140,9 +127,7 @@ function jobRoutes(parts: Scheduler): Route[] {
         results: runsOf(principal, param("id"), query.limit).filter((run) => run.finished_at),
       }),
     }),
-    route({
-      method: "GET",
-      path: `${one.path}/logs`,
+    route(`GET ${JOB}/logs`, {
       summary: "One line for each of a job's runs, newest first",
       access: "user",
       query,
@@ -158,9 +143,7 @@ function jobRoutes(parts: Scheduler): Route[] {
 function overviewRoutes(parts: Scheduler): Route[] {
   const { config, jobs, clock } = parts;
   return [
-    route({
-      method: "GET",
-      path: `${BASE}/status`,
+    route(`GET ${BASE}/status`, {
       summary: "The scheduler's health",
       access: "user",
       reply: z.object({
@@ -183,19 +166,14 @@ function overviewRoutes(parts: Scheduler): Route[] {
         };
       },
     }),
-    route({
-      method: "POST",
-      path: `${BASE}/preview`,
+    route(`POST ${BASE}/preview`, {
       summary: "What a schedule is taken to mean, and its next runs",
       access: "user",
       body: z.preprocess(
         withoutBlanks,
-        z.object({
-          schedule: jobKeys.schedule,
-          timezone: jobKeys.timezone,
-          agent: jobKeys.agent,
-          from: z.iso.datetime({ offset: true }).optional(),
-        }),
+        jobFields
+          .pick({ schedule: true, timezone: true, agent: true })
+          .extend({ from: z.iso.datetime({ offset: true }).optional() }),
       ),
       reply: z.object({ description: z.string(), next: z.array(z.string()) }),
       async handle({ body }) {
@@ -209,9 +187,7 @@ function overviewRoutes(parts: Scheduler): Route[] {
         return { description, next };
       },
     }),
-    route({
-      method: "GET",
-      path: `${BASE}/hooks`,
+    route(`GET ${BASE}/hooks`, {
       summary: "The hooks, from the config and from workspaces",
       access: "owner",
       reply: z.object({ hooks: z.array(z.looseObject({ id: z.string(), event: z.string(), source: z.string() })) }),
@@ -240,9 +216,7 @@ export function schedulerRoutes(parts: Scheduler): Route[] {
   });
   return [
     ...[...jobRoutes(parts), ...overviewRoutes(parts)].map(whileEnabled),
-    route({
-      method: "GET",
-      path: "/crons",
+    route("GET /crons", {
       summary: "The caller's jobs, as a bare list",
       access: "user",
       reply: z.array(jobView),

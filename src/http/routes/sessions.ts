@@ -1,5 +1,6 @@
 import type { Context } from "hono";
 import { z } from "zod";
+import { LOCAL_OWNER, listOwners } from "../../access/users.ts";
 import { UserError } from "../../core/errors.ts";
 import { MODES, type Principal } from "../../core/principal.ts";
 import type { Session } from "../../core/turn.ts";
@@ -7,8 +8,12 @@ import { openSession, settingsOf, visibleSession } from "../../sessions/direct.t
 import { MAX_FILES_PER_TURN, withFiles } from "../../sessions/files/input.ts";
 import type { Pipeline } from "../../sessions/index.ts";
 import { withModelResolved } from "../../sessions/models.ts";
+import { recipeFor } from "../../sessions/run/recipes.ts";
+import { isGroupScope, privateScope } from "../../sessions/scope.ts";
+import { changeSettings } from "../../sessions/settings.ts";
 import { modeOf, targetOf } from "../../sessions/target.ts";
-import { errorReply } from "../errors.ts";
+import { errorReply } from "../app.ts";
+import { requireRoomForStream } from "../event-stream.ts";
 import { type Route, route } from "../route.ts";
 import { streamTurn, turnSchema, viewTurn } from "../turn-view.ts";
 import { uploadsIn } from "./files.ts";
@@ -17,8 +22,7 @@ export const sessionId = z
   .string()
   .regex(/^(?!\.\.?$)[^\p{C}/]{1,200}$/u, "use a name of at most 200 characters, with no slash");
 
-const createBody = z.object({
-  session_id: sessionId.optional(),
+const settings = z.object({
   agent: z.string().optional(),
   runtime: z.string().optional(),
   model: z.string().optional(),
@@ -42,6 +46,15 @@ export const sessionReply = z.object({
   open_turns: z.array(turnSchema).describe("The running turn, then the queued ones."),
 });
 
+/** Anyone can take a free name first. An owner who then used it would talk where that person reads. */
+export function requireOwnName({ config, sessions }: Pipeline, principal: Principal, id: string | undefined): void {
+  const scope = sessions.get(id ?? "")?.scope;
+  const owners = [LOCAL_OWNER.id, ...listOwners(config.current).map(([owner]) => owner)];
+  const theirs = (principal.role === "owner" ? owners : [principal.id]).map(privateScope);
+  if (!scope || theirs.includes(scope) || (isGroupScope(scope) && principal.role === "owner")) return;
+  throw new UserError("conflict", "That session id is taken by someone else. Use another.");
+}
+
 export function sessionRoutes(parts: Pipeline): Route[] {
   const { config, intake, executor } = parts;
 
@@ -59,6 +72,11 @@ export function sessionRoutes(parts: Pipeline): Route[] {
       mode,
       open_turns: open.map(viewTurn),
     };
+  }
+
+  async function applySettings(principal: Principal, id: string | undefined, given: z.output<typeof settings>) {
+    const wish = await withModelResolved(parts, settingsOf(parts, principal, id), principal, given);
+    return viewSession(openSession(parts, principal, id, wish), principal);
   }
 
   function submit(request: { principal: Principal; body: z.output<typeof queryBody>; context: Context }) {
@@ -80,30 +98,31 @@ export function sessionRoutes(parts: Pipeline): Route[] {
   }
 
   return [
-    route({
-      method: "POST",
-      path: "/api/v1/sessions/create",
-      summary: "Make a session, or change the one with this id",
+    route("POST /api/v1/sessions/create", {
+      summary: "Make a session, or change the caller's own with this id",
       access: "user",
-      body: createBody,
+      body: settings.extend({ session_id: sessionId.optional() }),
       reply: sessionReply,
-      async handle({ principal, body }) {
-        const current = settingsOf(parts, principal, body.session_id);
-        const wish = await withModelResolved(parts, current, principal, body);
-        return viewSession(openSession(parts, principal, body.session_id, wish), principal);
+      handle({ principal, body }) {
+        requireOwnName(parts, principal, body.session_id);
+        return applySettings(principal, body.session_id, body);
       },
     }),
-    route({
-      method: "GET",
-      path: "/api/v1/sessions/:id",
+    route("PATCH /api/v1/sessions/:id", {
+      summary: "Change a session's settings",
+      access: "user",
+      body: settings,
+      reply: sessionReply,
+      handle: ({ principal, param, body }) =>
+        applySettings(principal, visibleSession(parts, principal, param("id")).id, body),
+    }),
+    route("GET /api/v1/sessions/:id", {
       summary: "A session's settings and open turns",
       access: "user",
       reply: sessionReply,
       handle: ({ principal, param }) => viewSession(visibleSession(parts, principal, param("id")), principal),
     }),
-    route({
-      method: "POST",
-      path: "/api/v1/sessions/:id/execute",
+    route("POST /api/v1/sessions/:id/execute", {
       summary: "Run a message or a command, and reply when it ends",
       access: "user",
       body: queryBody,
@@ -117,24 +136,41 @@ export function sessionRoutes(parts: Pipeline): Route[] {
         return errorReply(request.context, "turn_failed", error, { ...view, query: undefined });
       },
     }),
-    route({
-      method: "POST",
-      path: "/api/v1/sessions/:id/stream",
+    route("POST /api/v1/sessions/:id/stream", {
       summary: "Run a message or a command, and stream its events",
       access: "user",
       body: queryBody,
       reply: "text/event-stream",
-      handle: (request) => streamTurn(parts, request.context, submit(request)),
+      handle(request) {
+        requireRoomForStream(request.context);
+        return streamTurn(parts, request.context, submit(request));
+      },
     }),
-    route({
-      method: "POST",
-      path: "/api/v1/sessions/:id/turns",
+    route("POST /api/v1/sessions/:id/turns", {
       summary: "Store a message to be run. A repeated Idempotency-Key gives the same turn",
       access: "user",
       body: queryBody,
       reply: z.object({ turn_id: z.string() }),
       status: 202,
       handle: (request) => ({ turn_id: submit(request).id }),
+    }),
+    route("GET /api/v1/models", {
+      summary: "The models that a runtime itself offers",
+      access: "user",
+      query: settings.pick({ agent: true, runtime: true }),
+      reply: z.object({
+        runtime: z.string(),
+        models: z.array(z.object({ id: z.string(), name: z.string().optional() })),
+      }),
+      async handle({ principal, query }) {
+        const fresh = { runtime: null, model: null, ...settingsOf(parts, principal, undefined) };
+        const target = targetOf(
+          config.current,
+          { ...fresh, ...changeSettings(parts, fresh, principal, query) },
+          principal,
+        );
+        return { runtime: target.runtime, models: await parts.pool.models(await recipeFor(parts, target)) };
+      },
     }),
   ];
 }

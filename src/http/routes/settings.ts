@@ -77,17 +77,13 @@ export function settingsRoutes({ home, config }: { home: Home; config: LiveConfi
   }
 
   return [
-    route({
-      method: "GET",
-      path: "/api/v1/settings",
+    route("GET /api/v1/settings", {
       summary: "Agents, users and budgets as the config file has them, with variables unexpanded",
       access: "owner",
       reply: settingsSchema,
       handle: view,
     }),
-    route({
-      method: "PATCH",
-      path: "/api/v1/settings",
+    route("PATCH /api/v1/settings", {
       summary: "Save a JSON merge patch to the config file. Null removes a key; a 400 names the key and the fix",
       access: "owner",
       body: settingsPatch,
@@ -104,17 +100,13 @@ export function settingsRoutes({ home, config }: { home: Home; config: LiveConfi
         return view();
       },
     }),
-    route({
-      method: "PUT",
-      path: "/api/v1/settings/secrets/:name",
+    route("PUT /api/v1/settings/secrets/:name", {
       summary: "Set a variable in `.env`. It cannot be read back",
       access: "owner",
       body: z.object({ value: z.string().trim().min(1).max(16_000) }),
-      reply: z.object({}),
       handle({ param, body }) {
         undoingSecretsOnError(home, () => saveSecret(home, param("name"), body.value));
         config.refresh();
-        return {};
       },
     }),
   ];

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { mayUseAgent } from "../../access/users.ts";
-import type { ChannelHub } from "../../channels/hub.ts";
+import type { AccountStatus, ChannelHub } from "../../channels/hub.ts";
 import type { CommandTable } from "../../commands/table.ts";
 import type { Principal } from "../../core/principal.ts";
 import { VERSION } from "../../core/version.ts";
@@ -71,6 +71,13 @@ export const health = z.looseObject({
   owner_code: z.string().optional().describe("For owners, until one is paired: the code to send to a bot."),
 });
 
+/** Others than owners see only their agents' bots, and neither a fault's cause nor a code that links an account. */
+export function accountsFor(channels: ChannelHub, viewer: Principal): AccountStatus[] {
+  if (viewer.role === "owner") return channels.statuses();
+  const theirs = channels.statuses().filter(({ agent }) => mayUseAgent(viewer, agent));
+  return theirs.map((status) => ({ ...status, problem: undefined, qr: undefined }));
+}
+
 export function statusRoutes(parts: Parts): Route[] {
   const { config, executor, runtimes, channels, commands, listeners, pairing, healthSections } = parts;
 
@@ -86,7 +93,7 @@ export function statusRoutes(parts: Parts): Route[] {
 
   function details(viewer: Principal) {
     const isOwner = viewer.role === "owner";
-    const accounts = channels.statuses().filter(({ agent }) => isOwner || mayUseAgent(viewer, agent));
+    const accounts = accountsFor(channels, viewer);
     const used = new Set(
       [...config.current.agents.values()].flatMap(({ runtime, workers }) => (workers ? [] : runtime)),
     );
@@ -105,7 +112,7 @@ export function statusRoutes(parts: Parts): Route[] {
       node: config.current.node.id,
       uptime: Math.round(process.uptime()),
       agents: agentsOf(viewer),
-      channels: isOwner ? accounts : accounts.map((account) => ({ ...account, problem: undefined, qr: undefined })),
+      channels: accounts,
       turns: { running: executor.running.length, queued: executor.queue.depth },
       problems: isOwner ? problems.filter((problem) => problem !== undefined) : undefined,
       owner_code: isOwner ? pairing.ownerCode : undefined,
@@ -113,9 +120,7 @@ export function statusRoutes(parts: Parts): Route[] {
   }
 
   return [
-    route({
-      method: "GET",
-      path: "/health",
+    route("GET /health", {
       summary: "The bare status, and with a token the details",
       access: "public",
       reply: health,
@@ -124,25 +129,19 @@ export function statusRoutes(parts: Parts): Route[] {
         return { status: troubled ? "degraded" : "ok", ...(principal && details(principal)) };
       },
     }),
-    route({
-      method: "GET",
-      path: "/agents",
+    route("GET /agents", {
       summary: "The agents that the caller may use",
       access: "user",
       reply: agentList,
       handle: ({ principal }) => agentsOf(principal),
     }),
-    route({
-      method: "GET",
-      path: "/api/v1/config",
+    route("GET /api/v1/config", {
       summary: "What a client needs to know before it signs in",
       access: "public",
       reply: z.object({ scheduler_enabled: z.boolean(), signed_in_as: z.string().optional() }),
       handle: ({ principal }) => ({ scheduler_enabled: config.current.scheduler.enabled, signed_in_as: principal?.id }),
     }),
-    route({
-      method: "GET",
-      path: "/api/v1/runtimes",
+    route("GET /api/v1/runtimes", {
       summary: "The runtimes, and why any cannot run",
       access: "user",
       query: z.object({ agent: z.string().optional().describe("Only where this agent runs: here, or on workers.") }),
@@ -151,12 +150,13 @@ export function statusRoutes(parts: Parts): Route[] {
       }),
       handle({ principal, query }) {
         const agents = [...config.current.agents.values()].filter(({ id }) => id === (query.agent ?? id));
-        return { runtimes: runtimes.listFor(agents.filter(({ id }) => mayUseAgent(principal, id))) };
+        const listed = runtimes.listFor(agents.filter(({ id }) => mayUseAgent(principal, id)));
+        if (principal.role === "owner") return { runtimes: listed };
+        // The cause names paths and commands on this machine.
+        return { runtimes: listed.map((one) => ({ ...one, problem: one.problem && "It cannot run here." })) };
       },
     }),
-    route({
-      method: "GET",
-      path: "/api/v1/commands",
+    route("GET /api/v1/commands", {
       summary: "The commands that the caller may use",
       access: "user",
       reply: z.object({

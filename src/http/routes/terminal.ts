@@ -26,9 +26,7 @@ export function terminalRoutes(
   holds: TerminalHolds,
 ): Route[] {
   return [
-    route({
-      method: "POST",
-      path: "/api/v1/terminals",
+    route("POST /api/v1/terminals", {
       summary: "Lend a session to a terminal on this machine, for as long as the process lives",
       access: "owner",
       body: z.object({ session_id: z.string().optional(), pid }),
@@ -43,21 +41,15 @@ export function terminalRoutes(
         return { session_id: session.id, command_file: file };
       },
     }),
-    route({
-      method: "POST",
-      path: "/api/v1/terminals/:id/processes",
+    route("POST /api/v1/terminals/:id/processes", {
       summary: "Keep the session lent while this process lives, too",
       access: "owner",
       body: z.object({ pid }),
-      reply: z.object({}),
       handle({ param, body }) {
         holds.addProcess(param("id"), body.pid);
-        return {};
       },
     }),
-    route({
-      method: "POST",
-      path: "/api/v1/terminals/:id/close",
+    route("POST /api/v1/terminals/:id/close", {
       summary: "Take the session back, with what was said in the terminal",
       access: "owner",
       body: z.object({ pid }),

@@ -1,13 +1,10 @@
 import { z } from "zod";
-import { UserError } from "../../core/errors.ts";
-import type { Principal } from "../../core/principal.ts";
-import type { Turn } from "../../core/turn.ts";
 import { openSession } from "../../sessions/direct.ts";
 import type { Pipeline } from "../../sessions/index.ts";
-import { maySee } from "../../sessions/scope.ts";
+import type { Input } from "../../sessions/intake.ts";
 import { type Route, route } from "../route.ts";
-import { streamTurn, turnSchema, viewTurn } from "../turn-view.ts";
-import { sessionId } from "./sessions.ts";
+import { streamTurn, turnSchema, viewTurn, visibleTurn } from "../turn-view.ts";
+import { requireOwnName, sessionId } from "./sessions.ts";
 
 export const taskReply = z.object({
   content: z.string(),
@@ -17,62 +14,53 @@ export const taskReply = z.object({
   session_id: z.string().optional(),
 });
 
-export function viewTask(turn: Turn): z.input<typeof taskReply> {
-  const { response = "", error, tokens = 0, session_id } = viewTurn(turn);
-  return { content: response, error, tokensUsed: tokens, duration: Date.now() - turn.createdAtMs, session_id };
+/** Runs one message to its end, in the named session or else a new one. */
+export async function runTask(
+  parts: Pipeline,
+  input: Omit<Input, "session">,
+  where: { session_id?: string; agent?: string } = {},
+): Promise<z.input<typeof taskReply>> {
+  const { store, intake } = parts;
+  requireOwnName(parts, input.sender, where.session_id);
+  const { id, createdAtMs } = store.transaction(() => {
+    const session = openSession(parts, input.sender, where.session_id, { agent: where.agent });
+    return intake.submit({ ...input, session });
+  });
+  const { response = "", error, tokens = 0, session_id } = viewTurn(await intake.outcome(id));
+  return { content: response, error, tokensUsed: tokens, duration: Date.now() - createdAtMs, session_id };
 }
 
 export function turnRoutes(parts: Pipeline): Route[] {
-  const { store, turnRecords, executor, intake } = parts;
-
-  function visibleTurn(principal: Principal, id: string): Turn {
-    const turn = turnRecords.get(id);
-    if (turn && maySee(principal, turn.scope)) return turn;
-    throw new UserError("not_found", `There is no turn "${id}".`);
-  }
-
   return [
-    route({
-      method: "POST",
-      path: "/task",
+    route("POST /task", {
       summary: "Give an agent one task, in a session of its own unless one is named",
       access: "user",
       body: z.object({ agent: z.string().optional(), message: z.string(), session_id: sessionId.optional() }),
       reply: taskReply,
-      async handle({ principal: sender, body }) {
-        const { id } = store.transaction(() => {
-          const session = openSession(parts, sender, body.session_id, { agent: body.agent });
-          const origin = { source: "http", oneShot: !body.session_id };
-          return intake.submit({ session, sender, text: body.message, origin, plain: true });
-        });
-        return viewTask(await intake.outcome(id));
+      handle({ principal: sender, body }) {
+        const origin = { source: "http", oneShot: !body.session_id };
+        return runTask(parts, { sender, text: body.message, origin, plain: true }, body);
       },
     }),
-    route({
-      method: "GET",
-      path: "/api/v1/turns/:id",
+    route("GET /api/v1/turns/:id", {
       summary: "A turn's state and outcome",
       access: "user",
       reply: turnSchema,
-      handle: ({ principal, param }) => viewTurn(visibleTurn(principal, param("id"))),
+      handle: ({ principal, param }) => viewTurn(visibleTurn(parts, principal, param("id"))),
     }),
-    route({
-      method: "GET",
-      path: "/api/v1/turns/:id/stream",
+    route("GET /api/v1/turns/:id/stream", {
       summary: "Pick up a turn's stream from wherever it has got to",
       access: "user",
       reply: "text/event-stream",
-      handle: ({ principal, param, context }) => streamTurn(parts, context, visibleTurn(principal, param("id"))),
+      handle: ({ principal, param, context }) => streamTurn(parts, context, visibleTurn(parts, principal, param("id"))),
     }),
-    route({
-      method: "POST",
-      path: "/api/v1/turns/:id/cancel",
+    route("POST /api/v1/turns/:id/cancel", {
       summary: "Stop a turn, and reply once its processes are gone",
       access: "user",
       reply: turnSchema,
       async handle({ principal, param }) {
-        await executor.cancel(visibleTurn(principal, param("id")), principal);
-        return viewTurn(visibleTurn(principal, param("id")));
+        await parts.executor.cancel(visibleTurn(parts, principal, param("id")), principal);
+        return viewTurn(visibleTurn(parts, principal, param("id")));
       },
     }),
   ];

@@ -76,17 +76,13 @@ export function usageSummary(parts: Parts, viewer: Principal, days = 7): z.input
 export function usageRoutes(parts: Parts): Route[] {
   const { ledger, budgets } = parts;
   return [
-    route({
-      method: "GET",
-      path: "/usage",
+    route("GET /usage", {
       summary: "Tokens and cost of the last seven days: everyone's for an owner, else the caller's",
       access: "user",
       reply: summary,
       handle: ({ principal }) => usageSummary(parts, principal),
     }),
-    route({
-      method: "GET",
-      path: "/api/v1/usage",
+    route("GET /api/v1/usage", {
       summary: "Usage with an entry for each day, and the state of the budgets",
       access: "user",
       query: z.object({ days: z.coerce.number().int().min(1).max(366).default(30) }),
@@ -103,9 +99,7 @@ export function usageRoutes(parts: Parts): Route[] {
         };
       },
     }),
-    route({
-      method: "POST",
-      path: "/api/v1/usage/lift",
+    route("POST /api/v1/usage/lift", {
       summary: "Grant a used-up budget its amount once more. Without a subject, all of them",
       access: "owner",
       body: z.object({ subject: z.string().optional() }),

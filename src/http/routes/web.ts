@@ -57,13 +57,12 @@ async function sendFile(context: Context, name: string): Promise<Response> {
 }
 
 export function webRoutes(): Route[] {
-  const open = { method: "GET", access: "public", isStatic: true, reply: "text/html" } as const;
+  const open = { access: "public", counts: "nothing", reply: "text/html" } as const;
   return [
-    route({ ...open, path: "/", summary: "Leads to the web app", handle: ({ context }) => context.redirect("/ui/") }),
-    route({ ...open, path: "/ui", summary: "The web app", handle: ({ context }) => sendPage(context) }),
-    route({
+    route("GET /", { ...open, summary: "Leads to the web app", handle: ({ context }) => context.redirect("/ui/") }),
+    route("GET /ui", { ...open, summary: "The web app", handle: ({ context }) => sendPage(context) }),
+    route("GET /ui/:path{.*}", {
       ...open,
-      path: "/ui/:path{.*}",
       summary: "The web app's files and pages",
       handle: ({ param, context }) =>
         FILE_NAME.test(param("path")) ? sendFile(context, param("path")) : sendPage(context),

@@ -60,23 +60,16 @@ export function webhookRoutes({ config, guard, channels, dispatcher }: Parts): R
   }
 
   return ["/webhook/:agent", "/webhook/:agent/:source"].map((path) =>
-    route({
-      method: "POST",
-      path,
+    route(`POST ${path}`, {
       summary: "Store an event from another service. It needs the source's signature or token",
       access: "public",
       isWebhook: true,
+      counts: "refusals",
       status: 202,
       reply: z.object({ status: z.enum(["accepted", "duplicate", "counted", "ignored"]) }),
-      async handle({ param, context }) {
-        try {
-          return { status: await accept(param("agent"), param("source").toLowerCase() || "generic", context) };
-        } catch (error) {
-          // Only refusals count against the address, so that neither a burst nor a stranger costs a real event.
-          guard.admit(context, "public");
-          throw error;
-        }
-      },
+      handle: async ({ param, context }) => ({
+        status: await accept(param("agent"), param("source").toLowerCase() || "generic", context),
+      }),
     }),
   );
 }
