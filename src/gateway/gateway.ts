@@ -59,10 +59,9 @@ export class Gateway {
       if (health) services.healthSections.push(health);
     }
     const routes = withOpenApi(this.#features.flatMap((feature) => feature.routes ?? []));
-    const parts = { ...services, isToolToken: (token: string) => services.pool.knows(token) };
     const webhookRoutes = routes.filter((route) => route.isWebhook);
-    this.#app = createApp(parts, routes);
-    this.#webhookApp = createApp(parts, webhookRoutes, { anyHost: true });
+    this.#app = createApp(services, routes);
+    this.#webhookApp = createApp(services, webhookRoutes, { anyHost: true });
   }
 
   get url(): string {

@@ -147,7 +147,7 @@ test("no route, command or reset escapes a pin or a list of agents, and rates ho
   for (const command of ["/agent main", "/model set big", "/mode yolo", "!id"]) {
     expect((await gateway.execute(command, "k", kid)).error, command).toMatch(/pinned|owner/);
   }
-  expect((await gateway.request("PATCH", "/api/v1/sessions/k", { agent: "other", model: "big" })).status).toBe(200);
+  expect((await gateway.request("PATCH", "/api/v1/sessions/k", { agent: "other", model: "sonnet" })).status).toBe(200);
   for (const command of ["/new", "/session reset", "/model default"]) await gateway.execute(command, "k", kid);
   expect(await gateway.execute("hi", "k", kid)).toMatchObject({ agent: "safe", model: "small", response: "ok" });
 

@@ -8,7 +8,6 @@ import { eventRoutes } from "../../http/routes/events.ts";
 import { historyRoutes } from "../../http/routes/history.ts";
 import { historyEditRoutes } from "../../http/routes/history-edits.ts";
 import { mcpRoutes } from "../../http/routes/mcp.ts";
-import { modelRoutes } from "../../http/routes/models.ts";
 import { openAiRoutes } from "../../http/routes/openai.ts";
 import { sessionRoutes } from "../../http/routes/sessions.ts";
 import { statusRoutes } from "../../http/routes/status.ts";
@@ -27,7 +26,6 @@ export function conversationsFeature(services: Services): Feature {
     historyEditRoutes,
     approvalRoutes,
     eventRoutes,
-    modelRoutes,
     openAiRoutes,
     mcpRoutes,
   ];

@@ -51,9 +51,7 @@ export function knowledgeFeature(services: Services): Feature {
     failing = true;
   }
 
-  const compileRoute = route({
-    method: "POST",
-    path: "/api/v1/wiki/compile",
+  const compileRoute = route("POST /api/v1/wiki/compile", {
     summary: "Compile the new conversations into articles now, within the wiki's budget",
     access: "owner",
     reply: z.object({ turn_ids: z.array(z.string()) }),

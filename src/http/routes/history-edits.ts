@@ -9,9 +9,7 @@ const MAX_TITLE_CHARS = 200;
 
 export function historyEditRoutes(parts: Pipeline): Route[] {
   return [
-    route({
-      method: "PATCH",
-      path: "/api/v1/history/sessions/:id",
+    route("PATCH /api/v1/history/sessions/:id", {
       summary: "Rename a conversation",
       access: "user",
       body: z.strictObject({ title: z.string().trim().min(1).max(MAX_TITLE_CHARS) }),
@@ -21,17 +19,13 @@ export function historyEditRoutes(parts: Pipeline): Route[] {
         return { session_id: id, title: parts.sessions.update(id, { title: oneLine(body.title) }).title };
       },
     }),
-    route({
-      method: "DELETE",
-      path: "/api/v1/history/sessions/:id",
+    route("DELETE /api/v1/history/sessions/:id", {
       summary: "Delete a conversation's messages, files and archive. 409 while a turn or a terminal uses it",
       access: "user",
-      reply: z.object({}),
       async handle({ principal, param }) {
         const session = visibleSession(parts, principal, param("id"));
         await eraseSession(parts, session);
         parts.log.info({ session: session.id, user: principal.id }, "Deleted a conversation");
-        return {};
       },
     }),
   ];

@@ -49,6 +49,14 @@ export class Gate {
     }
   }
 
+  /** The most that a running turn may do now. */
+  modeOf({ turn }: LiveTurn): Mode {
+    const config = this.#parts.config.current;
+    const sender = refreshPrincipal(config, turn.sender);
+    const session = { ...this.#parts.sessions.require(turn.sessionId), agent: turn.agent };
+    return sender ? lowerMode(modeOf(config, session, sender, turn.origin.mode), this.#ceilingOf(turn)) : "restricted";
+  }
+
   async #check(live: LiveTurn, call: ToolCall): Promise<Verdict> {
     if (live.signal.aborted) return STOPPED;
     const decision = this.#decide(live, call);
@@ -69,14 +77,13 @@ export class Gate {
   /** Rights are read afresh for each call, so that `/mode restricted` or a revocation reaches a running turn. */
   #decide(live: LiveTurn, call: ToolCall): Decision {
     const { turn } = live;
-    const { sessions, savedRules, homeFolder } = this.#parts;
+    const { savedRules, homeFolder } = this.#parts;
     const config = this.#parts.config.current;
     const sender = refreshPrincipal(config, turn.sender);
     if (!sender) return { outcome: "deny", reason: "The sender is no longer allowed here." };
     const agent = workingAgent(this.#parts, turn);
-    const session = { ...sessions.require(turn.sessionId), agent: agent.id };
     return decide(call, {
-      mode: lowerMode(modeOf(config, session, sender, turn.origin.mode), this.#ceilingOf(turn)),
+      mode: this.modeOf(live),
       workspace: agent.workspace,
       home: homeFolder,
       trusted: sender.trusted,

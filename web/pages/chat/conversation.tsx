@@ -45,8 +45,8 @@ export function Conversation({ id, isNew, onShowList }: { id: string; isNew: boo
   const settings = session ?? firstSettings;
   const running = session?.open_turns.find(({ state }) => state === "running");
 
-  const apply = (change: Partial<Settings>) => api.post("/api/v1/sessions/create", { session_id: id, ...change });
-  const ensureSession = async () => isNew && apply(wish);
+  const apply = (change: Partial<Settings>) => api.patch(sessionPath(id), change);
+  const ensureSession = async () => isNew && api.post("/api/v1/sessions/create", { session_id: id, ...wish });
   const uploads = useUploads(id, ensureSession);
   const changing = useAction(apply, { refreshes: [sessionPath(id)] });
   const change = (to: Partial<Settings>) => (isNew ? setWish(withChange(wish, to)) : changing.mutate(to));
