@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Address, parseAddress } from "../../core/address.ts";
 import { settlesWithin } from "../../core/async.ts";
 import type { Channel, ChannelDirectory, SendResult } from "../../core/channel.ts";
+import { systemCode } from "../../core/errors.ts";
 import type { Logger } from "../../core/log.ts";
 import { escapeMarkdown, inlineCode } from "../../core/markdown.ts";
 import type { Store } from "../../store/store.ts";
@@ -52,6 +53,7 @@ function afterAttempt(delivery: Delivery, result: SendResult, partCount: number,
 export class Courier {
   readonly #parts: CourierParts;
   readonly #working = new Map<string, Promise<void>>();
+  /** On the monotonic clock: a wall clock that is set back must not silence a chat. */
   readonly #heldUntilMs = new Map<string, number>();
   /** The turn whose live message is still the last thing that we sent to a chat. */
   readonly #lastLiveTurn = new Map<string, string>();
@@ -92,14 +94,14 @@ export class Courier {
         messageId ? channel.edit?.(address, messageId, message) : channel.send(address, message),
       );
       if (messageId || result?.status !== "sent") return;
-      outbox.setLiveMessage(turnId, result.messageId);
+      await this.#record(() => outbox.setLiveMessage(turnId, result.messageId));
       this.#lastLiveTurn.set(lane, turnId);
     });
     return true;
   }
 
   #holdMs(lane: string): number {
-    const remainingMs = (this.#heldUntilMs.get(lane) ?? 0) - Date.now();
+    const remainingMs = (this.#heldUntilMs.get(lane) ?? 0) - performance.now();
     if (remainingMs <= 0) this.#heldUntilMs.delete(lane);
     return Math.max(remainingMs, 0);
   }
@@ -107,7 +109,7 @@ export class Courier {
   async #attempt(lane: string, send: Send): Promise<SendResult | undefined> {
     const channel = this.#running ? this.#parts.channels.find(parseAddress(lane)) : undefined;
     const result = channel && (await send(channel));
-    if (result?.status === "throttled") this.#heldUntilMs.set(lane, Date.now() + result.retryAfterMs);
+    if (result?.status === "throttled") this.#heldUntilMs.set(lane, performance.now() + result.retryAfterMs);
     return result;
   }
 
@@ -125,10 +127,13 @@ export class Courier {
     try {
       await first?.();
       for (let next = this.#nextSendable(lane); next; next = this.#nextSendable(lane)) {
-        const waitMs = Math.max(this.#holdMs(lane), next.delivery.notBeforeMs - Date.now());
+        // The clock may have been set back since it was stored. A platform that wants longer will say so again.
+        const storedWaitMs = Math.min(next.delivery.notBeforeMs - Date.now(), MAX_BACKOFF_MS);
+        const waitMs = Math.max(this.#holdMs(lane), storedWaitMs);
         if (waitMs > 0) {
-          this.#heldUntilMs.set(lane, Date.now() + waitMs);
+          this.#heldUntilMs.set(lane, performance.now() + waitMs);
           await sleep(waitMs, undefined, { ref: false });
+          if (this.#running) this.#parts.outbox.save({ ...next.delivery, notBeforeMs: 0 });
         } else {
           await this.#deliver(next.delivery, next.channel);
         }
@@ -167,15 +172,30 @@ export class Courier {
     const result = (await this.#attempt(lane, part)) ?? { status: "unknown", reason: "The account stopped." };
     const next = afterAttempt(delivery, result, partCount, Date.now());
     if (result.status === "sent" && (body.type === "text" || body.type === "file")) this.#lastLiveTurn.delete(lane);
-    store.transaction(() => {
+    const write = () => {
       if (turn && result.status === "sent" && outbox.liveMessage(turn.id) === result.messageId) {
         outbox.setLiveMessage(turn.id, undefined);
       }
       if (result.status === "refused" && partCount > 1) this.#reportGap(next, delivery.partsSent + 1, result.reason);
       if (next.state === "pending") outbox.save(next);
       else this.#conclude(next);
-    });
+    };
+    await this.#record(() => store.transaction(write));
     return next;
+  }
+
+  /** Tried until it holds: to start over would send the message again each second for as long as the disk is full. */
+  async #record(write: () => void): Promise<void> {
+    for (let attempt = 0; ; attempt++) {
+      try {
+        return write();
+      } catch (error) {
+        if (!this.#running || !systemCode(error)?.startsWith("SQLITE_")) throw error;
+        if (attempt % 60 === 0)
+          this.#parts.log.error({ err: error }, "A sent message could not be recorded; trying again");
+        await sleep(STORE_RETRY_MS, undefined, { ref: false });
+      }
+    }
   }
 
   #reportGap({ address, turn, state }: Delivery, partNumber: number, reason: string): void {
