@@ -14,6 +14,8 @@ export class UserError extends Error {
 /** What a person may be shown. Any other error's text can hold paths or secrets, and belongs in the log. */
 export function publicMessage(error: unknown): string {
   if (error instanceof UserError) return error.message;
+  if (["SQLITE_FULL", "ENOSPC"].includes(systemCode(error) ?? ""))
+    return "The gateway's disk is full. Free some space.";
   return "Something went wrong inside the gateway. `trunkline daemon logs` has the details.";
 }
 

@@ -44,6 +44,15 @@ describe("the supervisor", () => {
     expect(records()).toEqual([]);
   });
 
+  it("reports an exit while the disk refuses every write", async () => {
+    const { store, start } = setUp();
+    const child = await start("read; exit 3");
+    const lines = new JsonLines(child, () => {});
+    store.run("PRAGMA query_only = ON");
+    lines.send({});
+    expect(await lines.ended).toMatchObject({ exitCode: 3 });
+  });
+
   it("ends an orphan with no marker that stayed in the group", async () => {
     const child = await setUp().start(`env -i /bin/bash -c 'echo $$; exec /bin/sleep 300' &`);
     const pid = await printedPid(child);

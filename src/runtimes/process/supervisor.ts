@@ -111,10 +111,7 @@ export class Supervisor {
     const beganAtMs = performance.now();
     for (let waitedMs = 0; waitedMs < GIVE_UP_MS; waitedMs = performance.now() - beganAtMs) {
       const tree = treeOf(listProcesses(), isOurs);
-      if (tree.length === 0) {
-        this.#store.relaxed(() => this.#store.run("DELETE FROM processes WHERE marker = ?", record.marker));
-        return;
-      }
+      if (tree.length === 0) return this.#forget(record);
       for (const { pid, started } of tree) {
         known.set(pid, started);
         if (waitedMs >= TERM_GRACE_MS) signal(pid, "SIGKILL");
@@ -122,6 +119,14 @@ export class Supervisor {
         warned.add(pid);
       }
       await sleep(POLL_MS);
+    }
+  }
+
+  #forget({ marker }: ProcessRecord): void {
+    try {
+      this.#store.relaxed(() => this.#store.run("DELETE FROM processes WHERE marker = ?", marker));
+    } catch {
+      // A full disk must not hide from a turn that its process has gone. The next start clears the record.
     }
   }
 
