@@ -20,6 +20,8 @@ type ClockParts = Pick<Pipeline, "store" | "config" | "executor" | "log"> & {
 export class Clock {
   readonly #parts: ClockParts;
   #timer: NodeJS.Timeout | undefined;
+  /** At first it is unknown, since the clock may have been set back while the gateway was down. */
+  #lastTickMs = Number.POSITIVE_INFINITY;
 
   constructor(parts: ClockParts) {
     this.#parts = parts;
@@ -50,6 +52,9 @@ export class Clock {
     const room = Math.min(BATCH_SIZE, queueRoom, MAX_PRECHECKS - runner.checks);
     let waitMs = MAX_SLEEP_MS;
     try {
+      const nowMs = Date.now();
+      if (nowMs < this.#lastTickMs) store.transaction(() => this.#bringIntervalsForward(nowMs));
+      this.#lastTickMs = nowMs;
       if (scheduler.enabled && room > 0) {
         const due = jobRecords.due(Date.now(), room);
         if (due.length > 0) store.transaction(() => due.map((job) => this.#fireOrPause(job)));
@@ -59,6 +64,16 @@ export class Clock {
       log.error({ err: error }, "Jobs could not be started; trying again");
     }
     this.#sleep(waitMs);
+  }
+
+  /** An interval is elapsed time, so a clock that was set back must not make it wait for longer than itself. */
+  #bringIntervalsForward(nowMs: number): void {
+    const { jobRecords } = this.#parts;
+    for (const job of jobRecords.furtherOffThanTheirInterval(nowMs)) {
+      const { timing } = job;
+      if (timing.kind !== "every") continue;
+      jobRecords.save({ ...job, timing: { ...timing, sinceMs: nowMs }, nextRunAtMs: nowMs + timing.everyMs });
+    }
   }
 
   /** A job that cannot be started would stay first in line, and keep every other one from running. */

@@ -82,6 +82,10 @@ export class JobRecords {
     return this.#select("WHERE nextRunAtMs <= ? ORDER BY nextRunAtMs LIMIT ?", nowMs, limit);
   }
 
+  furtherOffThanTheirInterval(nowMs: number): Job[] {
+    return this.#select("WHERE nextRunAtMs > ? + (job ->> '$.timing.everyMs')", nowMs);
+  }
+
   nextDueAtMs(): number | undefined {
     const sql = "SELECT min(nextRunAtMs) AS atMs FROM jobs WHERE nextRunAtMs IS NOT NULL";
     return this.#store.get<{ atMs: number | null }>(sql)?.atMs ?? undefined;
