@@ -24,7 +24,7 @@ test("only an approver's button counts, and a member's request goes to the owner
   expect(linesOf(gateway, "log")).toEqual(["group"]);
 });
 
-test("a button that was used, has expired or predates a restart approves nothing", async () => {
+test("a button that was used, has expired, predates a restart or outlived its CLI approves nothing", async () => {
   const { gateway, chat } = await startTelegramGateway();
   chat.say("RUN[[sh -c 'echo used >> log']]");
   const used = await cardIn(chat);
@@ -44,8 +44,12 @@ test("a button that was used, has expired or predates a restart approves nothing
   await gateway.start();
   await expect.poll(async () => (await cardIn(chat)).id).toBeGreaterThan(old.id);
 
-  for (const card of [used, expired, old]) chat.press("Allow once", card);
-  await expect.poll(() => chat.texts().filter((text) => text.includes("Nothing was approved"))).toHaveLength(3);
+  const orphaned = await cardIn(chat);
+  process.kill(gateway.claudeLog("prompt").at(-1).pid, "SIGKILL");
+  await expect.poll(async () => (await cardIn(chat)).id).toBeGreaterThan(orphaned.id);
+
+  for (const card of [used, expired, old, orphaned]) chat.press("Allow once", card);
+  await expect.poll(() => chat.texts().filter((text) => text.includes("Nothing was approved"))).toHaveLength(4);
   expect(linesOf(gateway, "log")).toEqual(["used"]);
   await exchange(chat, "Yes!", "TOOL SAID");
   expect(linesOf(gateway, "log")).toEqual(["used", "rerun"]);

@@ -143,18 +143,19 @@ export class Approvals {
   }
 
   async #ask(live: LiveTurn, request: OpenRequest): Promise<string | undefined> {
-    if (live.signal.aborted) return undefined;
+    const signal = live.attemptSignal;
+    if (signal.aborted) return undefined;
     const answered = new Promise<string | undefined>((resolve) => this.#waiters.set(request.id, { request, resolve }));
     const expire = () => this.#waiters.has(request.id) && this.#expire(request);
     const timer = setTimeout(expire, request.expiresAtMs - Date.now());
-    live.signal.addEventListener("abort", expire);
+    signal.addEventListener("abort", expire);
     try {
       this.#show(request, chatOf(live.turn.origin));
       return await live.waitFor(answered);
     } finally {
       this.#waiters.delete(request.id);
       clearTimeout(timer);
-      live.signal.removeEventListener("abort", expire);
+      signal.removeEventListener("abort", expire);
     }
   }
 

@@ -57,6 +57,7 @@ export class LiveTurn {
 
   readonly #parts: LiveTurnParts;
   readonly #controller = new AbortController();
+  #attempt = new AbortController();
   #withheldText = "";
   #waits = 0;
   #patience: { silenceMs: number; toolMs: number } | undefined;
@@ -66,6 +67,7 @@ export class LiveTurn {
   constructor(turn: Turn, parts: LiveTurnParts) {
     this.turn = turn;
     this.#parts = parts;
+    this.signal.addEventListener("abort", () => this.#attempt.abort());
     const { totalSeconds } = turn.origin;
     if (totalSeconds) {
       const message = `Stopped at its time limit of ${formatDuration(totalSeconds * 1000)}.`;
@@ -75,6 +77,11 @@ export class LiveTurn {
 
   get signal(): AbortSignal {
     return this.#controller.signal;
+  }
+
+  /** Aborts when the turn ends, and also when it starts over: by then whatever was asking has gone. */
+  get attemptSignal(): AbortSignal {
+    return this.signal.aborted ? this.signal : this.#attempt.signal;
   }
 
   get isWaiting(): boolean {
@@ -121,6 +128,8 @@ export class LiveTurn {
 
   /** Forgets a failed attempt's output before the next. */
   reset(reason: string): void {
+    this.#attempt.abort();
+    this.#attempt = new AbortController();
     this.text = "";
     this.#withheldText = "";
     this.tools.clear();
