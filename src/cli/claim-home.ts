@@ -1,4 +1,4 @@
-import { appendFileSync, chmodSync } from "node:fs";
+import { appendFileSync, chmodSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -13,8 +13,8 @@ const HOLDER = "an `ask` or `chat` that runs without a gateway";
 
 /** Version 13 does not fail on Node 20 but crashes it, so it must be caught before it loads. */
 async function loadLock() {
-  const require = createRequire(import.meta.url);
-  const manifest = require.resolve("better-sqlite3/package.json");
+  const manifest = createRequire(import.meta.url).resolve("better-sqlite3/package.json");
+  const { version } = JSON.parse(readFileSync(manifest, "utf8"));
   const misfit = (command: string) => {
     const fix = `Run \`${command}\` in ${dirname(dirname(dirname(manifest)))}.`;
     return new UserError(
@@ -22,7 +22,7 @@ async function loadLock() {
       `The installed better-sqlite3 is not built for Node ${process.version}. ${fix}`,
     );
   };
-  if (Number.parseInt(require(manifest).version, 10) >= 13 && Number.parseInt(process.versions.node, 10) < 22) {
+  if (Number.parseInt(version, 10) >= 13 && Number.parseInt(process.versions.node, 10) < 22) {
     throw misfit("npm install --no-save better-sqlite3@12");
   }
   const { tryLock } = await import("../store/lock.ts");

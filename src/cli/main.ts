@@ -1,15 +1,14 @@
 #!/usr/bin/env node
-import nodeModule from "node:module";
 import { messageOf, systemCode, UserError } from "../core/errors.ts";
 import { createProgram } from "./program.ts";
 
-// Node 22 and newer. The cache holds code, so it goes in the private home and not in the shared temporary folder.
-const { enableCompileCache } = nodeModule as { enableCompileCache?(folder: string): void };
-if (enableCompileCache) {
-  // Loaded only here, since every module on this path counts against `--help`.
-  const [{ existsSync }, { locateHome }] = await Promise.all([import("node:fs"), import("../config/home.ts")]);
-  const { folder } = locateHome();
-  if (existsSync(folder)) enableCompileCache(`${folder}/cache`);
+/** Node 22 and newer. The cache holds code, so it goes in the private home and not in the shared temporary folder. */
+async function cacheCompiledCode(): Promise<void> {
+  // An import would load all that these modules load lazily, which counts against `--help`.
+  const { enableCompileCache } = process.getBuiltinModule("module") as { enableCompileCache?(folder: string): void };
+  if (!enableCompileCache) return;
+  const { folder } = (await import("../config/home.ts")).locateHome();
+  if (process.getBuiltinModule("fs").existsSync(folder)) enableCompileCache(`${folder}/cache`);
 }
 
 // A reader that has left (`| head`, a closed terminal) must not cut a stop short.
@@ -20,6 +19,7 @@ for (const stream of [process.stdout, process.stderr]) {
 }
 
 createProgram()
+  .hook("preAction", cacheCompiledCode)
   .parseAsync()
   .catch((error) => {
     const isExpected = error instanceof UserError || systemCode(error) !== undefined;
