@@ -1,6 +1,14 @@
 import { defineConfig } from "tsdown";
 import { bundledLicenses } from "./scripts/bundled-licenses.mjs";
 
+/** Tells Node what the built files are, since the project's own package.json says ES modules. */
+const commonJsFolder = {
+  name: "commonjs-folder",
+  generateBundle() {
+    this.emitFile({ type: "asset", fileName: "package.json", source: '{ "type": "commonjs" }\n' });
+  },
+};
+
 // Libraries are bundled in, split at each dynamic import, so that a start reads few files and an
 // unconfigured channel or runtime is never loaded. Only what package.json lists as a dependency stays outside.
 export default defineConfig({
@@ -15,7 +23,10 @@ export default defineConfig({
   })),
   platform: "node",
   target: "node20.19",
-  fixedExtension: false,
+  // Node loads it faster than ES modules: by 8 ms for `--help`, and 40 ms for a gateway. So, no top-level await.
+  format: "cjs",
+  outExtensions: () => ({ js: ".js" }),
+  checks: { legacyCjs: false },
   // Not dist/web, which Vite builds.
   clean: ["dist/*.js"],
   dts: false,
@@ -29,7 +40,7 @@ export default defineConfig({
     "whatwg-url": "node:url",
   },
   // V8 keeps every loaded file's text in memory. Names and lines stay, so that a stack can be read.
-  outputOptions: { comments: false },
-  plugins: [bundledLicenses()],
+  outputOptions: { comments: false, strict: true },
+  plugins: [bundledLicenses(), commonJsFolder],
   logLevel: "warn",
 });

@@ -1,14 +1,15 @@
 #!/usr/bin/env node
+import { existsSync } from "node:fs";
+import nodeModule from "node:module";
 import { messageOf, systemCode, UserError } from "../core/errors.ts";
 import { createProgram } from "./program.ts";
 
-/** Node 22 and newer. The cache holds code, so it goes in the private home and not in the shared temporary folder. */
+// Node 22 and newer. The cache holds code, so it goes in the private home and not in the shared temporary folder.
+const { enableCompileCache } = nodeModule as { enableCompileCache?(folder: string): void };
+
 async function cacheCompiledCode(): Promise<void> {
-  // An import would load all that these modules load lazily, which counts against `--help`.
-  const { enableCompileCache } = process.getBuiltinModule("module") as { enableCompileCache?(folder: string): void };
-  if (!enableCompileCache) return;
   const { folder } = (await import("../config/home.ts")).locateHome();
-  if (process.getBuiltinModule("fs").existsSync(folder)) enableCompileCache(`${folder}/cache`);
+  if (existsSync(folder)) enableCompileCache?.(`${folder}/cache`);
 }
 
 // A reader that has left (`| head`, a closed terminal) must not cut a stop short.

@@ -98,7 +98,7 @@ test("deploy ships a release and restarts, and goes back when the next one does 
     program,
     `if (process.argv.includes("start")) {
       const path = process.env.TRUNKLINE_HOME + "/trunkline.db";
-      const db = new (process.getBuiltinModule("module").createRequire(import.meta.url)("better-sqlite3"))(path);
+      const db = new (require("better-sqlite3"))(path);
       db.prepare("VACUUM INTO ?").run(path + ".before-upgrade");
       db.exec("UPDATE schema_versions SET version = 99");
       process.exit(1);

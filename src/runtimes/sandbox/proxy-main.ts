@@ -47,16 +47,22 @@ const ready = initialize(process.argv.slice(2));
 // Each request is told of a failure.
 ready.catch(() => {});
 
-for await (const line of linesOf(process.stdin)) {
-  const { id, script, filesystem } = JSON.parse(line) as WrapRequest;
-  const reply: WrapReply = { id };
-  try {
-    await ready;
-    filesystem.allowRead?.push(process.cwd());
-    reply.command = await SandboxManager.wrapWithSandbox(script, "bash", { filesystem }, undefined, { commandId: id });
-  } catch (error) {
-    reply.problem = messageOf(error);
+async function answerRequests(): Promise<void> {
+  for await (const line of linesOf(process.stdin)) {
+    const { id, script, filesystem } = JSON.parse(line) as WrapRequest;
+    const reply: WrapReply = { id };
+    try {
+      await ready;
+      filesystem.allowRead?.push(process.cwd());
+      reply.command = await SandboxManager.wrapWithSandbox(script, "bash", { filesystem }, undefined, {
+        commandId: id,
+      });
+    } catch (error) {
+      reply.problem = messageOf(error);
+    }
+    process.stdout.write(`${JSON.stringify(reply)}\n`);
   }
-  process.stdout.write(`${JSON.stringify(reply)}\n`);
+  await SandboxManager.reset();
 }
-await SandboxManager.reset();
+
+void answerRequests();

@@ -28,5 +28,9 @@ async function run({ name, input, workspace, maxChars }: ToolJob): Promise<ToolR
   return tool.prepare(input, workspace).run(context as ToolContext);
 }
 
-const job = JSON.parse((await lines.next()).value ?? "");
-tell({ result: await run(job).catch((error) => ({ text: messageOf(error), failed: true })) });
+async function main(): Promise<void> {
+  const job = JSON.parse((await lines.next()).value ?? "");
+  tell({ result: await run(job).catch((error) => ({ text: messageOf(error), failed: true })) });
+}
+
+void main();
