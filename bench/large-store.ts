@@ -2,6 +2,7 @@
 import { mkdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pino } from "pino";
+import { LOCAL_OWNER } from "../src/access/users.ts";
 import { locateHome } from "../src/config/home.ts";
 import { loadConfig } from "../src/config/load.ts";
 import { PromptBuilder } from "../src/context/prompt.ts";
@@ -9,6 +10,7 @@ import { readTextFile } from "../src/core/files.ts";
 import { digest } from "../src/core/ids.ts";
 import { schemas } from "../src/gateway/schemas.ts";
 import { createKnowledge } from "../src/knowledge/index.ts";
+import { privateScope } from "../src/sessions/scope.ts";
 import { SessionRecords } from "../src/sessions/session-records.ts";
 import { Transcript } from "../src/sessions/transcript.ts";
 import { Store } from "../src/store/store.ts";
@@ -19,6 +21,22 @@ const MESSAGES_PER_SESSION = 100;
 const ARTICLES = 10_000;
 const USERS = 20;
 const VOCABULARY = 30_000;
+const YEAR_MS = 365 * 86_400_000;
+
+/** Every exchange was a turn, with its events and its share of the day's usage. */
+const DERIVED_ROWS = [
+  `INSERT INTO turns (id, sessionId, scope, kind, text, sender, origin, agent, runtime, state, acted, messageId,
+     response, notes, buttons, usage, createdAtMs, startedAtMs, finishedAtMs)
+   SELECT turnId, sessionId, scope, 'prompt', text, json_object('id', substr(scope, 6), 'role', 'member'),
+     '{"source":"http"}', 'main', 'api', 'done', 0, messages.id, text, '[]', '[]',
+     '{"inputTokens":900,"outputTokens":100}', atMs, atMs, atMs
+   FROM messages JOIN sessions ON sessions.id = sessionId WHERE role = 'user' ORDER BY messages.id`,
+  `INSERT INTO activity (atMs, sessionId, turnId, scope, event)
+   SELECT createdAtMs, sessionId, id, scope, '{"type":"finished","state":"done"}' FROM turns
+   WHERE createdAtMs > unixepoch('now', '-7 days') * 1000 ORDER BY rowid`,
+  `INSERT INTO usage SELECT date(createdAtMs / 1000, 'unixepoch') AS day, agent, sender ->> 'id' AS user, runtime, 0,
+     count(*), count(*) * 900, count(*) * 100, 0, 0, 0, 0 FROM turns GROUP BY day, user`,
+];
 
 let seed = 1;
 
@@ -52,11 +70,17 @@ function addMessages({ store, transcript }: ReturnType<typeof openParts>): void 
   const trigger = store.get<{ sql: string }>("SELECT sql FROM sqlite_schema WHERE name = 'index_message'");
   store.run("DROP TRIGGER index_message");
   for (let index = 0; index < SESSIONS; index++) {
-    const session = sessions.create(`user:u${index % USERS}`, { agent: "main" }, `s${index}`);
+    const user = index % USERS === 0 ? LOCAL_OWNER.id : `u${index % USERS}`;
+    const session = sessions.create(privateScope(user), { agent: "main" }, `s${index}`);
+    sessions.touch(session.id, words(5));
+    const atMs = Math.round(Date.now() - YEAR_MS * (1 - index / SESSIONS));
     for (let count = 0; count < MESSAGES_PER_SESSION; count++) {
-      transcript.add(session, { role: count % 2 ? "assistant" : "user", author: "main", text: words(20) });
+      const role = count % 2 ? "assistant" : "user";
+      const turnId = `t${index}-${Math.floor(count / 2)}`;
+      transcript.add(session, { role, author: "main", text: words(20), turnId, atMs });
     }
   }
+  for (const sql of DERIVED_ROWS) store.run(sql);
   store.run("INSERT INTO message_words (message_words) VALUES ('rebuild')");
   store.run(trigger?.sql ?? "");
 }
@@ -88,7 +112,7 @@ export async function largeHome(): Promise<string> {
   mkdirSync(inProject(".cache"), { recursive: true });
   const folder = join(realpathSync(inProject(".cache")), "large-store");
   const mark = join(folder, "version");
-  const version = digest(JSON.stringify([schemas, SESSIONS, MESSAGES_PER_SESSION, ARTICLES, USERS, VOCABULARY]));
+  const version = digest(JSON.stringify([schemas, SESSIONS, MESSAGES_PER_SESSION, ARTICLES, USERS, DERIVED_ROWS]));
   if (readTextFile(mark) === version) {
     forgetEarlierRuns(folder);
   } else {

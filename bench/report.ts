@@ -10,7 +10,7 @@ export interface Result {
 
 const HEADINGS = ["", "Trunkline", "Floor", "Bare", "OpenClaw", "Ratio", "Target", "Holds"];
 
-const format = (value: number) => value.toLocaleString("en", { maximumFractionDigits: value < 100 ? 1 : 0 });
+export const format = (value: number) => value.toLocaleString("en", { maximumFractionDigits: value < 100 ? 1 : 0 });
 
 function judge({ scenario, trunkline, openClaw, bare }: Result): { ratio: string; target: string; holds: boolean } {
   const { target, unit, higherIsBetter } = scenario;
@@ -34,9 +34,9 @@ function cellsOf(result: Result): string[] {
 }
 
 /** An aligned Markdown table, without the columns that no row fills. */
-export function tableOf(results: Result[]): string {
-  const rows = results.map(cellsOf);
-  const columns = HEADINGS.map((heading, index) => ({ heading, cells: rows.map((row) => row[index] ?? "") }))
+export function markdownTable(headings: string[], rows: string[][]): string {
+  const columns = headings
+    .map((heading, index) => ({ heading, cells: rows.map((row) => row[index] ?? "") }))
     .filter(({ cells }) => cells.some(Boolean))
     .map(({ heading, cells }) => {
       const width = Math.max(...[heading, ...cells].map((cell) => cell.length));
@@ -45,3 +45,5 @@ export function tableOf(results: Result[]): string {
   const lineAt = (index: number) => `| ${columns.map((column) => column[index]).join(" | ")} |`;
   return Array.from({ length: rows.length + 2 }, (_, index) => lineAt(index)).join("\n");
 }
+
+export const tableOf = (results: Result[]) => markdownTable(HEADINGS, results.map(cellsOf));

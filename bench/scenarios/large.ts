@@ -1,8 +1,11 @@
 import type { Turn } from "../../src/core/turn.ts";
 import { audiencesFor } from "../../src/knowledge/index.ts";
+import type { Lab } from "../lab.ts";
 import { largeHome, openParts, words } from "../large-store.ts";
 import { medianOf, timeLaterTurns, using } from "../measure.ts";
 import type { Scenario } from "../scenario.ts";
+import type { Server } from "../subjects/subject.ts";
+import { trunkline } from "../subjects/trunkline.ts";
 
 const SCOPES = ["user:u1"];
 
@@ -28,6 +31,19 @@ function inProcess(
       if (found <= 50) throw new Error(`${about.name} found nothing in most of its samples.`);
       return median;
     },
+  };
+}
+
+function besideEmpty(name: string, title: string, time: (start: () => Promise<Server>) => Promise<number>): Scenario {
+  const timeIn = (lab: Lab, home: string) => time(() => trunkline(lab, { runtime: "api", home }));
+  return {
+    name,
+    title,
+    unit: "ms",
+    target: { value: (emptyMs) => emptyMs * 1.5 },
+    hasNoFloor: true,
+    measure: async (_subject, lab) => timeIn(lab, await largeHome()),
+    bare: { "empty store": (lab) => timeIn(lab, lab.newHome()) },
   };
 }
 
@@ -68,23 +84,8 @@ export const largeStoreScenarios: Scenario[] = [
     });
     return context.match(/\(id \w+\)/g) ?? [];
   }),
-  {
-    name: "large-start",
-    title: "Start to healthy, large store",
-    unit: "ms",
-    target: { value: 375 },
-    hasNoFloor: true,
-    async measure(subject, lab) {
-      const home = await largeHome();
-      return medianOf(5, () => using(subject(lab, { runtime: "api", home }), async ({ startMs }) => startMs));
-    },
-  },
-  {
-    name: "large-turn",
-    title: "A later turn, `api`, large store",
-    unit: "ms",
-    target: { value: 15 },
-    hasNoFloor: true,
-    measure: async (subject, lab) => using(subject(lab, { runtime: "api", home: await largeHome() }), timeLaterTurns),
-  },
+  besideEmpty("large-start", "Start to healthy, large store", (start) =>
+    medianOf(5, () => using(start(), async ({ startMs }) => startMs)),
+  ),
+  besideEmpty("large-turn", "A later turn, `api`, large store", (start) => using(start(), timeLaterTurns)),
 ];

@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import Database from "better-sqlite3";
-import type { Browser, BrowserContext, Page } from "playwright-core";
-import { inProject, type Lab } from "../lab.ts";
-import { medianOf, using } from "../measure.ts";
+import type { BrowserContext, Page } from "playwright-core";
+import type { Lab } from "../lab.ts";
+import { medianOf, percentile, using } from "../measure.ts";
 import type { Scenario } from "../scenario.ts";
+import { withBrowser } from "../subjects/browser.ts";
 import { call } from "../subjects/http.ts";
 import type { Subject } from "../subjects/subject.ts";
 
@@ -34,16 +35,7 @@ function inBrowser(measure: (context: BrowserContext) => Promise<number>) {
     return using(subject(lab, { runtime: "api", home }), async ({ url }) => {
       await call(`${url}/api/v1/sessions/create`, { session_id: "long" });
       fillSession(home);
-      // By a computed path, which keeps test code out of the type check.
-      const { launchChromium } = await import(inProject("tests/support/chromium.ts"));
-      const browser: Browser = await launchChromium();
-      try {
-        const context = await browser.newContext({ baseURL: url });
-        await context.request.get(JSON.parse(await call(`${url}/api/v1/auth/links`, {})).url);
-        return await measure(context);
-      } finally {
-        await browser.close();
-      }
+      return withBrowser(url, measure);
     });
   };
 }
@@ -108,7 +100,7 @@ const webStream: Scenario = {
     await timeWhen(page, `!document.querySelector("[aria-busy]")`);
     const times = await page.evaluate<number[]>("frameTimes");
     const gaps = times.slice(1).map((ms, index) => ms - (times[index] ?? ms));
-    return gaps.sort((a, b) => a - b)[Math.floor(gaps.length * 0.95)] ?? Number.NaN;
+    return percentile(gaps, 0.95);
   }),
 };
 

@@ -5,14 +5,14 @@ import { text } from "node:stream/consumers";
 export const TOKEN = "dummy-benchmark-token";
 
 /** A GET, or with a body a POST. Not `fetch`, whose own millisecond would blur the quickest rows. */
-export async function call(url: string, body?: object): Promise<string> {
+export async function call(url: string, body?: object, method = body ? "POST" : "GET"): Promise<string> {
   const headers = { authorization: `Bearer ${TOKEN}`, "content-type": "application/json" };
-  const sent = request(url, { method: body ? "POST" : "GET", headers, timeout: 120_000 });
+  const sent = request(url, { method, headers, timeout: 120_000 });
   sent.on("timeout", () => sent.destroy(new Error(`${url} did not answer.`)));
   sent.end(body && JSON.stringify(body));
   const [response] = (await once(sent, "response")) as [IncomingMessage];
   const reply = await text(response);
-  if (response.statusCode !== 200) throw new Error(`${url} answered ${response.statusCode}: ${reply}`);
+  if ((response.statusCode ?? 0) >= 300) throw new Error(`${url} answered ${response.statusCode}: ${reply}`);
   return reply;
 }
 
