@@ -1,10 +1,10 @@
 import { API } from "@discordjs/core";
-import { REST } from "@discordjs/rest";
 import type { DiscordSettings } from "../../config/schema/discord.ts";
 import type { Channel, ChannelHost } from "../../core/channel.ts";
 import { waitMsOf } from "./failures.ts";
 import { downloadFile } from "./media.ts";
 import { Receiver, type SocketTiming } from "./receiver.ts";
+import { RestClient } from "./rest-client.ts";
 import { MAX_FILE_BYTES, Sender, split } from "./sender.ts";
 
 /** Long enough for the largest upload. */
@@ -14,7 +14,7 @@ const MAX_QUEUE_MS = 5000;
 
 export function createChannel(settings: DiscordSettings, host: ChannelHost, timing?: SocketTiming): Channel {
   const token = settings.token.trim().replace(/^Bot /i, "");
-  const rest = new REST({
+  const rest = new RestClient({
     api: settings.apiUrl.replace(/(\/v10)?\/*$/, ""),
     timeout: CALL_TIMEOUT_MS,
     retries: 0,
