@@ -19,6 +19,7 @@ const VENDORS = {
 /** Assumed of an OpenAI-compatible server that is not OpenAI's own: local models have small windows. */
 const SMALL_CONTEXT_WINDOW = 32_000;
 const MAX_ANSWER_TOKENS = 32_000;
+const MAX_ENDPOINTS = 32;
 const LIST_TIMEOUT_MS = 10_000;
 const CACHE_BREAKPOINT = { anthropic: { cacheControl: { type: "ephemeral" } } };
 
@@ -27,6 +28,8 @@ const modelList = z.object({
   data: z.array(z.object({ id: z.string(), display_name: z.string().nullish() })).nullable(),
 });
 
+type Calls = Pick<Endpoint, "stream" | "models">;
+
 interface Settings {
   modelId: string;
   baseURL: string;
@@ -34,7 +37,13 @@ interface Settings {
   answerTokens: number;
 }
 
+/** Shared between conversations: each new model object builds and compiles its schemas afresh. */
+const endpoints = new Map<string, Endpoint>();
+
 export async function openEndpoint(provider: Provider, modelId = ""): Promise<Endpoint> {
+  const key = JSON.stringify([provider, modelId]);
+  const known = endpoints.get(key);
+  if (known) return known;
   if (!provider.baseUrl && !provider.apiKey) {
     throw new RuntimeFailure("auth", 'The provider has no key: set its "apiKey", or its "baseUrl" for a local server.');
   }
@@ -44,44 +53,27 @@ export async function openEndpoint(provider: Provider, modelId = ""): Promise<En
   const contextWindow = provider.contextWindow ?? (maybeLocal ? SMALL_CONTEXT_WINDOW : vendor.contextWindow);
   const answerTokens = Math.min(MAX_ANSWER_TOKENS, Math.floor(contextWindow / 4));
   // The libraries take a missing URL or key from the gateway's environment, so neither is ever left out.
-  const { stream, models } = await vendor.open({
-    modelId,
-    baseURL,
-    apiKey: provider.apiKey ?? "",
-    answerTokens,
-  });
-  return { inputTokens: contextWindow - answerTokens, stream, models };
+  const calls = await vendor.open({ modelId, baseURL, apiKey: provider.apiKey ?? "", answerTokens });
+  const endpoint = { ...calls, inputTokens: contextWindow - answerTokens };
+  if (endpoints.size >= MAX_ENDPOINTS) endpoints.clear();
+  endpoints.set(key, endpoint);
+  return endpoint;
 }
 
-async function openAnthropic({
-  modelId,
-  baseURL,
-  apiKey,
-  answerTokens,
-}: Settings): Promise<Omit<Endpoint, "inputTokens">> {
+async function openAnthropic({ modelId, baseURL, apiKey, answerTokens }: Settings): Promise<Calls> {
   const { createAnthropic } = await import("@ai-sdk/anthropic");
   const model = createAnthropic({ baseURL, apiKey, fetch: leanFetch })(modelId);
   return {
     stream: (options) =>
-      model.doStream({
-        ...options,
-        prompt: withBreakpoints(options.prompt),
-        maxOutputTokens: answerTokens,
-      }),
+      model.doStream({ ...options, prompt: withBreakpoints(options.prompt), maxOutputTokens: answerTokens }),
     models: () =>
       listModels(`${baseURL}/models?limit=1000`, { "x-api-key": apiKey, "anthropic-version": "2023-06-01" }),
   };
 }
 
-async function openOpenAi({ modelId, baseURL, apiKey }: Settings): Promise<Omit<Endpoint, "inputTokens">> {
+async function openOpenAi({ modelId, baseURL, apiKey }: Settings): Promise<Calls> {
   const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
-  const openai = createOpenAICompatible({
-    name: "openai",
-    baseURL,
-    apiKey,
-    includeUsage: true,
-    fetch: leanFetch,
-  });
+  const openai = createOpenAICompatible({ name: "openai", baseURL, apiKey, includeUsage: true, fetch: leanFetch });
   const model = openai.chatModel(modelId);
   return {
     stream: (options) => model.doStream(options),

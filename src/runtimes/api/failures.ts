@@ -2,12 +2,25 @@ import { APICallError } from "@ai-sdk/provider";
 import { systemCode } from "../../core/errors.ts";
 import { RuntimeFailure } from "../../core/runtime.ts";
 import { clip, formatDuration, oneLine } from "../../core/text.ts";
+import { parseObject } from "./tools/tool.ts";
 
 type Headers = Record<string, string | undefined>;
 
 // Vendors report both of these as a plain 400, so only the wording tells.
-const TOO_LONG = /context.(length|window|size|limit)|prompt is too long|too many tokens/i;
+const TOO_LONG = new RegExp(
+  [
+    "context.(length|window|size|limit)",
+    "(prompt|input) is too long",
+    "too many tokens",
+    "input token count",
+    "maximum prompt length",
+    "reduce the length",
+  ].join("|"),
+  "i",
+);
 const OUT_OF_CREDIT = /credit balance|usage limits/i;
+/** A 429 that no wait would clear: the one request is above the account's tokens per minute. */
+const ABOVE_RATE = /^request too large/i;
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 
 export class WindowExceeded extends RuntimeFailure {
@@ -30,19 +43,35 @@ export function cutShort(): RuntimeFailure {
   return new RuntimeFailure("transient", "The model's answer broke off before its end: try again.");
 }
 
+/** Compatible servers put their words in many places: under `error`, beside it, or in a list of errors. */
+function wordsIn(body: unknown): string {
+  if (typeof body === "string") return body;
+  const { error, message, detail, 0: first } = Object(body);
+  const inner = error ?? message ?? detail ?? first;
+  return inner === undefined ? "" : wordsIn(inner);
+}
+
+/** Types an error that came inside a stream, as it does from servers that answer 200 before they ask the model. */
+export function failureInStream(error: unknown, apiKey: string | undefined): RuntimeFailure {
+  if (error instanceof Error) return cutShort();
+  const { code } = Object(error);
+  const detail = presentable(wordsIn(error), apiKey);
+  if (code >= 400 && code < 600) return failureOfStatus(Number(code), {}, detail);
+  return TOO_LONG.test(detail) ? new WindowExceeded() : cutShort();
+}
+
 /** Types what a provider threw when a call began. The error is not kept as the cause: it holds the whole prompt. */
 export function failureOf(error: unknown, apiKey: string | undefined): RuntimeFailure {
   if (APICallError.isInstance(error)) {
     if (error.statusCode === undefined) return unreachable();
     if (error.statusCode < 300) return cutShort();
-    // Without `data` the body was not the API's own error, but perhaps a proxy's page.
-    const detail = error.data ? error.message : "";
+    const detail = wordsIn(parseObject(error.responseBody ?? ""));
     return failureOfStatus(error.statusCode, error.responseHeaders ?? {}, presentable(detail, apiKey));
   }
   if (systemCode(error) === "ERR_INVALID_CHAR") {
     return new RuntimeFailure("auth", 'The provider\'s "apiKey" holds a character that no key has: paste it again.');
   }
-  if (systemCode(error) || error instanceof RangeError) return unreachable();
+  if (systemCode(error)) return unreachable();
   return new RuntimeFailure(
     "rejected",
     "The request could not be put to this model: try it without attachments, or start afresh with /new.",
@@ -56,8 +85,9 @@ export function failureOfStatus(status: number, headers: Headers, detail: string
       `The provider refused its key (HTTP ${status}): check its "apiKey" in the config.`,
     );
   }
+  if (status === 413 || ABOVE_RATE.test(detail)) return new WindowExceeded();
   if (status === 429 || status === 402 || OUT_OF_CREDIT.test(detail)) return quotaFailure(headers);
-  if (status === 413 || TOO_LONG.test(detail)) return new WindowExceeded();
+  if (TOO_LONG.test(detail)) return new WindowExceeded();
   if (status >= 500 || status === 408) {
     return new RuntimeFailure("transient", `The model's server is in trouble (HTTP ${status}): try again shortly.`);
   }
@@ -80,19 +110,19 @@ function quotaFailure(headers: Headers): RuntimeFailure {
       ? "try again later, or check the account's billing"
       : `try again in ${formatDuration(Math.max(waitMs, 1000))}`;
   const resetsAtMs = waitMs === undefined ? undefined : Date.now() + waitMs;
-  return new RuntimeFailure("quota", `The provider's rate or spending limit is reached: ${remedy}.`, {
-    resetsAtMs,
-  });
+  return new RuntimeFailure("quota", `The provider's rate or spending limit is reached: ${remedy}.`, { resetsAtMs });
 }
 
 function waitMsOf(headers: Headers): number | undefined {
+  if (Number(headers["retry-after-ms"]) > 0) return Math.ceil(Number(headers["retry-after-ms"]));
   const retryAfter = headers["retry-after"];
   if (retryAfter) {
     const waitMs = /^[\d.]+$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - Date.now();
     if (Number.isFinite(waitMs)) return Math.max(Math.ceil(waitMs), 0);
   }
-  const resets = [headers["x-ratelimit-reset-requests"], headers["x-ratelimit-reset-tokens"]];
-  return Math.max(...resets.map(durationMsOf)) || undefined;
+  // Each tells when its allowance is whole again, which for daily requests is hours away even if few were used.
+  const spent = headers["x-ratelimit-remaining-requests"] === "0" ? "requests" : "tokens";
+  return durationMsOf(headers[`x-ratelimit-reset-${spent}`]) || undefined;
 }
 
 /** OpenAI writes durations as `6m0s`. */

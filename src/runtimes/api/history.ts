@@ -15,7 +15,7 @@ const TRIM_TO_SHARE = 0.75;
 
 /** Errs on the high side, and counts bytes, because code and most scripts take more tokens than English. */
 export function tokensOf(value: unknown): number {
-  return Math.ceil(Buffer.byteLength(JSON.stringify(value)) / 3);
+  return Math.ceil(Buffer.byteLength(typeof value === "string" ? value : JSON.stringify(value)) / 3);
 }
 
 export function textMessage(role: HistoryEntry["role"], text: string): Message {

@@ -1,9 +1,8 @@
 import { type Launch, type Provider, type Runtime, RuntimeFailure } from "../../core/runtime.ts";
 import type { RuntimeServices } from "../adapter.ts";
 import { ApiConnection } from "./connection.ts";
-import { type Endpoint, openEndpoint } from "./endpoint.ts";
+import { openEndpoint } from "./endpoint.ts";
 
-const MAX_ENDPOINTS = 32;
 const NOT_FOR_CHAT = /embed|rerank|whisper|tts|audio|realtime|transcribe|image|dall-e|sora|moderation|davinci|babbage/i;
 
 /** Anthropic and Ollama list their newest first. */
@@ -22,9 +21,6 @@ async function connectServers(services: RuntimeServices, launch: Launch) {
 
 /** Our own agent loop, straight on a model's API. */
 export function createRuntime(services: RuntimeServices): Runtime {
-  // Shared between conversations: each new model object builds and compiles its schemas afresh.
-  const endpoints = new Map<string, Endpoint>();
-
   return {
     traits: { prewarm: false, gatesReads: true, actsUnasked: false, readsFiles: [] },
 
@@ -36,10 +32,7 @@ export function createRuntime(services: RuntimeServices): Runtime {
         throw new RuntimeFailure("rejected", message);
       }
       const launch = { ...given, model: given.model ?? (await firstChatModel(provider)) };
-      const key = JSON.stringify([provider, launch.model]);
-      const endpoint = endpoints.get(key) ?? (await openEndpoint(provider, launch.model));
-      if (endpoints.size >= MAX_ENDPOINTS) endpoints.clear();
-      endpoints.set(key, endpoint);
+      const endpoint = await openEndpoint(provider, launch.model);
       const mcp = await connectServers(services, launch);
       return new ApiConnection({ ...services, launch, tools, endpoint, mcp });
     },

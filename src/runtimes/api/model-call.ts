@@ -7,7 +7,7 @@ import type {
 } from "@ai-sdk/provider";
 import { type RunEvent, RuntimeFailure, type Usage } from "../../core/runtime.ts";
 import type { Answer } from "./answer.ts";
-import { cutShort } from "./failures.ts";
+import { cutShort, failureInStream } from "./failures.ts";
 
 /** What one model call gave. After a failure, `text` is as much as was shown. */
 export interface Reply {
@@ -19,14 +19,17 @@ export interface Reply {
 }
 
 const ALIVE_EVERY_MS = 1000;
+/** A local model can go round in circles for ever, and its reasoning and tool calls count against no other limit. */
+const MAX_REPLY_CHARS = 2_000_000;
 
 export async function* readReply(
   stream: ReadableStream<LanguageModelV3StreamPart>,
   answer: Answer,
+  apiKey: string | undefined,
 ): AsyncGenerator<RunEvent, Reply> {
   const reply: Reply = { text: "", reasoning: [], calls: [] };
   let finishReason: LanguageModelV3FinishReason["unified"] = "error";
-  let broken = false;
+  let receivedChars = 0;
   let aliveAtMs = performance.now();
 
   try {
@@ -42,18 +45,23 @@ export async function* readReply(
 
       noteReasoning(part, reply.reasoning);
       if (part.type === "tool-call") reply.calls.push(part);
-      if (part.type === "error") broken = true;
+      if (part.type === "error") reply.failure ??= failureInStream(part.error, apiKey);
+      if ("delta" in part) receivedChars += part.delta.length;
+      if (receivedChars > MAX_REPLY_CHARS) {
+        finishReason = "length";
+        break;
+      }
       if (part.type === "finish") {
         finishReason = part.finishReason.unified;
         if (part.usage.inputTokens.total !== undefined) yield { type: "usage", usage: usageOf(part.usage) };
       }
     }
   } catch {
-    broken = true;
+    reply.failure ??= cutShort();
   }
 
   const rest = answer.endCall();
-  reply.failure = failureOfEnding(broken ? "error" : finishReason);
+  reply.failure ??= failureOfEnding(finishReason);
   if (rest && !reply.failure) {
     reply.text += rest;
     yield { type: "text", text: rest };

@@ -1,4 +1,5 @@
 import type { LanguageModelV3FunctionTool } from "@ai-sdk/provider";
+import { unlessAborted } from "../../core/async.ts";
 import { messageOf, publicMessage } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import type { RunEvent, RunRequest, ToolResult } from "../../core/runtime.ts";
@@ -11,7 +12,7 @@ import { edit, read, write } from "./tools/files.ts";
 import { sandboxable } from "./tools/sandboxed.ts";
 import { search } from "./tools/search/index.ts";
 import { shell } from "./tools/shell.ts";
-import { type PreparedCall, type ToolContext, unlessAborted } from "./tools/tool.ts";
+import { type PreparedCall, parseObject, type ToolContext } from "./tools/tool.ts";
 import type { Setting } from "./turn.ts";
 
 const OWN_TOOLS = new Map(
@@ -21,19 +22,25 @@ const OWN_TOOLS = new Map(
   ]),
 );
 const OWN_OFFERS = [...OWN_TOOLS.values()].map((tool) => tool.offer);
-const OWN_TOKENS = tokensOf(OWN_OFFERS);
 const HARMLESS: ToolAction["kind"][] = ["read", "search", "internal"];
 /** Room for the notes that a tool adds after filling its share. */
 const NOTE_CHARS = 500;
 
+const STOPPED = { text: "Stopped: the turn was cancelled.", failed: true };
+
 /** Undefined unless the model sent a JSON object. */
 export function parseInput(json: string): object | undefined {
-  try {
-    const input: unknown = JSON.parse(json.trim() || "{}");
-    return input && typeof input === "object" && !Array.isArray(input) ? input : undefined;
-  } catch {
-    return undefined;
-  }
+  const input = parseObject(json);
+  return Array.isArray(input) ? undefined : input;
+}
+
+/** By a tool's schema, which is the same object in every turn. */
+const offerTokens = new WeakMap<object, number>();
+
+function tokensOfOffer(offer: LanguageModelV3FunctionTool): number {
+  const tokens = offerTokens.get(offer.inputSchema) ?? tokensOf(offer);
+  offerTokens.set(offer.inputSchema, tokens);
+  return tokens;
 }
 
 /** One turn's tools. Each call is validated, then gated, and only then run. */
@@ -54,15 +61,9 @@ export class Toolbox {
     const gatewayOffers = setting.tools
       .list()
       .filter(({ name }) => !OWN_TOOLS.has(name))
-      .map(({ name, description, inputSchema }) => ({
-        type: "function" as const,
-        name,
-        description,
-        inputSchema,
-      }));
-    const added = [...gatewayOffers, ...(setting.mcp?.tools ?? []).map(({ offer }) => offer)];
-    this.offered = [...OWN_OFFERS, ...added];
-    this.tokens = OWN_TOKENS + tokensOf(added);
+      .map(({ name, description, inputSchema }) => ({ type: "function" as const, name, description, inputSchema }));
+    this.offered = [...OWN_OFFERS, ...gatewayOffers, ...(setting.mcp?.tools ?? []).map(({ offer }) => offer)];
+    this.tokens = this.offered.reduce((sum, offer) => sum + tokensOfOffer(offer), 0);
   }
 
   /** Never throws: whatever goes wrong is the model's to hear. */
@@ -121,9 +122,9 @@ export class Toolbox {
     try {
       await this.#permit(call);
       if (!HARMLESS.includes(call.kind)) this.changedSomething = true;
-      return await prepared.run({ launch, supervisor, signal, ask, permit, maxChars: this.#maxChars });
+      return (await prepared.run({ launch, supervisor, signal, ask, permit, maxChars: this.#maxChars })) ?? STOPPED;
     } catch (error) {
-      return { text: signal.aborted ? "Stopped: the turn was cancelled." : messageOf(error), failed: true };
+      return signal.aborted ? STOPPED : { text: messageOf(error), failed: true };
     }
   }
 
@@ -132,6 +133,6 @@ export class Toolbox {
     signal.throwIfAborted();
     const verdict = await unlessAborted(this.#request.gate(call), signal);
     signal.throwIfAborted();
-    if (!verdict.allowed) throw new Error(verdict.reason);
+    if (!verdict?.allowed) throw new Error(verdict?.reason);
   }
 }

@@ -193,6 +193,68 @@ test("sends less when the window is smaller than it was thought to be", async ()
   expect(bodies[1].messages.length).toBeLessThan(bodies[0].messages.length / 2);
 });
 
+test.for([
+  [400, [{ error: { code: 400, message: "The input token count (9000) exceeds the maximum number allowed" } }]],
+  [400, { object: "error", message: "This model's maximum context length is 4096 tokens." }],
+  [400, { error: "The number of tokens to keep is greater than the context length" }],
+  [429, { error: { message: "Request too large for m on tokens per min (TPM): Limit 30000, Requested 31000." } }],
+  [200, { error: { code: 400, message: "the request exceeds the available context size" } }],
+])("knows a request that is too long by HTTP %i %j", async ([status, body]) => {
+  const text = status === 200 ? `data: ${JSON.stringify(body)}\n\n` : JSON.stringify(body);
+  const { baseUrl } = await serveAnswers(
+    (response) => response.writeHead(status).end(text),
+    [{ content: "ok", end: "stop" }],
+  );
+  expect((await runTurn(await connect({ baseUrl }), "hi")).text).toBe("ok");
+});
+
+test("a quota's reset is that of the allowance that ran out, and one inside a stream counts too", async () => {
+  const headers = { "x-ratelimit-reset-requests": "9h", "x-ratelimit-reset-tokens": "1m0s" };
+  const { baseUrl } = await serveAnswers(
+    (response) => response.writeHead(429, headers).end(),
+    (response) => response.writeHead(429, { ...headers, "x-ratelimit-remaining-requests": "0" }).end(),
+    (response) => response.end('data: {"error": {"code": 401, "message": "No"}}\n\n'),
+  );
+  const connection = await connect({ baseUrl });
+  expect((await runTurn(connection, "hi")).end.failure.message).toContain("60 seconds");
+  expect((await runTurn(connection, "hi")).end.failure.message).toContain("9 hours");
+  expect((await runTurn(connection, "hi")).end.failure.kind).toBe("auth");
+});
+
+test("an empty reply is asked about once, and the roles keep alternating", async () => {
+  const empty = [{ content: "<think>hm</think>", end: "stop" }];
+  const { baseUrl, bodies } = await serveAnswers(
+    [shellCalls(ECHO)],
+    empty,
+    [{ content: "hi.", end: "stop" }],
+    empty,
+    empty,
+  );
+  const connection = await connect({ baseUrl });
+  expect((await runTurn(connection, "hi")).text).toBe("hi.");
+  expect(await runTurn(connection, "again")).toMatchObject({ text: "", end: { type: "finished" } });
+  const roles = bodies[4].messages.map(({ role }) => role).join();
+  expect(roles).toMatch(/tool(,assistant,user){3}$/);
+});
+
+test("reasoning without end is stopped, and its connection closed", async () => {
+  const chunk = `data: ${JSON.stringify({ choices: [{ delta: { reasoning: "x".repeat(100_000) } }] })}\n\n`;
+  let isClosed = false;
+  const { baseUrl } = await serveAnswers((response) =>
+    response.on("close", () => (isClosed = true)).write(chunk.repeat(21)),
+  );
+  expect((await runTurn(await connect({ baseUrl }), "hi")).end.failure.message).toContain("length limit");
+  await expect.poll(() => isClosed).toBe(true);
+});
+
+test("a kept connection that the server has closed is replaced", async () => {
+  const ok = [{ content: "ok", end: "stop" }];
+  const { baseUrl } = await serveAnswers(ok, (response) => response.destroy(), ok);
+  const connection = await connect({ baseUrl });
+  await runTurn(connection, "hi");
+  expect((await runTurn(connection, "again")).text).toBe("ok");
+});
+
 test("passes on why a request was rejected, without the key", async () => {
   const { baseUrl } = await serveAnswers(refusal("No tools\nfor hunter2."));
   const { end } = await runTurn(await connect({ baseUrl, apiKey: "hunter2" }), "hi");

@@ -30,6 +30,8 @@ const TRANSIENT_DELAYS_MS = [250, 1000, 3000, 8000];
 const MAX_SHRINKS = 3;
 const MIN_HISTORY_TOKENS = 1000;
 const MAX_RESULT_CHARS = 30_000;
+const NO_ANSWER = "[No answer]";
+const SPEAK_UP = "[Your reply was empty. Answer the user now.]";
 const GO_ON = "[The connection dropped. Go on from exactly where you stopped, repeating nothing.]";
 
 /** Undefined when the failure stands. Only the gateway retries a first step, and only we can retry a later one. */
@@ -41,12 +43,8 @@ function retryDelayMs(failure: RuntimeFailure, retries: number, step: number): n
   return askedMs > LONGEST_QUOTA_WAIT_MS ? undefined : Math.max(delayMs, askedMs);
 }
 
-function callPart({
-  toolCallId,
-  toolName,
-  input,
-  providerMetadata,
-}: LanguageModelV3ToolCall): LanguageModelV3ToolCallPart {
+function callPart(call: LanguageModelV3ToolCall): LanguageModelV3ToolCallPart {
+  const { toolCallId, toolName, input, providerMetadata } = call;
   // Gemini's OpenAI-compatible API signs its calls, and the library looks for the signature under `google`.
   const providerOptions = providerMetadata?.openai ? { google: providerMetadata.openai } : providerMetadata;
   return { type: "tool-call", toolCallId, toolName, input: parseInput(input) ?? {}, providerOptions };
@@ -83,12 +81,20 @@ export class Turn {
   /** Throws a `RuntimeFailure`, or anything at all once it is cancelled. */
   async *run(): AsyncGenerator<RunEvent, void> {
     const { maxSteps } = this.#setting.launch;
+    let mayNudge = true;
     for (let step = 0; step < maxSteps; step++) {
       const reply = yield* this.#callWithRetries(step);
       if (reply.calls.length > 0) yield* this.#runTools(reply);
-      else if (reply.text) this.#remember(textMessage("assistant", reply.text));
+      // Some models' templates refuse two messages of the user in a row.
+      else this.#remember(textMessage("assistant", reply.text || NO_ANSWER));
 
       const steering = this.#steering?.splice(0) ?? [];
+      if (reply.text) mayNudge = false;
+      // Models sometimes stop without a word, mostly after a tool's result. The same request would get the same.
+      if (mayNudge && reply.calls.length === 0 && step + 1 < maxSteps) {
+        steering.push(SPEAK_UP);
+        mayNudge = false;
+      }
       if (steering.length > 0) {
         this.#remember(textMessage("user", steering.join("\n\n")));
       } else if (reply.calls.length === 0) {
@@ -135,12 +141,8 @@ export class Turn {
     const prompt = this.#history.messages;
     if (launch.systemPrompt) prompt.unshift({ role: "system", content: launch.systemPrompt });
     try {
-      const { stream } = await endpoint.stream({
-        prompt,
-        tools: this.toolbox.offered,
-        abortSignal: this.#signal,
-      });
-      return yield* readReply(stream, this.#answer);
+      const { stream } = await endpoint.stream({ prompt, tools: this.toolbox.offered, abortSignal: this.#signal });
+      return yield* readReply(stream, this.#answer, launch.provider?.apiKey);
     } catch (error) {
       this.#signal.throwIfAborted();
       const failure = failureOf(error, launch.provider?.apiKey);

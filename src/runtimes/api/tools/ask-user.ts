@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { defineTool, unlessAborted } from "./tool.ts";
+import { unlessAborted } from "../../../core/async.ts";
+import { defineTool } from "./tool.ts";
 
 export const askUser = defineTool({
   name: "ask_user",

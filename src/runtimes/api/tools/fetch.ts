@@ -49,26 +49,21 @@ async function textOf(response: Response): Promise<string> {
 
 /** The page, or the URL that it redirects to. */
 async function visit(url: URL, { signal, maxChars }: ToolContext): Promise<ToolResult | URL> {
-  const request = new AbortController();
-  const stop = () => request.abort();
-  const timer = setTimeout(stop, TIMEOUT_SECONDS * 1000);
-  signal.addEventListener("abort", stop);
+  const timeout = AbortSignal.timeout(TIMEOUT_SECONDS * 1000);
+  const done = new AbortController();
   try {
-    signal.throwIfAborted();
-    const response = await fetch(url, { redirect: "manual", signal: request.signal });
+    const response = await fetch(url, { redirect: "manual", signal: AbortSignal.any([signal, timeout, done.signal]) });
     const location = response.headers.get("location");
     if (location && REDIRECTS.includes(response.status)) return webUrl(location, url);
     const page = asData(clip(url.href, 200), clip(await textOf(response), maxChars));
     return response.ok ? { text: page } : { text: `HTTP ${response.status}\n${page}`, failed: true };
   } catch (error) {
-    if (request.signal.aborted) throw new Error(`${url.host} did not answer within ${TIMEOUT_SECONDS} seconds.`);
+    if (timeout.aborted) throw new Error(`${url.host} did not answer within ${TIMEOUT_SECONDS} seconds.`);
     if (!(error instanceof TypeError)) throw error;
     throw new Error(`${url.host} could not be fetched (${systemCode(error.cause) ?? error.message}).`);
   } finally {
-    clearTimeout(timer);
-    signal.removeEventListener("abort", stop);
     // Frees the connection when the body was left unread.
-    stop();
+    done.abort();
   }
 }
 

@@ -2,7 +2,6 @@
 
 import { messageOf } from "../../../core/errors.ts";
 import { linesOf } from "../../../core/lines.ts";
-import type { ToolResult } from "../../../core/runtime.ts";
 import { fetchPage } from "./fetch.ts";
 import { edit, read, write } from "./files.ts";
 import type { ToolJob, ToolNews } from "./sandboxed.ts";
@@ -12,7 +11,7 @@ import type { ToolContext } from "./tool.ts";
 const lines = linesOf(process.stdin);
 const tell = (news: ToolNews) => process.stdout.write(`${JSON.stringify(news)}\n`);
 
-async function run({ name, input, workspace, maxChars }: ToolJob): Promise<ToolResult> {
+async function run({ name, input, workspace, maxChars }: ToolJob) {
   const tool = [read, write, edit, search, fetchPage].find(({ offer }) => offer.name === name);
   if (!tool) throw new Error(`There is no tool "${name}".`);
   if (tool === fetchPage) {

@@ -1,10 +1,11 @@
 // In a sandbox, the tools that would touch files or the network from the gateway run in a confined process instead.
 import { fileURLToPath } from "node:url";
+import { unlessAborted } from "../../../core/async.ts";
 import { messageOf } from "../../../core/errors.ts";
 import type { ToolResult } from "../../../core/runtime.ts";
 import type { ToolAction } from "../../../core/tool-call.ts";
 import { JsonLines } from "../../process/json-lines.ts";
-import { type Tool, type ToolContext, unlessAborted } from "./tool.ts";
+import type { Tool, ToolContext } from "./tool.ts";
 
 export interface ToolJob {
   name: string;
@@ -14,12 +15,12 @@ export interface ToolJob {
 }
 
 /** A `permit` is answered with an empty object, or by ending the process. */
-export type ToolNews = { permit: ToolAction } | { result: ToolResult };
+export type ToolNews = { permit: ToolAction } | { result: ToolResult | undefined };
 
-async function runConfined(job: ToolJob, { supervisor, launch, signal, permit }: ToolContext): Promise<ToolResult> {
+async function runConfined(job: ToolJob, { supervisor, launch, signal, permit }: ToolContext) {
   const args = [fileURLToPath(new URL("./sandbox-tool.js", import.meta.url))];
   const child = await supervisor.spawn({ command: process.execPath, args, cwd: launch.workspace, env: launch.env });
-  const result = new Promise<ToolResult>((resolve, reject) => {
+  const result = new Promise<ToolResult | undefined>((resolve, reject) => {
     const lines = new JsonLines<ToolNews>(child, (news) => {
       if ("result" in news) resolve(news.result);
       else permit(news.permit).then(() => lines.send({}), reject);

@@ -17,8 +17,8 @@ export interface ToolContext {
 
 export interface PreparedCall {
   action: ToolAction;
-  /** The message of what it throws goes to the model. */
-  run(context: ToolContext): Promise<ToolResult>;
+  /** The message of what it throws goes to the model. Undefined if it was cancelled. */
+  run(context: ToolContext): Promise<ToolResult | undefined>;
 }
 
 export interface Tool {
@@ -48,12 +48,12 @@ export function defineTool<Shape extends z.ZodRawShape>(definition: {
   };
 }
 
-/** Stops waiting on abort. The work itself goes on. */
-export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = () => reject(signal.reason);
-    signal.addEventListener("abort", abort);
-    if (signal.aborted) abort();
-    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
+/** Undefined unless the text is a JSON object, or a list. */
+export function parseObject(json: string): object | undefined {
+  try {
+    const value: unknown = JSON.parse(json.trim() || "{}");
+    return value && typeof value === "object" ? value : undefined;
+  } catch {
+    return undefined;
+  }
 }
