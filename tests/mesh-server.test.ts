@@ -1,6 +1,6 @@
 // The official A2A client against the built gateway.
 import { randomUUID } from "node:crypto";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { ListTasksRequest, SendMessageRequest, TaskState } from "@a2a-js/sdk";
@@ -95,6 +95,8 @@ test("only those who may approve answer an approval, and files pass both ways", 
   await expect(peer.sendMessage(say("allow", { taskId: task.id }))).rejects.toThrow("Only an owner");
   const yes = say("Allow", { taskId: task.id });
   await expect(owner.sendMessage(say("perhaps", { taskId: task.id }))).rejects.toThrow('Answer "allow"');
+  const withFile = { taskId: task.id, parts: [{ text: "allow" }, { raw: "AA==" }] };
+  await expect(owner.sendMessage(say("", withFile))).rejects.toThrow("takes no files");
   const allowed = await owner.sendMessage(yes);
   expect(stateOf(allowed)).toBe("COMPLETED");
   expect(await owner.sendMessage(yes)).toEqual(allowed);
@@ -119,6 +121,6 @@ test("only those who may approve answer an approval, and files pass both ways", 
   await new Promise((resolve) => inside.listen(0, "127.0.0.1", resolve));
   onTestFinished(() => inside.close());
   const url = `http://127.0.0.1:${inside.address().port}/file`;
-  await expect(peer.sendMessage(say("", { parts: [{ url }] }))).rejects.toThrow("private address");
-  expect(fetches).toBe(0);
+  await expect(peer.sendMessage(say("", { parts: [note, { url }] }))).rejects.toThrow("private address");
+  expect([fetches, readdirSync(join(gateway.home, "attachments")).length]).toEqual([0, 1]);
 });

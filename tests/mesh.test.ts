@@ -90,6 +90,13 @@ test("gateways delegate to each other, within the originator's rights and the ho
   await asked;
   expect(existsSync(join(far.workspace(), "marker"))).toBe(true);
 
+  // The peer's own owner answers first.
+  const overtaken = near.execute("/mesh far RUN[[touch marker; echo overtaken]]");
+  await approvalAt(near);
+  await far.request("POST", `/api/v1/approvals/${(await approvalAt(far)).id}`, { decision: "allow" });
+  expect((await overtaken).response).toContain("overtaken");
+  expect((await get(near, "/api/v1/approvals")).approvals).toEqual([]);
+
   const turn = await begin(near, delegate("far/main", "HANG[[]]"), "default");
   await expect.poll(() => running(far)).toBe(1);
   await near.request("POST", `${turn}/cancel`);

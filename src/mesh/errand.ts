@@ -5,7 +5,7 @@ import { unlessAborted } from "../core/async.ts";
 import { UserError } from "../core/errors.ts";
 import { newId } from "../core/ids.ts";
 import { escapeMarkdown } from "../core/markdown.ts";
-import type { Usage } from "../core/runtime.ts";
+import type { Question, Usage } from "../core/runtime.ts";
 import { clip, formatDuration } from "../core/text.ts";
 import { chatOf } from "../core/turn.ts";
 import { whyUnshowable } from "../sessions/approvals/card.ts";
@@ -13,13 +13,14 @@ import type { Pipeline } from "../sessions/index.ts";
 import type { LiveTurn } from "../sessions/run/live-turn.ts";
 import type { Attachment } from "../workspaces/attachments.ts";
 import { type FileParts, filePart, filesAmong, saveFile, textOf, textPart } from "./content.ts";
-import { PeerLink, Unreachable } from "./link.ts";
+import { differs, PeerLink, Unreachable } from "./link.ts";
 import type { OutgoingRecords, OutgoingTask } from "./records.ts";
 import { requestSchema, usageSchema } from "./terms.ts";
 
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 15_000;
 const MAX_QUESTION_CHARS = 10_000;
+const MAX_ANSWER_CHARS = 2_000_000;
 /** Ends an exchange with a peer that meets every answer with another request. */
 const MAX_REQUESTS = 100;
 const UNDER_WAY = [
@@ -64,9 +65,8 @@ export class Errand {
     let remote = first;
     while (UNDER_WAY.includes(remote.status?.state ?? TaskState.TASK_STATE_UNSPECIFIED)) {
       const known = remote;
-      const answered = await this.#relayRequest(known);
-      if (!answered) await this.#patiently(() => this.#link.changed(known, signal));
-      remote = await this.#patiently(() => this.#link.get(known.id));
+      const isSettled = await this.#relayRequest(known);
+      remote = await this.#patiently(() => (isSettled ? this.#link.get(known.id) : this.#link.next(known, signal)));
     }
     const { status, artifacts } = remote;
     const closing = status?.message?.parts ?? [];
@@ -90,8 +90,9 @@ export class Errand {
     return reply;
   }
 
-  /** Puts the peer's approval or question to the people here. Says whether an answer went back. */
-  async #relayRequest({ id: taskId, contextId, status }: Task): Promise<boolean> {
+  /** Puts the peer's approval or question to the people here. Says whether it has been answered, here or there. */
+  async #relayRequest(remote: Task): Promise<boolean> {
+    const { id: taskId, contextId, status } = remote;
     const message = status?.message;
     const identity = message?.messageId ?? status?.timestamp;
     if (status?.state !== TaskState.TASK_STATE_INPUT_REQUIRED || this.#seen.has(identity)) return false;
@@ -107,8 +108,9 @@ export class Errand {
       return false;
     }
     const text = approval
-      ? await this.#askToRun(approval)
-      : await this.#askQuestion(question ?? { text: textOf(message?.parts), options: [] });
+      ? await this.#askToRun(remote, approval)
+      : await this.#askQuestion(remote, question ?? { text: textOf(message?.parts), options: [] });
+    if (text === undefined) return true;
     const fields = { messageId: newId("msg"), role: "ROLE_USER", taskId, contextId, metadata: { request } };
     await this.#patiently(() =>
       this.#link.send({ ...Message.fromJSON(fields), parts: [textPart(text)] }).catch((error) => {
@@ -119,24 +121,45 @@ export class Errand {
     return true;
   }
 
-  async #askToRun({ tool, summary, reason }: { tool: string; summary: string; reason: string }): Promise<string> {
+  /** Like `#askQuestion`, it gives the words to send back, or undefined where the peer no longer waits for any. */
+  async #askToRun(remote: Task, { tool, summary, reason }: { tool: string; summary: string; reason: string }) {
     if (this.#live.turn.origin.unattended || whyUnshowable(summary)) return "deny";
     const name = `${clip(tool, 100)} on ${this.#task.peer}`;
     const call = { id: newId("call"), name, kind: "shell", command: summary } as const;
-    const decision = await this.#parts.approvals.askToRun(this.#live, call, { reason: clip(reason, 500), rules: [] });
-    if (decision === "turn") return "allow for this task";
-    return decision === "allow" ? "allow" : "deny";
+    const asked = this.#parts.approvals.askToRun(this.#live, call, { reason: clip(reason, 500), rules: [] });
+    const { answer, isMoot } = await this.#whileAsking(remote, call, asked);
+    if (isMoot) return undefined;
+    if (answer === "turn") return "allow for this task";
+    return answer === "allow" ? "allow" : "deny";
   }
 
-  async #askQuestion({ text, options }: { text: string; options: string[] }): Promise<string> {
+  async #askQuestion(remote: Task, { text, options }: Question) {
     const question = { text: `${this.#task.peer} asks: ${clip(text, MAX_QUESTION_CHARS)}`, options };
-    const answer = await this.#parts.approvals.askQuestion(this.#live, question);
-    if (answer === undefined) throw new UserError("unavailable", `Nobody answered. ${clip(question.text, 1000)}`);
-    return answer;
+    const asked = this.#parts.approvals.askQuestion(this.#live, question);
+    const { answer, isMoot } = await this.#whileAsking(remote, question, asked);
+    if (isMoot || answer !== undefined) return answer;
+    throw new UserError("unavailable", `Nobody answered. ${clip(question.text, 1000)}`);
+  }
+
+  /** Withdraws the card if the task moves on first, as it does when someone at the peer answers or cancels it. */
+  async #whileAsking<Answer>(remote: Task, subject: object, asked: Promise<Answer>) {
+    const over = new AbortController();
+    const { signal } = over;
+    let isMoot = false;
+    const watch = async () => {
+      while (!signal.aborted && !isMoot) {
+        const now = await this.#link.next(remote, signal).catch(() => sleep(LAST_RETRY_MS, remote, { signal }));
+        isMoot = differs(remote.status, now.status);
+      }
+      this.#parts.approvals.withdraw(this.#live, `Settled on ${this.#task.peer}.`, subject);
+    };
+    watch().catch(() => {});
+    const answer = await asked.finally(() => over.abort());
+    return { answer, isMoot: isMoot && answer === undefined };
   }
 
   async #answerOf(text: string, parts: Part[]): Promise<PeerAnswer> {
-    const lines = [text];
+    const lines = [clip(text, MAX_ANSWER_CHARS)];
     const files: Attachment[] = [];
     for (const part of filesAmong(parts)) {
       try {

@@ -54,22 +54,27 @@ async function begin(parts: IncomingParts, caller: Principal, message: Message, 
   const contextId = message.contextId || newId("ctx");
   const sessionId = sessionIdOf(caller, contextId);
   const agent = agentOf(parts, caller, terms.agent ?? sessions.get(sessionId)?.agent);
-  const files = [];
-  for (const part of filesAmong(message.parts)) files.push(await saveFile(parts, sessionId, part));
-
   const { hops, unattended, maxMode, trusted } = terms;
   // Only a gateway counts hops. It speaks for many people, and never comes back to a context.
   const isGateway = message.metadata?.hops !== undefined;
   const rights = { maxMode: lowerMode(caller.maxMode, maxMode), trusted: caller.trusted && trusted };
   const sender = { ...caller, ...rights, hops, isShared: isGateway };
   const origin = { source: "a2a", unattended, oneShot: isGateway, mesh: { contextId, messageId } };
-  const input = { ...withFiles(textOf(message.parts), origin, files), sender, key, plain: true };
-  return store.transaction(
-    () =>
-      // Asked again, since a twin of this message may have arrived while its files were saved.
-      turnRecords.withKey(key) ??
-      intake.submit({ ...input, session: openSession(parts, caller, sessionId, { agent }) }),
-  );
+  try {
+    const files = [];
+    for (const part of filesAmong(message.parts)) files.push(await saveFile(parts, sessionId, part));
+    const input = { ...withFiles(textOf(message.parts), origin, files), sender, key, plain: true };
+    return store.transaction(
+      () =>
+        // Asked again, since a twin of this message may have arrived while its files were saved.
+        turnRecords.withKey(key) ??
+        intake.submit({ ...input, session: openSession(parts, caller, sessionId, { agent }) }),
+    );
+  } catch (error) {
+    // The limit on files is a conversation's, so refused messages in ever new contexts could fill the disk.
+    if (!sessions.get(sessionId)) parts.attachments.removeAllOf(sessionId);
+    throw error;
+  }
 }
 
 function commandFor(request: OpenRequest, caller: Principal, text: string): string {
@@ -95,6 +100,9 @@ async function answer(parts: IncomingParts, caller: Principal, message: Message,
     if (!request) {
       const why = hasEnded(task) ? "That task has ended." : "That task is not waiting for this answer.";
       throw new UnsupportedOperationError(`${why} To go on, send a message with its contextId and no taskId.`);
+    }
+    if (filesAmong(message.parts).length > 0) {
+      throw new UserError("invalid", "An answer takes no files. Send them in a new message, without the taskId.");
     }
     const text = commandFor(request, caller, textOf(message.parts));
     const session = sessions.require(task.sessionId);

@@ -24,6 +24,10 @@ const PASSING_STATUSES = [408, 429, 502, 503, 504];
 /** The peer may be asleep or restarting, so the same request is worth another try. */
 export class Unreachable extends UserError {}
 
+export function differs(known: TaskStatus | undefined, now: TaskStatus | undefined): boolean {
+  return now?.state !== known?.state || now?.message?.messageId !== known?.message?.messageId;
+}
+
 function limited(response: Response): Response {
   let sizeBytes = 0;
   const counter = new TransformStream<Uint8Array, Uint8Array>({
@@ -106,28 +110,33 @@ export class PeerLink {
     return this.#use(PROBE_MS, (client, options) => client.cancelTask({ tenant: "", id, metadata: {} }, options));
   }
 
-  /** Resolves when the task is worth fetching again. A peer that cannot stream is polled. */
-  async changed({ id, status: known }: Task, cancel: AbortSignal): Promise<void> {
-    const differs = (status: TaskStatus | undefined) =>
-      status?.state !== known?.state || status?.message?.messageId !== known?.message?.messageId;
+  /** The task once it may have changed, or as it was if the signal aborts. A peer that cannot stream is polled. */
+  async next(known: Task, signal: AbortSignal): Promise<Task> {
+    if (!(await this.#isHeardToChange(known, signal))) await sleep(POLL_MS, undefined, { signal }).catch(() => {});
+    return signal.aborted ? known : this.get(known.id);
+  }
+
+  async #isHeardToChange({ id, status: known }: Task, cancel: AbortSignal): Promise<boolean> {
+    if (!this.#connection?.streams || cancel.aborted) return false;
     const watch = new AbortController();
     const stop = () => watch.abort();
     const timer = setTimeout(stop, WATCH_MS);
     cancel.addEventListener("abort", stop);
     try {
-      const client = this.#connection?.streams && !cancel.aborted ? this.#connection.client : undefined;
-      for await (const { payload } of client?.resubscribeTask({ tenant: "", id }, { signal: watch.signal }) ?? []) {
-        if ((payload?.$case === "task" || payload?.$case === "statusUpdate") && differs(payload.value.status)) return;
+      const events = this.#connection.client.resubscribeTask({ tenant: "", id }, { signal: watch.signal });
+      for await (const { payload } of events) {
+        const hasStatus = payload?.$case === "task" || payload?.$case === "statusUpdate";
+        if (hasStatus && differs(known, payload.value.status)) return true;
       }
+      return false;
     } catch {
       // It may have ended just now, which also refuses a subscription.
-      if (differs((await this.get(id)).status)) return;
+      return !cancel.aborted && differs(known, (await this.get(id)).status);
     } finally {
       stop();
       clearTimeout(timer);
       cancel.removeEventListener("abort", stop);
     }
-    await sleep(POLL_MS, undefined, { signal: cancel }).catch(() => {});
   }
 
   async #use<Result>(timeoutMs: number, work: (client: Client, options: { signal: AbortSignal }) => Promise<Result>) {

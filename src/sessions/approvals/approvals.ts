@@ -36,6 +36,9 @@ interface ApprovalParts {
 
 interface Waiter {
   request: OpenRequest;
+  live: LiveTurn;
+  /** The call or question that was asked about. */
+  subject: object;
   resolve(answer: string | undefined): void;
 }
 
@@ -77,7 +80,7 @@ export class Approvals {
   async askToRun(live: LiveTurn, call: ToolCall, why: { reason: string; rules: string[] }) {
     const show = (text: string) => showInvisibles(this.#parts.redactor.hide(text));
     const preview = call.kind === "write" && call.preview ? clip(show(call.preview), MAX_PREVIEW_CHARS) : undefined;
-    const answer = await this.#ask(live, {
+    const answer = await this.#ask(live, call, {
       ...this.#basics(live.turn, live.turn.sender.trusted),
       kind: "tool",
       tool: call.name,
@@ -89,15 +92,23 @@ export class Approvals {
     return answer as ApprovalDecision | undefined;
   }
 
-  async askQuestion(live: LiveTurn, { text, options }: Question): Promise<string | undefined> {
+  async askQuestion(live: LiveTurn, subject: Question): Promise<string | undefined> {
+    const { text, options } = subject;
     if (live.turn.origin.unattended) return undefined;
     const hide = (words: string) => this.#parts.redactor.hide(words);
     const question = { kind: "question", text: hide(text), options: options.map(hide) } as const;
     try {
-      return await this.#ask(live, { ...this.#basics(live.turn, true), ...question });
+      return await this.#ask(live, subject, { ...this.#basics(live.turn, true), ...question });
     } catch (error) {
       this.#parts.log.error({ err: error, turn: live.turn.id }, "A question could not be put");
       return undefined;
+    }
+  }
+
+  /** Closes, as if they had expired, those of a turn's requests that nothing waits for any more: all, or one. */
+  withdraw(live: LiveTurn, verdict: string, subject?: object): void {
+    for (const waiter of [...this.#waiters.values()]) {
+      if (waiter.live === live && waiter.subject === (subject ?? waiter.subject)) this.#expire(waiter.request, verdict);
     }
   }
 
@@ -142,10 +153,12 @@ export class Approvals {
     };
   }
 
-  async #ask(live: LiveTurn, request: OpenRequest): Promise<string | undefined> {
+  async #ask(live: LiveTurn, subject: object, request: OpenRequest): Promise<string | undefined> {
     const signal = live.attemptSignal;
     if (signal.aborted) return undefined;
-    const answered = new Promise<string | undefined>((resolve) => this.#waiters.set(request.id, { request, resolve }));
+    const answered = new Promise<string | undefined>((resolve) =>
+      this.#waiters.set(request.id, { request, live, subject, resolve }),
+    );
     const expire = () => this.#waiters.has(request.id) && this.#expire(request);
     const timer = setTimeout(expire, request.expiresAtMs - Date.now());
     signal.addEventListener("abort", expire);
@@ -187,10 +200,10 @@ export class Approvals {
   }
 
   /** The wait ends even if the store cannot say so: the next start expires what is left open there. */
-  #expire(request: OpenRequest): void {
+  #expire(request: OpenRequest, verdict = "Expired without an answer."): void {
     this.#wake(request, undefined);
     try {
-      this.#close(request, EXPIRED, "Expired without an answer.");
+      this.#close(request, EXPIRED, verdict);
     } catch (error) {
       this.#parts.log.error({ err: error }, "An expired request could not be closed");
     }

@@ -173,6 +173,8 @@ export class PromptRunner {
       const adopted = turn.origin.unasked ? connection.adopt?.(request) : undefined;
       return await drain(live, adopted ?? connection.run(request));
     } finally {
+      // The turn may go on elsewhere, where an answer for a dead process would count as its having acted.
+      approvals.withdraw(live, "Withdrawn: the agent stopped before an answer came.");
       live.connection = undefined;
       release();
     }
