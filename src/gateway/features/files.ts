@@ -1,5 +1,5 @@
 import { fileRoutes } from "../../http/routes/files.ts";
-import { pruneSandboxes } from "../../runtimes/sandbox/plan.ts";
+import { pruneFolders } from "../../runtimes/sandbox/prune.ts";
 import { linkedFilesExtension } from "../../sessions/files/sharing.ts";
 import { imageSearchTool } from "../../tools/image-search.ts";
 import type { Feature } from "../feature.ts";
@@ -13,7 +13,7 @@ export function filesFeature(services: Services): Feature {
     prune(beforeMs) {
       const { attachments, sessions } = services;
       attachments.prune(beforeMs, (id) => sessions.get(id) !== undefined);
-      pruneSandboxes(services.home, beforeMs);
+      void pruneFolders(services.home.sandboxes, beforeMs);
     },
   };
 }

@@ -29,6 +29,11 @@ export interface BrokerParts {
   onLease(entry: KvEntry): void;
 }
 
+/** The client's parser wants a line feed, and no other line end, after each line. */
+function readCreds(path: string): Buffer {
+  return Buffer.from(`${readFileSync(path, "utf8").replaceAll("\r\n", "\n")}\n`);
+}
+
 function optionsOf({ settings, folder }: BrokerParts) {
   const { url, user, password, token, credsFile, leaseSeconds } = settings;
   const tls = settings.tls ?? !url.every((each) => LOOPBACK.test(each));
@@ -38,7 +43,7 @@ function optionsOf({ settings, folder }: BrokerParts) {
     user,
     pass: password,
     token,
-    authenticator: credsFile ? credsAuthenticator(readFileSync(resolvePath(folder, credsFile))) : undefined,
+    authenticator: credsFile ? credsAuthenticator(readCreds(resolvePath(folder, credsFile))) : undefined,
     tls: tls ? Object.fromEntries(files.map(([key, path]) => [key, resolvePath(folder, path)])) : undefined,
     // Each connection starts afresh in `#serve`, so that nothing rests on what a restarted broker remembers of us.
     reconnect: false,

@@ -5,6 +5,8 @@ import { fileURLToPath } from "node:url";
 import type { SandboxRuntimeConfig } from "@anthropic-ai/sandbox-runtime";
 import type { SandboxPlan } from "../../core/runtime.ts";
 
+type FileRules = SandboxRuntimeConfig["filesystem"];
+
 /** The built program's folder. */
 export const PROGRAM_FOLDER = dirname(fileURLToPath(import.meta.url));
 
@@ -53,7 +55,7 @@ function protectedPaths(workspace: string, gitFolder: string): string[] {
 export function fileRules(
   plan: SandboxPlan,
   place: { workspace: string; alsoWritable: string[]; handed: string[]; program: string; path: string },
-): SandboxRuntimeConfig["filesystem"] {
+): FileRules {
   const workspace = realpathSync(place.workspace);
   const gitFolder = join(realpathSync(plan.repository), ".git");
   // A worktree keeps its commits in the repository that it came from.
@@ -65,17 +67,31 @@ export function fileRules(
   const isTrusted = (path: string) => !own.some((folder) => contains(folder, path));
   const path = place.path.split(delimiter).filter(isTrusted).join(delimiter);
   const programs = real([place.program].filter(isTrusted));
-  return {
+  const allowWrite = [workspace, ...real([plan.stateFolder, plan.cacheFolder, ...place.alsoWritable])];
+  if (isWorktree) allowWrite.push(gitFolder);
+  const rules = {
     denyRead: hidden,
     allowRead: [
       ...programFolders(programs, path).filter(opensNothingHidden),
       ...real([...plan.readable.filter(isTrusted), ...place.handed]),
     ],
-    allowWrite: [
-      workspace,
-      ...real([plan.stateFolder, plan.cacheFolder, ...place.alsoWritable]),
-      ...(isWorktree ? [gitFolder] : []),
-    ],
+    allowWrite,
     denyWrite: protectedPaths(workspace, gitFolder),
+  };
+  return process.platform === "darwin" ? forSeatbelt(rules) : rules;
+}
+
+/** On Linux the rules become mounts. On macOS they are only rules, so what a mount implies has to be said. */
+function forSeatbelt(
+  rules: Required<Pick<FileRules, "denyRead" | "allowRead" | "allowWrite" | "denyWrite">>,
+): FileRules {
+  const { denyRead, allowRead, allowWrite, denyWrite } = rules;
+  const hiddenWithin = denyRead.filter((path) => allowWrite.some((folder) => contains(folder, path)));
+  // The library keeps each folder above a denied path from being moved, or replaced by a link.
+  const pins = allowWrite.map((folder) => join(folder, ".trunkline-pin"));
+  return {
+    ...rules,
+    allowRead: [...allowRead, ...allowWrite],
+    denyWrite: [...denyWrite, ...hiddenWithin, ...pins, LIBRARY_TEMP, join("/private", LIBRARY_TEMP)],
   };
 }

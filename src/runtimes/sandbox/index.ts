@@ -16,8 +16,11 @@ import { lendSignIn } from "./sign-in.ts";
 
 const TRIAL_TIMEOUT_MS = 30_000;
 const LENT_FOLDER = "lent";
-const NO_NAMESPACES =
-  "bubblewrap could not start, usually because this system or container forbids unprivileged user namespaces";
+/** The systems that have a sandbox, and why it usually fails to start on each. */
+const START_FAILURES: Record<string, string> = {
+  linux: "bubblewrap could not start, usually because this system or container forbids unprivileged user namespaces",
+  darwin: "sandbox-exec could not start, usually because the gateway is itself in a sandbox",
+};
 
 interface Place {
   workspace: string;
@@ -76,7 +79,7 @@ export class Sandboxes {
   }
 
   #prepare({ plan, workspace }: Cell): void {
-    if (process.platform !== "linux") throw new Error("it needs Linux");
+    if (!START_FAILURES[process.platform]) throw new Error("it needs Linux or macOS");
     if (contains(realpathSync(workspace), realpathSync(homedir()))) {
       throw new Error("the workspace holds your whole home folder, so give the agent a narrower one");
     }
@@ -95,7 +98,7 @@ export class Sandboxes {
   async #prove(supervisor: Supervisor, { workspace, env }: Place): Promise<void> {
     const trial = { command: "true", cwd: workspace, env, timeoutMs: TRIAL_TIMEOUT_MS, maxOutputChars: 2000 };
     const { exitCode, output } = await runShell(supervisor, trial);
-    if (exitCode !== 0) throw new Error(NO_NAMESPACES, { cause: new Error(output) });
+    if (exitCode !== 0) throw new Error(START_FAILURES[process.platform], { cause: new Error(output) });
     this.#proven = true;
   }
 

@@ -1,5 +1,5 @@
 // Decides what an agent's sandbox holds. It runs for every turn, so it loads nothing of the sandbox itself.
-import { existsSync, readdirSync, rmSync, statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { type Agent, type Config, resolvePath } from "../../config/config.ts";
@@ -31,12 +31,4 @@ export function planSandbox(config: Config, home: Home, agentId: string, occupan
     attachmentFolder: occupant?.attachmentFolder,
     hosts,
   };
-}
-
-/** A conversation that comes back later is briefed from its transcript. */
-export function pruneSandboxes({ sandboxes }: Home, beforeMs: number): void {
-  for (const name of existsSync(sandboxes) ? readdirSync(sandboxes) : []) {
-    const folder = join(sandboxes, name);
-    if (statSync(folder).mtimeMs < beforeMs) rmSync(folder, { recursive: true, force: true });
-  }
 }

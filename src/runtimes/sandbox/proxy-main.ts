@@ -22,7 +22,8 @@ export interface WrapReply {
 
 const PACKAGES = { bwrap: "bubblewrap", socat: "socat", rg: "ripgrep" };
 
-async function initialize(hosts: string[]): Promise<void> {
+/** macOS has all that it needs built in. */
+function linuxPrograms() {
   const missing = Object.entries(PACKAGES).flatMap(([program, name]) => (findProgram(program) ? [] : name));
   if (missing.length > 0) throw new Error(`install ${missing.join(" and ")}`);
   // Without this filter the library carries on, and leaves Unix sockets such as Docker's within reach.
@@ -34,12 +35,14 @@ async function initialize(hosts: string[]): Promise<void> {
   const relay = `for word; do [[ $word = TCP* ]] && word+=,nodelay; words+=("$word"); done`;
   const script = `#!/usr/bin/env -S bash --norc\n${relay}\nexec ${quote(String(findProgram("socat")))} "\${words[@]}"\n`;
   writeFileSync(socatPath, script, { mode: 0o700 });
+  return { seccomp: { applyPath }, bwrapPath: findProgram("bwrap"), socatPath };
+}
+
+async function initialize(hosts: string[]): Promise<void> {
   await SandboxManager.initialize({
     network: { allowedDomains: hosts, deniedDomains: [] },
     filesystem: { denyRead: [], allowWrite: [], denyWrite: [] },
-    seccomp: { applyPath },
-    bwrapPath: findProgram("bwrap"),
-    socatPath,
+    ...(process.platform === "linux" && linuxPrograms()),
   });
 }
 

@@ -36,18 +36,28 @@ interface Start {
   lentFolder: string;
 }
 
+/** The sandbox has a `/tmp` and a loopback of its own. */
+function onLinux(ports: number[]): string[] {
+  return [
+    "export TMPDIR=/tmp NO_PROXY=localhost,127.0.0.1,::1",
+    `login=\${HTTP_PROXY#http://}; login=\${login%@*}; login=$(printf %b "\${login//%/\\\\x}")`,
+    ...ports.map(relay),
+    ...[PROXY_PORT, ...ports].map(awaitListener),
+  ];
+}
+
+/** Both are the machine's own. Of loopback only the proxy's port is open, so the proxy must carry the rest. */
+const ON_MACOS = ['export TMPDIR="$HOME/tmp" NO_PROXY=', 'mkdir -p "$TMPDIR"'];
+
 export function startScript(plan: SandboxPlan, { words, paths, ports, lentFolder }: Start): string {
   return [
     ...[...paths, plan.stateFolder, plan.cacheFolder, ...plan.readable].flatMap(relink),
     // Not before now: the shells that lead here would read a start-up file that the agent wrote.
     `export HOME=${quote(plan.stateFolder)} XDG_CACHE_HOME=${quote(plan.cacheFolder)}`,
-    "export TMPDIR=/tmp CLAUDE_CODE_TMPDIR=/tmp NODE_USE_ENV_PROXY=1",
-    "export NO_PROXY=localhost,127.0.0.1,::1 no_proxy=localhost,127.0.0.1,::1",
+    ...(process.platform === "darwin" ? ON_MACOS : onLinux(ports)),
+    'export CLAUDE_CODE_TMPDIR="$TMPDIR" no_proxy="$NO_PROXY" NODE_USE_ENV_PROXY=1',
     `unset SSH_AUTH_SOCK XDG_RUNTIME_DIR ${Object.keys(MOVED_FOLDERS).join(" ")}`,
-    `cp -RT ${quote(lentFolder)} "$HOME"`,
-    `login=\${HTTP_PROXY#http://}; login=\${login%@*}; login=$(printf %b "\${login//%/\\\\x}")`,
-    ...ports.map(relay),
-    ...[PROXY_PORT, ...ports].map(awaitListener),
+    `cp -R ${quote(lentFolder)}/. "$HOME"`,
     `exec ${words.map(quote).join(" ")}`,
   ].join("\n");
 }

@@ -1,5 +1,5 @@
 import { existsSync, readdirSync } from "node:fs";
-import { appendFile, mkdir, readdir, rm, stat, writeFile } from "node:fs/promises";
+import { appendFile, mkdir, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 
 const inJson = (text: string) => JSON.stringify(text).slice(1, -1);
@@ -41,12 +41,5 @@ export class Copies {
       forAgent: <Value>(value: Value) => replaceIn(value, outward),
       forGateway: <Value>(value: Value) => replaceIn(value, inward),
     };
-  }
-
-  async prune(beforeMs: number): Promise<void> {
-    for (const name of await readdir(this.#root).catch(() => [])) {
-      const folder = join(this.#root, name);
-      if ((await stat(folder)).mtimeMs < beforeMs) await rm(folder, { recursive: true });
-    }
   }
 }

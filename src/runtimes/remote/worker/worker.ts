@@ -11,7 +11,7 @@ import { VERSION } from "../../../core/version.ts";
 import { type Recipe, WarmPool } from "../../pool.ts";
 import type { Supervisor } from "../../process/supervisor.ts";
 import { RuntimeRegistry } from "../../registry.ts";
-import { pruneSandboxes } from "../../sandbox/plan.ts";
+import { pruneFolders } from "../../sandbox/prune.ts";
 import { MAIL_LIFE_MS } from "../broker.ts";
 import { holderOf, type LineAddress, Member } from "../member.ts";
 import type { GatewayMethods, Opening, ProbedAgent, WorkerFacts, WorkerMethods } from "../protocol.ts";
@@ -87,8 +87,7 @@ export class Worker {
     }, SWEEP_MS).unref();
     setInterval(() => {
       const beforeMs = Date.now() - config.current.limits.activityDays * DAY_MS;
-      pruneSandboxes(home, beforeMs);
-      void this.#copies.prune(beforeMs);
+      for (const parent of [home.sandboxes, home.attachments]) void pruneFolders(parent, beforeMs);
     }, DAY_MS / 24).unref();
   }
 
