@@ -16,7 +16,10 @@ const unitMs = (word = "") => UNITS.find(([, spelling]) => spelling.test(word))?
 
 /** Milliseconds for `90m`, `an hour and 30 minutes` or just `hour`. Undefined unless every word is understood. */
 export function parseDuration(text: string): number | undefined {
-  const spaced = text.replace(/\bhalf an?\b/, "half").replace(/(?<=\d)(?=[a-z])|(?<=[a-z])(?=\d)/g, " ");
+  const spaced = text
+    .replace(/\bhalf an?\b/, "half")
+    .replace(/([a-z]+) and a half$/, "$1 half $1")
+    .replace(/(?<=\d)(?=[a-z])|(?<=[a-z])(?=\d)/g, " ");
   const words = spaced.split(/[\s,]+/).filter((word) => word && word !== "and");
   if (words.length < 2) return unitMs(words[0]);
   let totalMs = 0;

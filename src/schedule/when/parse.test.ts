@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { addDays, localDay, localTime } from "../../core/calendar.ts";
 import { UserError } from "../../core/errors.ts";
 import { planDue } from "./catch-up.ts";
 import { parseSchedule } from "./parse.ts";
@@ -23,6 +24,8 @@ describe("schedules as people type them", () => {
     ["in 30 seconds", ["03-27T12:00:30"]],
     ["In an hour and 30 minutes.", ["03-27T13:30"]],
     ["in half an hour", ["03-27T12:30"]],
+    ["in an hour and a half", ["03-27T13:30"]],
+    ["“in 2 hours”", ["03-27T14:00"]],
     ["10m from now", ["03-27T12:10"]],
     ["tomorrow at 9am", ["03-28T08:00"]],
     ["at 8:15", ["03-28T07:15"]],
@@ -42,6 +45,9 @@ describe("schedules as people type them", () => {
     ["daily at 9 and 5:30 p.m.", ["03-27T16:30", "03-28T08:00"]],
     ["at 7 every evening", ["03-27T18:00", "03-28T18:00"]],
     ["every night at midnight", ["03-27T23:00", "03-28T23:00"]],
+    ["every night at 12:30", ["03-27T23:30", "03-28T23:30"]],
+    ["every night at 11 and 1", ["03-27T22:00", "03-28T00:00"]],
+    ["Tuesday April 2 at 9am", ["04-02T07:00"]],
     ["Mondays at 8:30", ["04-01T06:30", "04-08T06:30"]],
     ["every Tue and Thu at noon", ["03-28T11:00", "04-02T10:00"]],
     ["weekdays at 9", ["03-28T08:00", "03-29T08:00", "04-01T07:00"]],
@@ -70,6 +76,10 @@ describe("schedules as people type them", () => {
     ["every 0 seconds", /shorter than a second/],
     ["61 * * * *", /cron expression is wrong/],
     ["0 0 30 2 *", /never occurs/],
+    ["daily at 5 and 7pm", /am or pm/],
+    ["daily at 9am and 5", /am or pm/],
+    ["Monday April 2 at 9am", /not fall on that weekday/],
+    ["last Friday at 9am", /still to come/],
     ["whenever", /"whenever" was not understood/],
   ])("refuses %s", async (text, reason) => {
     await expect(parseSchedule(text, Date.parse(NOW), BERLIN)).rejects.toThrow(reason);
@@ -97,6 +107,41 @@ describe("daylight saving", () => {
     expect(await nextRuns("30 2 * * *", 2, "2030-03-30T12:00Z")).toEqual(["03-31T01:00", "04-01T00:30"]);
     expect(await nextRuns("30 2 * * *", 2, "2030-10-26T12:00Z")).toEqual(["10-27T00:30", "10-28T01:30"]);
     expect(await nextRuns("30 2 * * *", 1, "2030-10-27T01:10Z")).toEqual(["10-28T01:30"]);
+  });
+
+  test("a one-off time follows the same rules, and a delay is elapsed time", async () => {
+    expect(await nextRuns("tomorrow at 2:30", 1, "2030-03-30T12:00Z")).toEqual(["03-31T01:00"]);
+    expect(await nextRuns("tomorrow at 2:30", 1, "2030-10-26T12:00Z")).toEqual(["10-27T00:30"]);
+    expect(await nextRuns("8 hours later", 1, "2030-03-30T20:00Z")).toEqual(["03-31T04:00"]);
+  });
+
+  // Changes at midnight, by half an hour, and in the other hemisphere.
+  const changes = fc.constantFrom(
+    [BERLIN, "2030-03-31"],
+    [BERLIN, "2030-10-27"],
+    ["America/New_York", "2030-11-03"],
+    ["America/Santiago", "2030-04-07"],
+    ["America/Santiago", "2030-09-08"],
+    ["Australia/Lord_Howe", "2030-04-07"],
+    ["Australia/Lord_Howe", "2030-10-06"],
+    ["Asia/Kathmandu", "2030-01-01"],
+  );
+
+  test("in any zone a daily job runs once a day around a change, when a one-off at that time would", async () => {
+    const hours = fc.constantFrom(0, 1, 2, 3, 9, 23);
+    const property = fc.asyncProperty(changes, hours, fc.nat(59), async ([zone, day], hour, minute) => {
+      const time = [hour, minute].map((part) => String(part).padStart(2, "0")).join(":");
+      const fromMs = Date.parse(addDays(day, -4));
+      const { timing } = await parseSchedule(`every day at ${time}`, fromMs, zone);
+      const runs = occurrences(timing, fromMs, zone);
+      const times = Array.from({ length: 7 }, () => runs.next().value);
+      const days = times.map((atMs) => localDay(atMs, zone));
+      expect(days).toEqual(days.map((_, index) => addDays(days[0], index)));
+      expect(times.filter((atMs) => !localTime(atMs, zone).endsWith(time)).length).toBeLessThanOrEqual(1);
+      const once = await parseSchedule(`${day} ${time}`, fromMs, zone);
+      expect(once.timing.atMs).toBe(times[days.indexOf(day)]);
+    });
+    await fc.assert(property, { seed: 7, numRuns: 60 });
   });
 });
 

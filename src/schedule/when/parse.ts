@@ -44,7 +44,7 @@ async function readTiming(typed: string, nowMs: number, timezone: string | undef
   }
   const everyMs = checkedDuration(/^(?:every|each) (.+)$/.exec(text)?.[1]);
   if (everyMs) return { kind: "every", everyMs, sinceMs: nowMs };
-  const delayMs = checkedDuration(/^(?:in|after) (.+)$/.exec(text)?.[1] ?? /^(.+) from now$/.exec(text)?.[1]);
+  const delayMs = checkedDuration(/^(?:in|after) (\S+ .+|\d.+)$/.exec(text)?.[1] ?? /^(.+) from now$/.exec(text)?.[1]);
   if (delayMs) return { kind: "once", atMs: nowMs + delayMs };
   const expressions = parseRecurring(text);
   if (expressions) return { kind: "cron", expressions };
@@ -64,7 +64,7 @@ async function describe(timing: Timing, timezone: string | undefined): Promise<s
 
 /** Understands all of the text or refuses it, saying what it could not read: a half-understood schedule runs at the wrong time. */
 export async function parseSchedule(text: string, nowMs: number, timezone: string | undefined): Promise<Understood> {
-  const typed = oneLine(text).replace(/^[`"']+|[`"']+$/g, "");
+  const typed = oneLine(text).replace(/^[`"'“‘]+|[`"'”’]+$/g, "");
   let timing: Timing;
   try {
     timing = await readTiming(typed, nowMs, timezone);

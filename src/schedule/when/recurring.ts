@@ -15,13 +15,33 @@ function refuse(what: string): never {
   throw new UserError("invalid", what);
 }
 
-function parseClock(text: string, isLateInDay: boolean): { hour: number; minute: number } {
+interface Clock {
+  hour: number;
+  minute: number;
+  /** Written with neither am nor pm, so it could be either. */
+  isBare: boolean;
+}
+
+/** A bare hour takes its half of the day from words around it. "Every night at 2" is in the small hours. */
+function bareHour(hour: number, sentence: string): number {
+  if (hour === 12) return /\b(night|evening)/.test(sentence) ? 0 : 12;
+  const isLate = /\b(afternoon|evening)/.test(sentence) || (/\bnight/.test(sentence) && hour >= 6);
+  return isLate && hour >= 1 && hour < 12 ? hour + 12 : hour;
+}
+
+function parseClock(text: string, sentence: string): Clock {
   const plain = text.replace("noon", "12pm").replace("midnight", "12am");
-  const [, hourText, minuteText = "0", half] = /(\d+)(?:[:.](\d\d))? ?(am|pm)?/.exec(plain) ?? [];
-  const [hour, minute] = [Number(hourText), Number(minuteText)];
-  if (minute > 59 || hour > (half ? 12 : 23)) refuse(`"${text.trim()}" is not a time of day.`);
-  if (half) return { hour: (hour % 12) + (half === "pm" ? 12 : 0), minute };
-  return { hour: isLateInDay && hour >= 1 && hour < 12 ? hour + 12 : hour, minute };
+  const [, hourText = "", minuteText = "0", half] = /(\d+)(?:[:.](\d\d))? ?(am|pm)?/.exec(plain) ?? [];
+  const [typedHour, minute] = [Number(hourText), Number(minuteText)];
+  if (minute > 59 || typedHour > (half ? 12 : 23)) refuse(`"${text.trim()}" is not a time of day.`);
+  if (half) return { hour: (typedHour % 12) + (half === "pm" ? 12 : 0), minute, isBare: false };
+  const hour = bareHour(typedHour, sentence);
+  return { hour, minute, isBare: hour < 12 && !hourText.startsWith("0") };
+}
+
+/** "9 and 5pm" can only mean the morning. In "5 and 7pm" or "9am and 5" the afternoon would be in order too. */
+function hasDoubtfulHour(clocks: Clock[]): boolean {
+  return clocks.some(({ hour, isBare }, index) => isBare && hour + 12 <= (clocks[index + 1]?.hour ?? 24));
 }
 
 function dayNumber(word: string): number {
@@ -67,10 +87,7 @@ export function parseRecurring(text: string): string[] | undefined {
   const found = TIMES.exec(text);
   const date = dateFields(found ? text.replace(found[0], " ") : text);
   if (!found?.[1]) refuse('Add a time of day, such as "at 9:00".');
-  const clocks = found[1].split(LIST_SEPARATOR).map((time) => {
-    // "Every night at 2" is in the small hours, and "at 10" is not.
-    const isLateNight = /\bnight/.test(text) && /^([6-9]|1[01])\b/.test(time);
-    return parseClock(time, isLateNight || /\b(afternoon|evening)/.test(text));
-  });
+  const clocks = found[1].split(LIST_SEPARATOR).map((time) => parseClock(time, text));
+  if (/[ap]m/.test(found[1]) && hasDoubtfulHour(clocks)) refuse("Add am or pm to each time.");
   return clocks.map(({ hour, minute }) => `${minute} ${hour} ${date}`);
 }
