@@ -1,6 +1,8 @@
 import { dump, FAILSAFE_SCHEMA, load } from "js-yaml";
+import { UserError } from "./errors.ts";
 
 const FRONT_MATTER = /^\s*---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|$)/s;
+const UNCLOSED = /^\s*---[ \t]*\n\s*[\w-]+ *:/;
 const MAX_FRONT_MATTER_CHARS = 20_000;
 
 export type Fields = Record<string, string | string[] | undefined>;
@@ -25,7 +27,9 @@ function readFields(yaml: string): Fields | undefined {
       if (Array.isArray(field)) return [key.toLowerCase(), field.filter(isText)];
       return [key.toLowerCase(), isText(field) ? field : undefined];
     });
-    return Object.fromEntries(entries);
+    // A few aliases can stand for many megabytes.
+    const chars = entries.flat(2).reduce((sum, text) => sum + (text?.length ?? 0), 0);
+    return chars > MAX_FRONT_MATTER_CHARS ? undefined : Object.fromEntries(entries);
   } catch {
     return undefined;
   }
@@ -34,13 +38,18 @@ function readFields(yaml: string): Fields | undefined {
 export function parseMarkdown(source: string): Markdown {
   const text = source.replace(/\r\n?/g, "\n");
   const [whole = "", yaml = ""] = FRONT_MATTER.exec(text) ?? [];
+  if (!whole && UNCLOSED.test(text)) return { fields: {}, body: text.trim(), isBroken: true };
   const fields = yaml.trim() ? readFields(yaml) : {};
   return { fields: fields ?? {}, body: (fields ? text.slice(whole.length) : text).trim(), isBroken: !fields };
 }
 
 export function formatMarkdown(fields: Fields, body: string): string {
   const filled = Object.entries(fields).filter(([, value]) => value?.length);
-  return `---\n${dump(Object.fromEntries(filled), { lineWidth: -1 })}---\n\n${body.trim()}\n`;
+  const yaml = dump(Object.fromEntries(filled), { lineWidth: -1 });
+  if (yaml.length > MAX_FRONT_MATTER_CHARS) {
+    throw new UserError("too_large", "The title, tags and other fields can have at most 20,000 characters in all.");
+  }
+  return `---\n${yaml}---\n\n${body.trim()}\n`;
 }
 
 export function textField(fields: Fields, name: string): string {
