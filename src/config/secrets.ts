@@ -1,3 +1,5 @@
+import { escapeMarkdown } from "../core/markdown.ts";
+
 /** Names of config keys and variables whose values are secrets. `MAX_TOKENS` and `TOKEN_FILE` are not among them. */
 export const SECRET_NAME =
   /^(?!.*(max.*tokens|tokenizer|_(file|path|dir)$)).*(token|secret|key$|passw|authorization|credential)/i;
@@ -17,11 +19,11 @@ function isWorthHiding(value: string): boolean {
   return value.length >= MIN_SECRET_LENGTH && !words.every((word) => PLACEHOLDER_WORDS.has(word));
 }
 
-/** A secret also travels inside JSON and addresses, and without its header's scheme. */
+/** A secret also travels inside JSON, addresses and Markdown, and without its header's scheme. */
 function spellingsOf(secret: string): string[] {
   const bare = secret.trim().replace(/^(Bearer|Basic|Token) +/i, "");
   if (!isWorthHiding(bare)) return [];
-  return [bare, JSON.stringify(bare).slice(1, -1), encodeURIComponent(bare.toWellFormed())];
+  return [bare, JSON.stringify(bare).slice(1, -1), encodeURIComponent(bare.toWellFormed()), escapeMarkdown(bare)];
 }
 
 /** Hides known secret values in any text. It never forgets one, so a secret that was replaced stays hidden. */

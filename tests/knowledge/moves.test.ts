@@ -45,11 +45,13 @@ test("a worktree has the agent's untracked persona and skills", async () => {
 });
 
 test("saving a file that was read with a secret hidden keeps the secret", async () => {
-  const providers = { other: { baseUrl: "http://127.0.0.1:9/v1", apiKey: "dummy-key-4471" } };
+  const providers = { other: { baseUrl: "http://127.0.0.1:9/v1", apiKey: "dummy_key_4471" } };
   const gateway = await startGateway({ providers });
-  putFiles(gateway.workspace(), { "memory.md": "- The key is dummy-key-4471\n" });
+  putFiles(gateway.workspace(), { "memory.md": "- The key is dummy_key_4471\n" });
   const { content, version } = (await gateway.request("GET", "/api/v1/memory")).body;
   expect(content).toBe("- The key is [hidden]\n");
+  await gateway.execute("hi");
+  expect((await gateway.execute("/context memory.md")).response).toContain("The key is [hidden]");
   await gateway.request("PUT", "/api/v1/memory", { content: `${content}- More\n`, version });
-  expect(readFileSync(join(gateway.workspace(), "memory.md"), "utf8")).toBe("- The key is dummy-key-4471\n- More\n");
+  expect(readFileSync(join(gateway.workspace(), "memory.md"), "utf8")).toBe("- The key is dummy_key_4471\n- More\n");
 });
