@@ -1,4 +1,4 @@
-import { agentFor } from "../access/users.ts";
+import { agentFor, requireAgentAccess } from "../access/users.ts";
 import { type ConfigSource, requireAgent } from "../config/config.ts";
 import type { PromptBuilder } from "../context/prompt.ts";
 import type { Command } from "../core/command.ts";
@@ -23,9 +23,12 @@ export function knowledgeCommands({ config, prompts, knowledge }: Parts): Comman
       usage: "[layer]",
       summary: "Show what the last turn was given",
       repeatable: true,
-      run({ session, args }) {
-        const given = prompts.lastGiven(session.id);
-        if (!given) return "No recent turn here has been given anything. Send a message first.";
+      run({ session, sender, args }) {
+        const last = prompts.lastGiven(session.id);
+        if (!last) return "No recent turn here has been given anything. Send a message first.";
+        const { agent, given } = last;
+        // In a group that turn may have been another's, with the memory of an agent that this sender may not use.
+        requireAgentAccess(sender, agent);
         if (args) {
           const part = given.find(({ name }) => name.toLowerCase() === args.toLowerCase());
           if (!part) throw new UserError("not_found", "There is no such layer. /context lists them.");

@@ -3,7 +3,6 @@ import { expect, it } from "vitest";
 import { contextSchema } from "../config/schema/knowledge.ts";
 import { estimateTokens } from "../core/text.ts";
 import { cutCleanly, fitLayers } from "./budget.ts";
-import { withoutSchedule } from "./sections.ts";
 
 it("cuts at the coarsest boundary that keeps half of what fits", () => {
   expect(cutCleanly("One is here. Two is there. Three is not.", 32)).toBe("One is here. Two is there. …");
@@ -32,9 +31,4 @@ it("keeps every budget, whole characters and closed data tags", () => {
       expect([one.isWellFormed(), one.split("</data>").at(1)]).toEqual([true, ""]);
   };
   fc.assert(fc.property(text, text, fc.nat(200), holds), { seed: 1 });
-});
-
-it("drops the scheduler's sections, and takes no heading from a code block", () => {
-  const markdown = "# Rules\n## HOOKS\n```\n# comment\n```\n### startup\nhi\n## Git hooks\n```\n## Hooks\n```";
-  expect(withoutSchedule(markdown)).toBe("# Rules\n## Git hooks\n```\n## Hooks\n```");
 });

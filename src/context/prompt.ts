@@ -1,11 +1,11 @@
+import { isDeepStrictEqual } from "node:util";
 import { type Agent, type ConfigSource, requireAgent } from "../config/config.ts";
 import type { Turn } from "../core/turn.ts";
-import { versionOf } from "../knowledge/documents.ts";
 import { audiencesFor, type Knowledge } from "../knowledge/index.ts";
 import type { Store } from "../store/store.ts";
 import { fitLayers, type Given } from "./budget.ts";
 import { filesOf, layersOf, peersOf } from "./layers.ts";
-import { type Section, Sections } from "./sections.ts";
+import { memorySections, type Section, sectionOf, stableSections } from "./sections.ts";
 import { Told, type Versions } from "./told.ts";
 
 const MAX_NOTES = 3;
@@ -32,18 +32,23 @@ interface Listener {
 
 interface Assembly {
   turnId: string;
+  agent: string;
   key: string;
   /** Turns since the runtime's session began. */
   count: number;
+  /** What the store has, unless the runtime's session is new. */
+  stored?: Versions;
   before: Versions;
   after: Versions;
   given: Given[];
 }
 
-const versionOfSection = ({ text }: Given) => (text ? versionOf(text) : undefined);
+function versionsOf(sections: Section[]): Versions {
+  return Object.fromEntries(sections.flatMap(({ name, version }) => (version ? [[name, version]] : [])));
+}
 
-function versionsOf(sections: Given[]): Versions {
-  return Object.fromEntries(sections.flatMap(({ name, text }) => (text ? [[name, versionOf(text)]] : [])));
+function onlyOf(versions: Versions, sections: Section[]): Versions {
+  return Object.fromEntries(Object.entries(versions).filter(([name]) => sections.some((one) => one.name === name)));
 }
 
 function keep<Value>(map: Map<string, Value>, key: string, value: Value, max: number): void {
@@ -54,11 +59,10 @@ function keep<Value>(map: Map<string, Value>, key: string, value: Value, max: nu
 }
 
 /** A section as it rides with a message: nothing, if the runtime has it already. */
-function newsOf(section: Section, told: Versions): Given {
-  const { name, text, remark, readsItself } = section;
-  if (told[name] === versionOfSection(section)) {
-    const known = readsItself ? "read by the runtime itself" : "already known";
-    return { name, text: "", remark: text ? known : remark };
+function newsOf({ name, text, version, remark, readsItself }: Section, told: Versions): Given {
+  if (told[name] === version) {
+    const known = text && (readsItself ? "read by the runtime itself" : "already known");
+    return { name, text: "", remark: [known, remark].filter(Boolean).join(", ") };
   }
   if (!text) return { name, text: `[${name} is now empty: disregard what it said]`, remark };
   const heading = told[name] ? `[${name} has changed. This replaces it:]` : `[${name}:]`;
@@ -69,27 +73,29 @@ function newsOf(section: Section, told: Versions): Given {
 export class PromptBuilder {
   readonly #config: ConfigSource;
   readonly #knowledge: Knowledge;
-  readonly #sections: Sections;
   readonly #told: Told;
-  readonly #versionsByPrompt = new Map<string, Versions>();
+  /** Every turn asks for the stable prompt first, so its files need no second look. */
+  readonly #sectionsByPrompt = new Map<string, Section[]>();
   readonly #lastBySession = new Map<string, Assembly>();
 
   constructor({ config, store, knowledge }: { config: ConfigSource; store: Store; knowledge: Knowledge }) {
     this.#config = config;
     this.#knowledge = knowledge;
-    this.#sections = new Sections(knowledge);
     this.#told = new Told(store);
   }
 
   /** Byte-identical for every session of an agent, so that the provider's cache hits and one spare fits all. */
   stable(working: Agent, readsFiles: string[]): string {
     const agent = this.#config.current.agents.get(working.id) ?? working;
-    const sections = this.#sections.stable(agent, working.workspace, readsFiles).filter(({ text }) => text);
+    const sections = stableSections(this.#knowledge, agent, working.workspace, readsFiles);
     // A spare that has read an older file must not pass for a current one.
-    const textOf = ({ name, text, readsItself }: Section) =>
-      readsItself ? `[${name}, version ${versionOf(text)}]` : text;
-    const prompt = sections.map(textOf).join("\n\n");
-    keep(this.#versionsByPrompt, prompt, versionsOf(sections), MAX_KEPT_PROMPTS);
+    const textOf = ({ name, text, version, readsItself }: Section) =>
+      readsItself ? `[${name}, version ${version}]` : text;
+    const prompt = sections
+      .filter(({ text }) => text)
+      .map(textOf)
+      .join("\n\n");
+    keep(this.#sectionsByPrompt, prompt, sections, MAX_KEPT_PROMPTS);
     return prompt;
   }
 
@@ -97,22 +103,20 @@ export class PromptBuilder {
     const config = this.#config.current;
     const agent = requireAgent(config, turn.agent);
     const { key, isFresh, scopes } = listener;
-    const stable = this.#sections.stable(agent, listener.workspace, listener.readsFiles);
+    const launched = this.#sectionsByPrompt.get(listener.systemPrompt);
+    const stable = launched ?? stableSections(this.#knowledge, agent, listener.workspace, listener.readsFiles);
     const count = isFresh ? 1 : (this.#lastBySession.get(turn.sessionId)?.count ?? 0) + 1;
-    const before = isFresh
-      ? (this.#versionsByPrompt.get(listener.systemPrompt) ?? {})
-      : this.#told.get(turn.sessionId, key);
-    const isStable = ([name]: [string, string]) => stable.some((section) => section.name === name);
-    const told =
-      count % RETELL_AFTER_TURNS === 0 ? Object.fromEntries(Object.entries(before).filter(isStable)) : before;
+    const stored = isFresh ? undefined : this.#told.get(turn.sessionId, key);
+    const before = stored ?? versionsOf(launched ?? []);
+    const told = count % RETELL_AFTER_TURNS === 0 ? onlyOf(before, stable) : before;
 
-    const sections = [...stable, ...this.#sections.memories(agent, scopes)];
-    const peers = { name: "peers", text: peersOf(config, turn) };
+    const sections = [...stable, ...memorySections(this.#knowledge, agent, scopes)];
+    const peers = sectionOf("peers", peersOf(config, turn));
     const audiences = audiencesFor(scopes, [agent.id]);
     const notes = this.#knowledge.library
       .relevantTo(turn.text, { kinds: ["wiki", "brain", "memory"], audiences, limit: MAX_NOTES })
       .filter(({ id, version }) => told[NOTE + id] !== version);
-    const news = { peers: told.peers === versionOfSection(peers) ? "" : peers.text, notes };
+    const news = { peers: told.peers === peers.version ? "" : peers.text, notes };
     const layers = fitLayers(layersOf(config, agent, turn, news), config.context);
     const given = [
       ...sections.map((section) => newsOf(section, told)).filter(({ text, remark }) => text || remark),
@@ -126,9 +130,10 @@ export class PromptBuilder {
       ...Object.entries(told).filter(([name]) => name.startsWith(NOTE)),
       ...sentNotes.map(({ id, version }) => [NOTE + id, version]),
     ];
-    const after = { ...versionsOf([...sections, peers]), ...Object.fromEntries(toldNotes.slice(-MAX_TOLD_NOTES)) };
+    const sent = { ...versionsOf([...sections, peers]), ...Object.fromEntries(toldNotes.slice(-MAX_TOLD_NOTES)) };
     // The runtime began an unasked turn by itself, and is sent none of this.
-    const assembly = { turnId: turn.id, key, count, before, after: turn.origin.unasked ? before : after, given };
+    const after = turn.origin.unasked ? before : sent;
+    const assembly = { turnId: turn.id, agent: agent.id, key, count, stored, before, after, given };
     keep(this.#lastBySession, turn.sessionId, assembly, MAX_KEPT_TURNS);
     return given.flatMap(({ text }) => text || []).join("\n");
   }
@@ -136,10 +141,12 @@ export class PromptBuilder {
   /** Inside the commit that ends the turn. One that did not finish may not have reached the runtime. */
   settle({ id, sessionId, state }: Turn): void {
     const last = this.#lastBySession.get(sessionId);
-    if (last?.turnId === id) this.#told.save(sessionId, last.key, state === "done" ? last.after : last.before);
+    if (last?.turnId !== id) return;
+    const versions = state === "done" ? last.after : last.before;
+    if (!isDeepStrictEqual(versions, last.stored)) this.#told.save(sessionId, last.key, versions);
   }
 
-  lastGiven(sessionId: string): Given[] | undefined {
-    return this.#lastBySession.get(sessionId)?.given;
+  lastGiven(sessionId: string): Pick<Assembly, "agent" | "given"> | undefined {
+    return this.#lastBySession.get(sessionId);
   }
 }

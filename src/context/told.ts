@@ -29,12 +29,6 @@ export class Told {
   }
 
   save(sessionId: string, key: string, versions: Versions): void {
-    this.#store.run(
-      `INSERT INTO told VALUES (?, ?, ?)
-       ON CONFLICT DO UPDATE SET versions = excluded.versions WHERE versions != excluded.versions`,
-      sessionId,
-      key,
-      JSON.stringify(versions),
-    );
+    this.#store.run("INSERT OR REPLACE INTO told VALUES (?, ?, ?)", sessionId, key, JSON.stringify(versions));
   }
 }

@@ -16,6 +16,7 @@ import { createKnowledge } from "../knowledge/index.ts";
 import { WarmPool } from "../runtimes/pool.ts";
 import { Supervisor } from "../runtimes/process/supervisor.ts";
 import { RuntimeRegistry } from "../runtimes/registry.ts";
+import { createScheduler } from "../schedule/index.ts";
 import type { TurnExtension } from "../sessions/extension.ts";
 import { createPipeline } from "../sessions/index.ts";
 import type { Store } from "../store/store.ts";
@@ -69,6 +70,7 @@ export function createServices({ home, config, store, log, ownerToken }: Foundat
   return {
     ...pipeline,
     knowledge,
+    scheduler: createScheduler({ ...pipeline, supervisor, knowledge }),
     home,
     supervisor,
     listeners,

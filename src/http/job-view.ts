@@ -16,7 +16,7 @@ export const jobView = z.object({
   enabled: z.boolean(),
   status: z.enum(["active", "paused", "disabled", "finished"]),
   problem: z.string().optional(),
-  source: z.enum(["user", "config", "file"]).describe("Only a `user` job can be changed or deleted here."),
+  source: z.enum(["user", "config", "file", "gateway"]).describe("Only a `user` job can be changed or deleted here."),
   created_by: z.string().optional(),
   granted: z.array(z.string()).describe("Rules that an owner added after a refusal."),
   next_run: z.string().nullable(),

@@ -1,5 +1,5 @@
 // Markdown files that people and agents both edit.
-import { existsSync, mkdirSync, statSync } from "node:fs";
+import { mkdirSync, statSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { isWithin, realPath } from "../access/policy/paths.ts";
 import { Territory } from "../access/policy/territory.ts";
@@ -11,12 +11,31 @@ import { readPinnedText, withPinnedFolder } from "../core/pinned.ts";
 import { resolveSendable } from "../workspaces/sendable.ts";
 
 export const MAX_DOCUMENT_BYTES = 1_000_000;
-const MAX_CACHED = 2000;
+const MAX_CACHED_FILES = 5000;
+const MAX_CACHED_CHARS = 16_000_000;
 
 /** A file, and the folder that it must stay inside once links are followed. */
 export interface Place {
   root: string;
   file: string;
+}
+
+/** A file's text: empty if there is none, or if it has a problem. The same object for as long as the file is unchanged. */
+export interface Document {
+  text: string;
+  problem?: string;
+}
+
+const MISSING: Document = { text: "" };
+
+/** Does the work once for each version of a file, rather than once for each turn. */
+export function perDocument<Result>(work: (document: Document) => Result): (document: Document) => Result {
+  const results = new WeakMap<Document, Result>();
+  return (document) => {
+    const result = results.get(document) ?? work(document);
+    results.set(document, result);
+    return result;
+  };
 }
 
 export function versionOf(text: string): string {
@@ -37,7 +56,8 @@ export function placeOf(root: string, file: string): Place {
 export class Documents {
   readonly #home: string;
   readonly #sandboxedWorkspaces: () => string[];
-  readonly #cache = new Map<string, { stamp: string; text: string }>();
+  readonly #cache = new Map<string, { stamp: string; document: Document }>();
+  #cachedChars = 0;
 
   constructor(homeFolder: string, sandboxedWorkspaces: () => string[] = () => []) {
     this.#sandboxedWorkspaces = sandboxedWorkspaces;
@@ -45,18 +65,8 @@ export class Documents {
   }
 
   /** Empty if there is no such file. One that leads to a secret, or out of its root, throws a `UserError`. */
-  read({ root, file }: Place): string {
-    const path = join(root, file);
-    if (!existsSync(path)) return "";
-    const stamp = fileStamp(path);
-    const key = `${root}\0${file}`;
-    const cached = this.#cache.get(key);
-    if (cached?.stamp === stamp) return cached.text;
-
-    const text = this.readUncached({ root, file });
-    if (this.#cache.size >= MAX_CACHED) this.#cache.clear();
-    this.#cache.set(key, { stamp, text });
-    return text;
+  read(place: Place): string {
+    return this.#current(place).text;
   }
 
   readUncached(place: Place): string {
@@ -74,9 +84,9 @@ export class Documents {
   }
 
   /** For a prompt, which goes on without a file that cannot be read. */
-  tryRead(place: Place): { text: string; problem?: string } {
+  tryRead(place: Place): Document {
     try {
-      return { text: this.read(place) };
+      return this.#current(place);
     } catch (error) {
       return { text: "", problem: error instanceof UserError ? error.message : `${place.file} cannot be read.` };
     }
@@ -96,6 +106,24 @@ export class Documents {
     requireVersion(versionOf(this.read(place)), version);
     mkdirSync(dirname(real), { recursive: true });
     withPinnedFolder(dirname(real), (folder) => replaceFile(join(folder, basename(real)), text));
+  }
+
+  /** One `stat`, unless the file has changed. */
+  #current(place: Place): Document {
+    const stamp = fileStamp(join(place.root, place.file));
+    if (!stamp) return MISSING;
+    const key = `${place.root}\0${place.file}`;
+    const cached = this.#cache.get(key);
+    if (cached?.stamp === stamp) return cached.document;
+
+    const document = { text: this.readUncached(place) };
+    if (this.#cache.size >= MAX_CACHED_FILES || this.#cachedChars > MAX_CACHED_CHARS) {
+      this.#cache.clear();
+      this.#cachedChars = 0;
+    }
+    this.#cache.set(key, { stamp, document });
+    this.#cachedChars += document.text.length;
+    return document;
   }
 
   /** A sandboxed agent can make any folder in its workspace a link, so only the workspace itself can be a root. */

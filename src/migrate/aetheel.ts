@@ -7,8 +7,8 @@ import { readTextFile } from "../core/files.ts";
 import { namesIn, spellingIn } from "../core/folders.ts";
 import { formatMarkdown } from "../core/front-matter.ts";
 import { digest } from "../core/ids.ts";
+import { splitDeclarations } from "../knowledge/declarations.ts";
 import { folderOf } from "../knowledge/layout.ts";
-import { parseDeclarations } from "../schedule/workspace-files.ts";
 import { privateScope } from "../sessions/scope.ts";
 import type { NewMessage } from "../sessions/transcript.ts";
 import { claudeRules } from "./permissions.ts";
@@ -107,7 +107,7 @@ function addHistory(plan: Plan, folder: string, agent: string): void {
 
 /** They move to the config: in a workspace's file they would start at once, while Aetheel still runs them. */
 function addTimers(plan: Plan, agent: string, file: string, source: string): void {
-  for (const { kind, name, fields } of parseDeclarations(file, source)) {
+  for (const { kind, name, fields } of splitDeclarations(file, source).declarations) {
     const prompt = fields.instruction;
     const schedule = fields.cron ?? fields.interval?.replace(/^\d+$/, "$& seconds").replace(/^/, "every ");
     if (kind === "hook") plan.addActive("hooks", name, { event: name, agent, prompt }, true);

@@ -2,22 +2,31 @@ import { setImmediate as yieldToOthers } from "node:timers/promises";
 import type { Config } from "../config/config.ts";
 import { cronSchema } from "../config/schema/schedule.ts";
 import { messageOf } from "../core/errors.ts";
-import type { Pipeline } from "../sessions/index.ts";
-import type { Job, JobRecords, JobSpec } from "./job-records.ts";
+import type { Declaration } from "../knowledge/declarations.ts";
+import type { Knowledge } from "../knowledge/index.ts";
+import { isLifecycle } from "./hooks/lifecycle.ts";
+import { type Job, type JobSpec, newJob, withoutGrants } from "./job-records.ts";
+import type { BuiltInJob, JobParts } from "./job-runner.ts";
 import type { Jobs } from "./jobs.ts";
 import { parseSchedule, type Understood } from "./when/parse.ts";
 import { zoneOf } from "./when/zone.ts";
-import { type Declaration, declaringAgents, type WorkspaceFiles } from "./workspace-files.ts";
+import { readWorkspaceFiles, type WorkspaceFile } from "./workspace-files.ts";
 
 interface Declared extends Pick<Job, "id" | "source" | "spec" | "problem"> {
   enabled: boolean;
 }
 
-type Parts = Pick<Pipeline, "store" | "config" | "log"> & { jobRecords: JobRecords; jobs: Jobs; files: WorkspaceFiles };
+type Parts = JobParts & { jobs: Jobs; knowledge: Knowledge };
 
 /** Reading a schedule takes a millisecond or two, so thousands at once would hold up every turn. */
 const CHANGES_PER_COMMIT = 50;
 const NEVER: Understood = { timing: { kind: "once", atMs: 0 }, description: "Never" };
+
+function fromGateway(config: Config, { id, name, plan }: BuiltInJob): Declared {
+  const { enabled, schedule } = plan(config);
+  const spec = { name, task: name, schedule, agent: config.defaultAgent, heartbeat: true, notify: false };
+  return { id, source: "gateway", enabled, spec };
+}
 
 function fromConfig(config: Config): Declared[] {
   return Object.entries(config.crons).map(
@@ -49,7 +58,32 @@ function fromFile(config: Config, agent: string, { kind, name, fields }: Declara
   return { id, source: "file", enabled: true, spec, problem };
 }
 
-/** Keeps the jobs that the config and the workspaces declare in step with what they say now. */
+function byUniqueId(all: Declared[]): Map<string, Declared> {
+  const unique = new Map<string, Declared>();
+  for (const declared of all) {
+    let { id } = declared;
+    for (let suffix = 2; unique.has(id); suffix++) id = `${declared.id}-${suffix}`;
+    unique.set(id, { ...declared, id });
+  }
+  return unique;
+}
+
+function problemsOf({ agent, problem, declarations }: WorkspaceFile): string[] {
+  if (problem) return [`The jobs and hooks of ${agent} were not read. ${problem}`];
+  return declarations
+    .filter(({ kind, name }) => kind === "hook" && !isLifecycle(name.toLowerCase()))
+    .map(({ name }) => `The hook "${name}" of ${agent} cannot run. Name it startup or shutdown.`);
+}
+
+async function understand({ spec, problem }: Declared): Promise<{ understood: Understood; problem?: string }> {
+  try {
+    return { understood: problem ? NEVER : await parseSchedule(spec.schedule, Date.now(), spec.timezone), problem };
+  } catch (error) {
+    return { understood: NEVER, problem: messageOf(error) };
+  }
+}
+
+/** Keeps the jobs that the gateway, the config and the workspaces declare in step with what they say now. */
 export class DeclaredJobs {
   /** One sentence for each declaration that cannot run. */
   problems: string[] = [];
@@ -71,26 +105,39 @@ export class DeclaredJobs {
   }
 
   async #sync(): Promise<void> {
-    const { store, jobRecords, jobs, files, log } = this.#parts;
+    const { jobRecords, knowledge, log } = this.#parts;
     const config = this.#parts.config.current;
-    const agents = declaringAgents(config);
-    const found = agents.map(({ workspace }) => files.read(workspace));
-    const sources = [config, ...found];
-    if (sources.every((source, index) => source === this.#seen[index])) return;
+    const files = readWorkspaceFiles(config, knowledge.documents);
+    const sources = [config, ...files.map(({ declarations, problem }) => problem ?? declarations)];
+    if (sources.length === this.#seen.length && sources.every((source, index) => source === this.#seen[index])) return;
+    await this.#apply(config, files);
+    this.#seen = sources;
 
-    const inFiles = agents.flatMap(({ id }, index) => {
-      return (found[index] ?? []).filter(({ kind }) => kind !== "hook").map((one) => fromFile(config, id, one));
-    });
+    const broken = jobRecords.declared().filter(({ state, problem }) => state === "disabled" && problem);
+    const problems = [
+      ...broken.map(({ id, problem }) => `The job ${id} cannot run. ${problem}`),
+      ...files.flatMap(problemsOf),
+    ];
+    for (const problem of problems.filter((one) => !this.problems.includes(one))) log.error(problem);
+    this.problems = problems;
+  }
+
+  async #apply(config: Config, files: WorkspaceFile[]): Promise<void> {
+    const { store, jobRecords, jobs, builtIn } = this.#parts;
+    const wanted = byUniqueId([
+      ...builtIn.map((job) => fromGateway(config, job)),
+      ...fromConfig(config),
+      ...files.flatMap(({ agent, declarations }) =>
+        declarations.filter(({ kind }) => kind !== "hook").map((one) => fromFile(config, agent, one)),
+      ),
+    ]);
+    // As with the config, a file that cannot be read leaves in force what it last said.
+    const isUnread = ({ source, spec }: Job) =>
+      source === "file" && files.some(({ agent, problem }) => problem && agent === spec.agent);
     const stored = new Map(jobRecords.declared().map((job) => [job.id, job]));
-    const wanted = new Map<string, Declared>();
-    for (const declared of [...fromConfig(config), ...inFiles]) {
-      let { id } = declared;
-      for (let suffix = 2; wanted.has(id); suffix++) id = `${declared.id}-${suffix}`;
-      wanted.set(id, { ...declared, id });
-    }
-    const changes: (() => unknown)[] = [...stored.keys()]
-      .filter((id) => !wanted.has(id))
-      .map((id) => () => jobs.remove(id));
+    const removed = [...stored.values()].filter((job) => !wanted.has(job.id) && !isUnread(job));
+
+    const changes: (() => unknown)[] = removed.map((job) => () => jobs.remove(job.id));
     const commit = () => store.transaction(() => changes.splice(0).map((change) => change()));
     for (const declared of wanted.values()) {
       const change = await this.#changeFor(declared, stored.get(declared.id));
@@ -100,46 +147,25 @@ export class DeclaredJobs {
       await yieldToOthers();
     }
     if (changes.length > 0) commit();
-    this.#seen = sources;
-
-    const broken = jobRecords.declared().filter(({ state, problem }) => state === "disabled" && problem);
-    const problems = broken.map(({ id, problem }) => `The job ${id} cannot run. ${problem}`);
-    for (const problem of problems.filter((one) => !this.problems.includes(one))) log.error(problem);
-    this.problems = problems;
   }
 
-  async #changeFor({ id, source, spec, enabled, problem }: Declared, before: Job | undefined) {
+  async #changeFor(declared: Declared, before: Job | undefined): Promise<(() => Job) | undefined> {
     const { jobRecords, jobs } = this.#parts;
+    const { id, source, spec, enabled } = declared;
     const wasEnabled = before?.state !== "disabled" || before.problem !== undefined;
     if (JSON.stringify(before?.spec) === JSON.stringify(spec) && enabled === wasEnabled) return undefined;
 
     const keepsTiming =
-      before &&
-      before.state !== "disabled" &&
-      before.spec.schedule === spec.schedule &&
-      before.spec.timezone === spec.timezone;
-    let understood = NEVER;
-    let trouble = enabled ? problem : undefined;
-    if (!trouble && !keepsTiming) {
-      understood = await parseSchedule(spec.schedule, Date.now(), spec.timezone).catch((error) => {
-        trouble = enabled ? messageOf(error) : undefined;
-        return NEVER;
-      });
-    }
+      before?.state !== "disabled" && before?.spec.schedule === spec.schedule && before.spec.timezone === spec.timezone;
+    const { understood, problem } = keepsTiming ? { understood: {}, ...declared } : await understand(declared);
     return () => {
       // Read again, since it may have run while its schedule was being parsed.
-      const base = jobRecords.get(id) ?? {
-        id,
-        granted: [],
-        failures: 0,
-        createdAtMs: Date.now(),
-        state: "active" as const,
-        ...NEVER,
-      };
-      // An agent may have rewritten a file's task, which must not inherit what was granted to the old one.
-      const granted = source === "file" && before?.spec.task !== spec.task ? [] : base.granted;
-      const job: Job = { ...base, ...(keepsTiming ? {} : understood), source, spec, granted };
-      if (!enabled || trouble) return jobRecords.save({ ...job, state: "disabled", problem: trouble });
+      const current = jobRecords.get(id) ?? newJob({ id, source, spec, ...NEVER });
+      // An agent may have rewritten a file's task.
+      const isRewritten = source === "file" && current.spec.task !== spec.task;
+      const job = { ...(isRewritten ? withoutGrants(current) : current), ...understood, source, spec };
+      if (!enabled) return jobRecords.save({ ...job, state: "disabled", problem: undefined });
+      if (problem) return jobRecords.save({ ...job, state: "disabled", problem });
       return keepsTiming || job.state === "paused" ? jobRecords.save(job) : jobs.activate(job);
     };
   }

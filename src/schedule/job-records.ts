@@ -24,7 +24,7 @@ export type JobSpec = z.output<z.ZodObject<typeof jobKeys>> & {
 export interface Job extends Understood {
   id: string;
   /** A job from the config or a workspace file is changed there, and this record follows. */
-  source: "user" | "config" | "file";
+  source: "user" | "config" | "file" | "gateway";
   /** Whose rights it runs with. Absent for the owner's, when it comes from the config or a file. */
   creator?: Principal;
   spec: JobSpec;
@@ -40,6 +40,15 @@ export interface Job extends Understood {
   /** In a row. */
   failures: number;
   createdAtMs: number;
+}
+
+export function newJob(basis: Pick<Job, "id" | "source" | "creator" | "spec" | keyof Understood>): Job {
+  return { ...basis, granted: [], state: "active", failures: 0, createdAtMs: Date.now() };
+}
+
+/** Rules are offered and granted for what a job does at the time, so one that is given other work loses both. */
+export function withoutGrants(job: Job): Job {
+  return { ...job, granted: [], offered: undefined };
 }
 
 export class JobRecords {
@@ -63,10 +72,11 @@ export class JobRecords {
     return this.#select("WHERE id = ?", id)[0];
   }
 
-  /** Without a creator, everyone's. */
+  /** Without a creator, everyone's. The gateway's own are reached only by their ids. */
   list(creatorId: string | undefined, limit = -1): Job[] {
     const page = "ORDER BY rowid LIMIT ?";
-    return creatorId ? this.#select(`WHERE creatorId = ? ${page}`, creatorId, limit) : this.#select(page, limit);
+    if (creatorId) return this.#select(`WHERE creatorId = ? ${page}`, creatorId, limit);
+    return this.#select(`WHERE source != 'gateway' ${page}`, limit);
   }
 
   /** People's own jobs that will not be due again. */
@@ -92,24 +102,15 @@ export class JobRecords {
   }
 
   countBy(creatorId: string): number {
-    return (
-      this.#store.get<{ count: number }>(
-        `SELECT count(*) AS count FROM jobs WHERE creatorId = ? AND (nextRunAtMs IS NOT NULL OR job ->> 'state' = 'paused')`,
-        creatorId,
-      )?.count ?? 0
-    );
+    const sql = `SELECT count(*) AS count FROM jobs
+      WHERE creatorId = ? AND (nextRunAtMs IS NOT NULL OR job ->> 'state' = 'paused')`;
+    return this.#store.get<{ count: number }>(sql, creatorId)?.count ?? 0;
   }
 
-  /** The creator's active job that already says this. */
-  twinOf(creatorId: string, { agent, task, schedule }: JobSpec): Job | undefined {
-    const same = "job ->> '$.spec.task' = ? AND job ->> '$.spec.schedule' = ? AND job ->> '$.spec.agent' = ?";
-    return this.#select(
-      `WHERE creatorId = ? AND nextRunAtMs IS NOT NULL AND ${same}`,
-      creatorId,
-      task,
-      schedule,
-      agent,
-    )[0];
+  /** The creator's active job that already says exactly this. */
+  twinOf(creatorId: string, spec: JobSpec): Job | undefined {
+    const clause = "WHERE creatorId = ? AND nextRunAtMs IS NOT NULL AND job -> 'spec' = ?";
+    return this.#select(clause, creatorId, JSON.stringify(spec))[0];
   }
 
   delete(id: string): void {

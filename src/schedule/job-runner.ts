@@ -1,6 +1,6 @@
 import { describeRule } from "../access/policy/rules.ts";
 import { firstOwner, refreshPrincipal, requireOwner } from "../access/users.ts";
-import { requireAgent } from "../config/config.ts";
+import { type Config, requireAgent } from "../config/config.ts";
 import type { Address } from "../core/address.ts";
 import { publicMessage, systemCode, UserError } from "../core/errors.ts";
 import { escapeMarkdown, inlineCode } from "../core/markdown.ts";
@@ -20,13 +20,25 @@ const DEFAULT_TIMEOUT_SECONDS = 1800;
 const PRECHECK_TIMEOUT_MS = 60_000;
 const MAX_PRECHECK_CHARS = 16_000;
 const MAX_LISTED_REFUSALS = 5;
-const NOTHING_TO_REPORT = /^\W*(heartbeat\\?_ok|ok|nothing to report)?\W*$/i;
+/** Only markup and full stops may surround it: an answer in another script, or a lone 🔥, is a report. */
+const NOTHING_TO_REPORT = /^(heartbeat\\?_ok|ok|nothing to report)?$/i;
+const DECORATION = /^[\s*_`"'.!✅]+|[\s*_`"'.!✅]{1,20}$/gu;
+
+/** The gateway's own timed work. It is due, paused, run and recorded like any other job, and reports to nobody. */
+export interface BuiltInJob {
+  id: string;
+  name: string;
+  plan(config: Config): { enabled: boolean; schedule: string };
+  /** Submits the run's turn, unless there is nothing to do. */
+  start(options: { manual: boolean }): Turn | undefined;
+}
 
 export type JobParts = AsideParts &
   Pick<Pipeline, "outbox" | "activity" | "log"> & {
     supervisor: Supervisor;
     jobRecords: JobRecords;
     runRecords: RunRecords;
+    builtIn: BuiltInJob[];
   };
 
 function instructionsFor({ spec }: Job, found: string | undefined): string {
@@ -68,8 +80,17 @@ export class JobRunner implements TurnExtension {
     if (run) this.#close(run, "skipped", reason);
   }
 
+  destinationOf({ spec, creator }: Job): Address | undefined {
+    const { config, contacts, proactive } = this.#parts;
+    if (spec.deliver) return contacts.resolve(spec.deliver, spec.agent);
+    if (!config.current.agents.has(spec.agent)) return creator && contacts.ofUser(creator.id);
+    if (!creator) return ownersErrand(this.#parts, spec.agent).address;
+    // A run has the knowledge of the group that it reports to, and its creator can read what it answered.
+    return contacts.ofUser(creator.id) ?? (creator.trusted ? proactive.deliverOf(spec.agent) : undefined);
+  }
+
   tell(job: Job, text: string): void {
-    const address = this.#destination(job);
+    const address = this.destinationOf(job);
     const markdown = `${inlineCode(job.spec.name)}: ${escapeMarkdown(this.#parts.config.redactor.hide(text))}`;
     if (address) this.#parts.outbox.add(address, { type: "text", markdown });
   }
@@ -117,7 +138,8 @@ export class JobRunner implements TurnExtension {
   onFinish(turn: Turn, outcome: Outcome): void {
     const { run, job } = this.#find(turn);
     if (!run) return;
-    const isQuiet = job?.spec.heartbeat && NOTHING_TO_REPORT.test(turn.response ?? "") && !outcome.buttons?.length;
+    const answer = (turn.response ?? "").replace(DECORATION, "");
+    const isQuiet = job?.spec.heartbeat && NOTHING_TO_REPORT.test(answer) && !outcome.buttons?.length;
     const failed = turn.state === "failed" || turn.state === "interrupted";
     if (failed) this.#close(run, "failed", turn.error);
     else if (turn.state === "cancelled") this.#close(run, "cancelled", turn.error);
@@ -130,17 +152,8 @@ export class JobRunner implements TurnExtension {
   }
 
   #find(turn: Turn): { run?: Run; job?: Job } {
-    const run = turn.origin.source === "job" ? this.#parts.runRecords.ofTurn(turn.id) : undefined;
+    const run = turn.origin.unattended ? this.#parts.runRecords.ofTurn(turn.id) : undefined;
     return { run, job: run && this.#parts.jobRecords.get(run.jobId) };
-  }
-
-  #destination({ spec, creator }: Job): Address | undefined {
-    const { config, contacts, proactive } = this.#parts;
-    if (spec.deliver) return contacts.resolve(spec.deliver, spec.agent);
-    if (!config.current.agents.has(spec.agent)) return creator && contacts.ofUser(creator.id);
-    if (!creator) return ownersErrand(this.#parts, spec.agent).address;
-    // A run has the knowledge of the group that it reports to, and its creator can read what it answered.
-    return contacts.ofUser(creator.id) ?? (creator.trusted ? proactive.deliverOf(spec.agent) : undefined);
   }
 
   /** With the rights that its creator has now. */
@@ -151,23 +164,27 @@ export class JobRunner implements TurnExtension {
     return sender;
   }
 
-  #submit(job: Job, run: Run, found?: string): void {
-    const { runRecords } = this.#parts;
+  #startTurn(job: Job, found: string | undefined): Turn {
     const { agent, runtime, model, mode, task, timeout = DEFAULT_TIMEOUT_SECONDS, allow = [] } = job.spec;
+    const sender = this.#sender(job);
+    const origin = {
+      source: "job",
+      address: this.destinationOf(job),
+      unattended: true,
+      instructions: instructionsFor(job, found),
+      allow: [...allow, ...job.granted],
+      totalSeconds: timeout,
+    };
+    return startAside(this.#parts, { sender, wish: { agent, runtime, model, mode }, text: task, origin });
+  }
+
+  #submit(job: Job, run: Run, found?: string): void {
+    const { runRecords, builtIn } = this.#parts;
+    const own = builtIn.find(({ id }) => id === job.id);
     try {
-      const sender = this.#sender(job);
-      const origin = {
-        source: "job",
-        address: this.#destination(job),
-        unattended: true,
-        instructions: instructionsFor(job, found),
-        allow: [...allow, ...job.granted],
-        totalSeconds: timeout,
-      };
-      runRecords.attach(
-        run.id,
-        startAside(this.#parts, { sender, wish: { agent, runtime, model, mode }, text: task, origin }),
-      );
+      const turn = own ? own.start({ manual: run.manual === 1 }) : this.#startTurn(job, found);
+      if (turn) runRecords.attach(run.id, turn);
+      else this.#close(run, "skipped", "There was nothing to do.");
     } catch (error) {
       if (systemCode(error)?.startsWith("SQLITE_")) throw error;
       // A budget or a rate limit lifts by itself, so it is no reason to pause.

@@ -7,7 +7,7 @@ import type { Principal } from "../core/principal.ts";
 import type { Pipeline } from "../sessions/index.ts";
 import { groupScope } from "../sessions/scope.ts";
 import { changeSettings } from "../sessions/settings.ts";
-import type { Job, JobSpec } from "./job-records.ts";
+import { type Job, type JobSpec, newJob, withoutGrants } from "./job-records.ts";
 import type { JobParts, JobRunner } from "./job-runner.ts";
 import type { Run } from "./run-records.ts";
 import { parseSchedule } from "./when/parse.ts";
@@ -15,6 +15,7 @@ import { nextAfter } from "./when/timing.ts";
 import { zoneOf } from "./when/zone.ts";
 
 const MAX_JOBS = { owner: 50_000, member: 100, guest: 100 };
+const MAX_TASK_CHARS = 100_000;
 
 type Parts = JobParts & Pick<Pipeline, "executor" | "turnRecords"> & { runner: JobRunner };
 
@@ -35,44 +36,38 @@ export class Jobs {
     return zoneOf(this.#parts.config.current, spec);
   }
 
-  list(viewer: Principal, limit?: number): Job[] {
-    return this.#parts.jobRecords.list(viewer.role === "owner" ? undefined : viewer.id, limit);
+  /** In a group, only the jobs that report to it: the others' names are private. */
+  list(viewer: Principal, { group, limit }: { group?: Address; limit?: number } = {}): Job[] {
+    const own = this.#parts.jobRecords.list(viewer.role === "owner" ? undefined : viewer.id, limit);
+    return own.filter((job) => this.#isShownIn(group, job));
   }
 
-  /** By id, or by name where only one has it. */
-  find(viewer: Principal, idOrName: string): Job {
+  /** By id, or by name where only one has it. A finished job gives up its name to one that is not. */
+  find(viewer: Principal, idOrName: string, group?: Address): Job {
     const byId = this.#parts.jobRecords.get(idOrName);
-    if (byId && (viewer.role === "owner" || byId.creator?.id === viewer.id)) return byId;
-    const named = this.list(viewer).filter(({ spec }) => spec.name.toLowerCase() === idOrName.toLowerCase());
-    if (named.length > 1)
-      throw new UserError("conflict", `Several jobs have that name: ${named.map(({ id }) => id).join(", ")}.`);
-    if (!named[0]) throw new UserError("not_found", `There is no job "${idOrName}".`);
-    return named[0];
+    const isTheirs = viewer.role === "owner" || byId?.creator?.id === viewer.id;
+    if (byId && isTheirs && this.#isShownIn(group, byId)) return byId;
+    const named = this.list(viewer, { group }).filter(({ spec }) => spec.name.toLowerCase() === idOrName.toLowerCase());
+    const unfinished = named.filter(({ state }) => state !== "finished");
+    if (unfinished.length > 1) {
+      throw new UserError("conflict", `Several jobs have that name: ${unfinished.map(({ id }) => id).join(", ")}.`);
+    }
+    const job = unfinished[0] ?? named.at(-1);
+    if (!job) throw new UserError("not_found", `There is no job "${idOrName}"${group ? " that reports here" : ""}.`);
+    return job;
   }
 
   /** It never runs with more than `creator` has now. Asking twice for the same repeating job gives one. */
   async create(creator: Principal, wished: JobSpec, { fromOwnChat = false } = {}): Promise<Job> {
     const { jobRecords } = this.#parts;
     const spec = this.#check(creator, wished, fromOwnChat ? wished.deliver : undefined);
-    const nowMs = Date.now();
-    const understood = await parseSchedule(spec.schedule, nowMs, this.zoneOf(spec));
+    const understood = await parseSchedule(spec.schedule, Date.now(), this.zoneOf(spec));
     const twin = understood.timing.kind === "once" ? undefined : jobRecords.twinOf(creator.id, spec);
-    if (twin && JSON.stringify(twin.spec) === JSON.stringify(spec)) return twin;
+    if (twin) return twin;
     if (jobRecords.countBy(creator.id) >= MAX_JOBS[creator.role]) {
       throw new UserError("rate_limited", `You can have at most ${MAX_JOBS[creator.role]} jobs. Delete one first.`);
     }
-    const id = newCode(8).toLowerCase();
-    return this.activate({
-      id,
-      source: "user",
-      creator,
-      spec,
-      ...understood,
-      granted: [],
-      state: "active",
-      failures: 0,
-      createdAtMs: nowMs,
-    });
+    return this.activate(newJob({ id: newCode(8).toLowerCase(), source: "user", creator, spec, ...understood }));
   }
 
   async update(editor: Principal, id: string, changes: Partial<JobSpec>): Promise<Job> {
@@ -81,13 +76,11 @@ export class Jobs {
     const isRetimed = spec.schedule !== before.spec.schedule || this.zoneOf(spec) !== this.zoneOf(before.spec);
     const understood = isRetimed ? await parseSchedule(spec.schedule, Date.now(), this.zoneOf(spec)) : {};
     const current = this.find(editor, before.id);
-    // Rules were granted for what it did then.
-    const granted = editor.trusted ? current.granted : [];
     const creator = editor.id === current.creator?.id ? editor : current.creator;
     if (spec.precheck && creator?.role !== "owner") {
       throw new UserError("forbidden", "Only an owner's own job can have a precheck.");
     }
-    const job = { ...current, ...understood, spec, granted, creator };
+    const job = { ...(editor.trusted ? current : withoutGrants(current)), ...understood, spec, creator };
     return isRetimed && job.state !== "paused" ? this.activate(job) : this.#parts.jobRecords.save(job);
   }
 
@@ -154,15 +147,24 @@ export class Jobs {
     }
   }
 
+  #isShownIn(group: Address | undefined, job: Job): boolean {
+    if (!group) return true;
+    const destination = this.#parts.runner.destinationOf(job);
+    return destination !== undefined && groupScope(destination) === groupScope(group);
+  }
+
   #editable(job: Job): Job {
     if (job.source === "user") return job;
-    const where = job.source === "config" ? '"crons" in the config' : `a file in the workspace of ${job.spec.agent}`;
+    const where = job.source === "file" ? `a file in the workspace of ${job.spec.agent}` : "the config";
     throw new UserError("conflict", `This job is defined in ${where}. Change it there, or pause it.`);
   }
 
   #check(by: Principal, spec: JobSpec, settledDestination: string | undefined): JobSpec {
     const { config, contacts } = this.#parts;
     if (!by.maySchedule) throw new UserError("forbidden", "You may not schedule jobs. An owner can change that.");
+    if (spec.task.length > MAX_TASK_CHARS) {
+      throw new UserError("too_large", "A job's task can have at most 100,000 characters.");
+    }
     if (spec.precheck) requireOwner(by, "give a job a precheck");
     if (spec.allow?.length && !by.trusted) requireOwner(by, "give a job rules");
     if (spec.deliver && spec.deliver !== settledDestination) {

@@ -26,6 +26,7 @@ export interface Run {
   id: number;
   jobId: string;
   dueAtMs: number;
+  manual: 0 | 1;
   state: (typeof RUN_STATES)[number];
   /** Why it was skipped, or how it failed. */
   detail: string | null;

@@ -38,7 +38,8 @@ function filesOf({ name, description, domains }: Starter): [path: string, text: 
     `# ${name}`,
     description || "Say here what this agent is for, and how it should sound.",
     "## Rules",
-    "- Keep lasting facts in `memory.md`, and longer notes under `memory/`, listed in `memory/INDEX.md`.\n" +
+    "- Keep lasting facts with the remember tool, which keeps each person's apart.\n" +
+      "- All of your users can read `memory/`: put only common notes there, and list them in `memory/INDEX.md`.\n" +
       "- Keep secrets in `.env`, and never in a note or a reply.",
   ];
   const readme = [

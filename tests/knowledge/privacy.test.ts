@@ -51,7 +51,7 @@ test("what is kept in private reaches neither another person nor a group, until 
   await exchange(member, "RECALL[[puffin]]", "REMEMBERED");
 });
 
-test("conversations are archived, and compiled apart into articles of their own scope, within the budget", async () => {
+test("conversations are archived, and compiled apart into articles of their own scope, by a job", async () => {
   const { stub, config } = await onApi();
   const gateway = await startGateway({ ...config, users: USERS, wiki: { runsPerDay: 2 } });
   const [ana, ben] = [await as(gateway, "ana"), await as(gateway, "ben")];
@@ -59,10 +59,11 @@ test("conversations are archived, and compiled apart into articles of their own 
   expect((await compile()).body.turn_ids).toEqual([]);
   await gateway.execute('SAY[[<article title="Pets">A pelican.</article>]]', "a", ana);
   await gateway.execute('SAY[[<article title="Pets">A heron.</article>]]', "b", ben);
-  expect((await compile()).body.turn_ids).toHaveLength(2);
-
   const articles = async (who) => (await getter(gateway, who)("/api/v1/wiki")).articles;
-  await expect.poll(() => articles()).toHaveLength(2);
+  for (const count of [1, 2]) {
+    expect((await compile()).body.turn_ids).toHaveLength(1);
+    await expect.poll(() => articles()).toHaveLength(count);
+  }
   const [article] = await articles(ana);
   expect(await articles(ana)).toMatchObject([{ title: "Pets", content: "A pelican.", access: "private" }]);
   expect(await articles(ben)).toMatchObject([{ content: "A heron." }]);
@@ -76,8 +77,13 @@ test("conversations are archived, and compiled apart into articles of their own 
 
   expect((await compile()).body.turn_ids).toEqual([]);
   expect(readdirSync(folder)).toEqual(["user+ana", "user+ben"]);
-  await gateway.execute("More.", "a", ana);
-  expect((await compile()).status).toBe(429);
+  const job = "/api/v1/scheduler/jobs/trunkline.wiki";
+  expect(await getter(gateway)(job)).toMatchObject({ description: "Every 12 hours", status: "active" });
+  expect((await gateway.request("GET", job, undefined, ana)).status).toBe(404);
+
+  await gateway.execute('SAY[[<article title="Trips">Rome.</article>]]', "a", ana);
+  gateway.configure({ wiki: { runsPerDay: 86_400, everyHours: 0.000_001 } });
+  await expect.poll(() => articles(ana)).toHaveLength(2);
 });
 
 test("the routes keep to each person's rights, and never overwrite an edit that they have not seen", async () => {
@@ -99,6 +105,9 @@ test("the routes keep to each person's rights, and never overwrite an edit that 
     expect((await send("GET", path, undefined, ana)).body).toMatchObject({ content: "the agent's", writable: false });
   }
   expect(await status("GET", "persona?agent=other", undefined, ana)).toBe(403);
+  await gateway.execute("/status", "hers", ana);
+  for (const text of ["/agent other", "hi", "/agent main"]) await gateway.execute(text, "hers");
+  expect((await gateway.execute("/context", "hers", ana)).error).toContain("other");
   expect(await status("GET", "memory?file=memory/../../x.md")).toBe(400);
   expect(await status("PUT", "memory?private=true", { content: "mine" }, ana)).toBe(200);
   expect((await send("GET", "memory?private=true", undefined, ben)).body.content).toBe("");

@@ -2,20 +2,13 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { exchange } from "../faults/support.ts";
+import { call, onApi } from "../knowledge/support.ts";
 import { startGateway } from "../support/gateway.ts";
-import { startModelStub } from "../support/model-stub/index.ts";
 import { GUEST, MEMBER, OWNER, startTelegramGateway, USERS } from "../support/telegram-gateway.ts";
 
 const JOBS = "/api/v1/scheduler/jobs";
-
-async function apiAgent() {
-  const stub = await startModelStub();
-  onTestFinished(() => stub.close());
-  const providers = { stub: { baseUrl: `${stub.url}/v1` } };
-  return { stub, config: { providers, agents: { main: { runtime: "api", provider: "stub", model: "stub-model" } } } };
-}
 
 const jobsOf = async (gateway, options) => (await gateway.request("GET", JOBS, undefined, options)).body.jobs;
 const resultsOf = async (gateway, id) => (await gateway.request("GET", `${JOBS}/${id}/results?limit=500`)).body.results;
@@ -50,7 +43,7 @@ test("an agent's reminder arrives after a restart, a reply continues it, and the
 });
 
 test("a job is refused at once what would ask, and an owner can allow it for next time", async () => {
-  const { config } = await apiAgent();
+  const { config } = await onApi();
   const { gateway, bot, chat } = await startTelegramGateway(config);
   const member = bot.privateChat(MEMBER);
   chat.say("/schedule add build | Mondays at 8:30 | RUN[[touch built]]");
@@ -67,13 +60,25 @@ test("a job is refused at once what would ask, and an owner can allow it for nex
   chat.say("/schedule run build");
   await expect.poll(() => existsSync(join(gateway.workspace(), "built"))).toBe(true);
 
+  const group = bot.group(-100, OWNER);
+  await exchange(group, "/schedule pause build", "that reports here");
+  await exchange(group, `@coder_bot ${call("schedule", { action: "delete", name: "build" })}`, "that reports here");
+
+  // An offer is for the task that was refused, not for one that is put in its place.
+  const token = await gateway.tokenFor("member");
+  const own = { name: "x", schedule: "every 5 days", task: "RUN[[touch harmless]]" };
+  const { body } = await gateway.request("POST", JOBS, own, { token });
+  const refused = await runNow(gateway, body.id);
+  await gateway.request("PUT", `${JOBS}/${body.id}`, { task: "RUN[[touch other]]" }, { token });
+  await exchange(chat, `/schedule allow ${refused.id}`, "expired");
+
   const guest = bot.privateChat(GUEST);
   guest.say("/schedule add x | hourly | hi");
   await expect.poll(() => guest.texts()).toEqual([expect.stringContaining("may not schedule")]);
 });
 
 test("the routes manage jobs within the caller's rights, and are gone when the scheduler is off", async () => {
-  const { config, stub } = await apiAgent();
+  const { config, stub } = await onApi();
   const gateway = await startGateway({ ...config, users: USERS });
   const token = await gateway.tokenFor("member");
   const job = await addJob(gateway, {
@@ -93,9 +98,13 @@ test("the routes manage jobs within the caller's rights, and are gone when the s
   expect(stub.requests).toEqual([]);
   writeFileSync(join(gateway.workspace(), "news"), "egret");
   expect(await runNow(gateway, job.id)).toMatchObject({ status: "done", output: "REMEMBERED" });
-  await gateway.request("PUT", path, { precheck: null, task: "HANG[[]]", timeout: 0.2 });
+  await gateway.request("PUT", path, { precheck: null, heartbeat: true, task: "SAY[[**HEARTBEAT_OK**.]]" });
+  expect(await runNow(gateway, job.id)).toMatchObject({ status: "quiet" });
+  await gateway.request("PUT", path, { task: "SAY[[Сервер упал!]]" });
+  expect(await runNow(gateway, job.id)).toMatchObject({ status: "done" });
+  await gateway.request("PUT", path, { task: "HANG[[]]", timeout: 0.2 });
   expect(await runNow(gateway, job.id)).toMatchObject({ status: "failed", error: expect.stringMatching(/time limit/) });
-  expect((await gateway.request("GET", `${path}/logs`)).body.logs).toHaveLength(3);
+  expect((await gateway.request("GET", `${path}/logs`)).body.logs).toHaveLength(5);
 
   expect((await gateway.request("GET", path, undefined, { token })).status).toBe(404);
   for (const raised of [{ mode: "yolo" }, { precheck: "id" }, { allow: ["rm"] }, { deliver: "telegram:1001" }]) {
@@ -119,7 +128,7 @@ test("the routes manage jobs within the caller's rights, and are gone when the s
 });
 
 test("a heartbeat is silent, stops at its budget, pauses with one alert, and does not run once removed", async () => {
-  const { config, stub } = await apiAgent();
+  const { config, stub } = await onApi();
   const { gateway, chat } = await startTelegramGateway({ ...config, usage: { unattended: { dailyTokens: 200 } } });
   const file = join(gateway.workspace(), "HEARTBEAT.md");
   const id = "main.heartbeat.mail";
@@ -147,7 +156,7 @@ test("a heartbeat is silent, stops at its budget, pauses with one alert, and doe
 });
 
 test("after downtime a job catches up once, records what it skipped, and has bred no jobs", async () => {
-  const { config } = await apiAgent();
+  const { config } = await onApi();
   const prompt = 'CALL[[schedule {"name": "again", "when": "every 1 second", "task": "hi"}]]';
   const gateway = await startGateway({ ...config, crons: { again: { schedule: "every 1 second", prompt } } });
   await expect.poll(() => statusesOf(gateway, "again").catch(() => [])).toContain("done");
@@ -173,7 +182,7 @@ test("after downtime a job catches up once, records what it skipped, and has bre
 });
 
 test("a job takes its agent's zone, shares a fact once allowed, and leaves nothing behind a deleted run", async () => {
-  const { config } = await apiAgent();
+  const { config } = await onApi();
   const { gateway, chat } = await startTelegramGateway({ ...config, scheduler: { keepRuns: 1 } });
   writeFileSync(join(gateway.workspace(), "AGENTS.md"), "---\ntimezone: Asia/Tokyo\n---\nBe brief.\n");
   await exchange(chat, "SAY[[hello]]", "hello");
@@ -195,7 +204,7 @@ test("a job takes its agent's zone, shares a fact once allowed, and leaves nothi
 });
 
 test("a precheck runs only while its job's creator is an owner", async () => {
-  const { config } = await apiAgent();
+  const { config } = await onApi();
   const users = { ...USERS, second: { role: "owner" } };
   const gateway = await startGateway({ ...config, users });
   const make = async (user, job) => {
@@ -215,7 +224,7 @@ test("a precheck runs only while its job's creator is an owner", async () => {
 });
 
 test("the job of a member without a chat learns nothing of the agent's group", async () => {
-  const { config } = await apiAgent();
+  const { config } = await onApi();
   const agents = { main: { ...config.agents.main, deliver: "telegram:-100" } };
   const { gateway, bot } = await startTelegramGateway({
     ...config,

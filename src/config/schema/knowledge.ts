@@ -22,7 +22,7 @@ export const contextSchema = z.strictObject({
 export const wikiSchema = z.strictObject({
   enabled: enabled.describe("Whether agents compile conversations into articles."),
   everyHours: z.number().positive().default(24).describe("How long a person's or group's new entries gather first."),
-  runsPerDay: count(5, "The most compiling turns in 24 hours."),
+  runsPerDay: count(5, "How often the job runs in 24 hours. A run is at most one turn."),
   tokensPerRun: z
     .int()
     .min(1000)

@@ -13,53 +13,45 @@ import type { Feature } from "../feature.ts";
 import type { Services } from "../services.ts";
 
 const TICK_MS = 1000;
-const SLOW_CHORES_MS = 60_000;
+const SCAN_EVERY_MS = 60_000;
 
 /** Persona, memory, skills, the wiki and the brain. Its file work happens on a timer, off the path of a turn. */
 export function knowledgeFeature(services: Services): Feature {
-  const { knowledge, prompts, commands, log } = services;
+  const { knowledge, prompts, commands, scheduler, log } = services;
   const journal = new Journal(services, knowledge.folder);
   const compiler = new WikiCompiler(services, knowledge, journal);
   const freshStarts = new FreshStarts(services);
   let timer: NodeJS.Timeout | undefined;
-  let archiving: Promise<void> | undefined;
-  let slowChoresAtMs = 0;
+  let scanAtMs = 0;
   let failing = false;
   commands.fallback = (name, session) => skillCommand(services, name, session);
+  scheduler.builtIn.push(compiler);
 
-  function archive(): Promise<void> {
-    archiving ??= journal.archive().finally(() => {
-      archiving = undefined;
-    });
-    return archiving;
-  }
-
-  async function doChores(): Promise<void> {
+  async function keepUp(): Promise<void> {
     freshStarts.startDue();
-    compiler.collect();
-    if (Date.now() >= slowChoresAtMs) {
-      slowChoresAtMs = Date.now() + SLOW_CHORES_MS;
+    if (Date.now() >= scanAtMs) {
+      scanAtMs = Date.now() + SCAN_EVERY_MS;
       void knowledge.library.scan();
-      compiler.start();
     }
-    await archive();
+    await journal.archive();
     failing = false;
   }
 
   function report(error: unknown): void {
-    if (!failing) log.error({ err: error }, "The archive or the wiki could not be kept up; trying again");
+    if (!failing) log.error({ err: error }, "The archive could not be kept up; trying again");
     failing = true;
   }
 
   const compileRoute = route("POST /api/v1/wiki/compile", {
-    summary: "Compile the new conversations into articles now, within the wiki's budget",
+    summary: "Run the wiki's job now, on the conversations that have waited longest",
     access: "owner",
     reply: z.object({ turn_ids: z.array(z.string()) }),
     status: 202,
-    async handle() {
-      await archive();
-      compiler.collect();
-      return { turn_ids: compiler.start({ now: true }).map(({ id }) => id) };
+    async handle({ principal }) {
+      const { jobs, declared } = scheduler;
+      await Promise.all([journal.archive(), declared.sync()]);
+      const { turnId } = jobs.runNow(jobs.find(principal, compiler.id));
+      return { turn_ids: turnId ? [turnId] : [] };
     },
   });
 
@@ -71,12 +63,13 @@ export function knowledgeFeature(services: Services): Feature {
       onFinish(turn) {
         prompts.settle(turn);
         journal.add(turn);
+        compiler.onFinish(turn);
         freshStarts.postpone(turn);
       },
       async onErase(session) {
         freshStarts.cancel(session.id);
         // A write that is under way would bring the file back.
-        await archive();
+        await journal.archive();
         await journal.erase(session);
       },
       onChatMoved(from, to) {
@@ -88,15 +81,12 @@ export function knowledgeFeature(services: Services): Feature {
       },
     },
     start() {
-      timer = setInterval(() => void doChores().catch(report), TICK_MS).unref();
+      timer = setInterval(() => void keepUp().catch(report), TICK_MS).unref();
     },
     async stop() {
       clearInterval(timer);
-      await Promise.all([knowledge.library.stop(), archive()]);
+      await Promise.all([knowledge.library.stop(), journal.archive()]);
     },
-    prune(beforeMs) {
-      journal.prune(beforeMs);
-      compiler.prune(beforeMs);
-    },
+    prune: (beforeMs) => journal.prune(beforeMs),
   };
 }

@@ -7,9 +7,7 @@ import { asideReports } from "../../schedule/aside.ts";
 import { BackgroundTasks } from "../../schedule/background.ts";
 import { EventHooks } from "../../schedule/hooks/events.ts";
 import { runShutdownInstructions, startInstructions } from "../../schedule/hooks/lifecycle.ts";
-import { createScheduler } from "../../schedule/index.ts";
 import { OutboundFiles } from "../../schedule/outbound-files.ts";
-import { WorkspaceFiles } from "../../schedule/workspace-files.ts";
 import { backgroundTool, scheduleTool } from "../../tools/schedule.ts";
 import type { Feature } from "../feature.ts";
 import type { Services } from "../services.ts";
@@ -19,7 +17,7 @@ const FILE_POLL_MS = 1000;
 const JOBS_IN_HEALTH = 100;
 
 export function jobsFeature(services: Services): Feature {
-  const scheduler = createScheduler(services);
+  const { scheduler } = services;
   const { store, jobs, jobRecords, runRecords, runner, clock, declared } = scheduler;
   const outboundFiles = new OutboundFiles(services);
   let poller: NodeJS.Timeout | undefined;
@@ -33,7 +31,7 @@ export function jobsFeature(services: Services): Feature {
       onChatMoved: (from, to) => jobs.followChat(from, to),
     },
     health: (viewer) => ({
-      crons: jobs.list(viewer, JOBS_IN_HEALTH).map((job) => viewJob(scheduler, job)),
+      crons: jobs.list(viewer, { limit: JOBS_IN_HEALTH }).map((job) => viewJob(scheduler, job)),
       problems: viewer.role === "owner" ? declared.problems : [],
     }),
     async start() {
@@ -75,11 +73,10 @@ export function backgroundFeature(services: Services): Feature {
 }
 
 export function hooksFeature(services: Services): Feature {
-  const parts = { ...services, files: new WorkspaceFiles() };
   return {
     extension: new EventHooks(services),
-    start: () => void startInstructions(parts, "startup"),
-    stop: () => runShutdownInstructions(parts),
+    start: () => void startInstructions(services, "startup"),
+    stop: () => runShutdownInstructions(services),
   };
 }
 

@@ -1,15 +1,16 @@
 import { settlesWithin } from "../../core/async.ts";
 import type { Turn } from "../../core/turn.ts";
+import type { Knowledge } from "../../knowledge/index.ts";
 import type { Pipeline } from "../../sessions/index.ts";
 import { type AsideParts, ownersErrand, startAside } from "../aside.ts";
-import { declaringAgents, type WorkspaceFiles } from "../workspace-files.ts";
+import { readWorkspaceFiles } from "../workspace-files.ts";
 
 const DEFAULT_SECONDS = { startup: 1800, shutdown: 30 };
 
 type LifecycleEvent = keyof typeof DEFAULT_SECONDS;
-type Parts = AsideParts & Pick<Pipeline, "executor" | "log"> & { files: WorkspaceFiles };
+type Parts = AsideParts & Pick<Pipeline, "executor" | "log"> & { knowledge: Knowledge };
 
-export interface Instruction {
+interface Instruction {
   id: string;
   source: "config" | "file";
   event: LifecycleEvent;
@@ -18,18 +19,18 @@ export interface Instruction {
   timeout?: number;
 }
 
-const isLifecycle = (event: string): event is LifecycleEvent => Object.hasOwn(DEFAULT_SECONDS, event);
+export const isLifecycle = (event: string): event is LifecycleEvent => Object.hasOwn(DEFAULT_SECONDS, event);
 
 /** What agents are told when the gateway starts and stops, from the config and from AGENTS.md. */
-export function listInstructions({ config, files }: Pick<Parts, "config" | "files">): Instruction[] {
+export function listInstructions({ config, knowledge }: Pick<Parts, "config" | "knowledge">): Instruction[] {
   const { hooks, defaultAgent } = config.current;
   const instructions: Instruction[] = [];
   for (const [id, { enabled, event, agent = defaultAgent, prompt, timeout }] of Object.entries(hooks)) {
     if (enabled && prompt && isLifecycle(event))
       instructions.push({ id, source: "config", event, agent, prompt, timeout });
   }
-  for (const { id: agent, workspace } of declaringAgents(config.current)) {
-    for (const { kind, name, fields } of files.read(workspace)) {
+  for (const { agent, declarations } of readWorkspaceFiles(config.current, knowledge.documents)) {
+    for (const { kind, name, fields } of declarations) {
       const event = name.toLowerCase();
       if (kind !== "hook" || !fields.instruction || !isLifecycle(event)) continue;
       instructions.push({ id: `${agent}.${event}`, source: "file", event, agent, prompt: fields.instruction });

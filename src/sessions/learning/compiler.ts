@@ -1,10 +1,10 @@
 import { principalOf } from "../../access/users.ts";
+import type { Config } from "../../config/config.ts";
 import { cutCleanly } from "../../context/budget.ts";
-import { UserError } from "../../core/errors.ts";
 import { listField } from "../../core/front-matter.ts";
 import type { Principal } from "../../core/principal.ts";
-import { asData, clip, oneLine } from "../../core/text.ts";
-import { hasEnded, type Turn } from "../../core/turn.ts";
+import { asData, oneLine } from "../../core/text.ts";
+import type { Turn } from "../../core/turn.ts";
 import type { Knowledge } from "../../knowledge/index.ts";
 import type { Schema } from "../../store/store.ts";
 import type { Pipeline } from "../index.ts";
@@ -15,17 +15,17 @@ export const compilerSchema: Schema = {
   name: "wiki_runs",
   steps: [
     `CREATE TABLE wiki_runs (
-      turnId TEXT PRIMARY KEY,
       scope TEXT NOT NULL,
       agent TEXT NOT NULL,
-      throughId INTEGER NOT NULL,
-      given TEXT NOT NULL,
-      atMs INTEGER NOT NULL,
-      state TEXT NOT NULL DEFAULT 'open'
+      turnId TEXT NOT NULL UNIQUE REFERENCES turns (id) ON DELETE CASCADE,
+      reading TEXT NOT NULL,
+      atMs INTEGER NOT NULL
     ) STRICT`,
   ],
 };
 
+const SOURCE = "wiki";
+const DAY_SECONDS = 86_400;
 const HOUR_MS = 3_600_000;
 const TIME_LIMIT_SECONDS = 600;
 const MAX_ARTICLES = 20;
@@ -38,22 +38,20 @@ const REQUEST = `Compile the conversations above into wiki articles: lasting fac
 Leave out small talk and secrets. Write each as <article title="Its title">Markdown</article>.
 To change an article shown above, repeat its title and give its whole new text. Use no tools. If nothing is worth keeping, say so.`;
 
-interface Run {
-  turnId: string;
-  scope: string;
-  agent: string;
+/** What a run was shown: the entries up to one id, their archives, and these versions of articles. */
+interface Reading {
   throughId: number;
-  given: string;
+  sources: string[];
+  versions: string[];
 }
 
-/** The archives that a run read, and the versions of the articles that it was shown. */
-type Given = { sources: string[]; versions: string[] };
-
 /**
- * Has agents turn raw entries into articles. A run sees one scope, can change nothing, and only answers: the gateway
- * files the articles in that same scope, so no model decides who may read them.
+ * The job that has agents turn raw entries into articles. A run sees one scope, can change nothing, and only answers:
+ * the gateway files the articles in that same scope, so no model decides who may read them.
  */
 export class WikiCompiler {
+  readonly id = "trunkline.wiki";
+  readonly name = "Compile the wiki";
   readonly #parts: Pipeline;
   readonly #library: Knowledge["library"];
   readonly #journal: Journal;
@@ -64,51 +62,45 @@ export class WikiCompiler {
     this.#journal = journal;
   }
 
-  /** Starts a run for each pile that is due, within the day's budget. `now` makes every pile due. */
-  start({ now = false } = {}): Turn[] {
-    const { store, config, log } = this.#parts;
-    const { enabled, everyHours, runsPerDay } = config.current.wiki;
-    if (!enabled && !now) return [];
-    const dueMs = now ? Date.now() : Date.now() - everyHours * HOUR_MS;
-    const count = (condition: string, ...values: (string | number)[]) =>
-      store.get<{ count: number }>(`SELECT count(*) AS count FROM wiki_runs WHERE ${condition}`, ...values)?.count ?? 0;
-    const started: Turn[] = [];
-    for (const pile of this.#journal.piles()) {
-      if (pile.oldestAtMs > dueMs || !config.current.agents.has(pile.agent)) continue;
-      if (count("atMs > ?", Date.now() - 24 * HOUR_MS) >= runsPerDay) {
-        if (now && started.length === 0) throw new UserError("rate_limited", "The wiki has used its `runsPerDay`.");
-        break;
-      }
-      // A run that failed waits a whole period, so that one broken agent does not use up the budget.
-      const holdsBack = "scope = ? AND agent = ? AND (state = 'open' OR (state = 'failed' AND atMs > ?))";
-      if (count(holdsBack, pile.scope, pile.agent, dueMs) > 0) continue;
-      try {
-        started.push(...this.#run(pile));
-      } catch (error) {
-        if (!(error instanceof UserError) || (now && started.length === 0)) throw error;
-        log.debug({ err: error }, "The wiki was not compiled");
-      }
-    }
-    return started;
+  /** A run is one turn, so the interval is what keeps to the day's budget. */
+  plan({ wiki }: Config): { enabled: boolean; schedule: string } {
+    return { enabled: wiki.enabled, schedule: `every ${Math.ceil(DAY_SECONDS / wiki.runsPerDay)} seconds` };
   }
 
-  /** Files the answers of the runs that have ended. */
-  collect(): void {
-    const { store, turnRecords, log } = this.#parts;
-    for (const run of store.all<Run>("SELECT * FROM wiki_runs WHERE state = 'open'")) {
-      const turn = turnRecords.get(run.turnId);
-      if (turn && !hasEnded(turn)) continue;
-      let state = "failed";
-      try {
-        if (turn?.state === "done") {
-          this.#file(run, turn.response ?? "");
-          this.#journal.markCompiled(run, run.throughId);
-          state = "done";
-        }
-      } catch (error) {
-        log.error({ err: error }, "The wiki's articles could not be saved");
-      }
-      store.run("UPDATE wiki_runs SET state = ? WHERE turnId = ?", state, run.turnId);
+  /** Run by hand, it does not wait for entries to gather. */
+  start({ manual }: { manual: boolean }): Turn | undefined {
+    const { store, config, sessions, intake } = this.#parts;
+    const pile = this.#nextPile(Date.now() - (manual ? 0 : config.current.wiki.everyHours * HOUR_MS));
+    if (!pile) return undefined;
+    const { scope, agent } = pile;
+    const { instructions, reading } = this.#material(pile);
+    const sender = this.#senderFor(scope);
+    return store.transaction(() => {
+      const turn = intake.submit({
+        session: sessions.create(privateScope(sender.id), { agent }),
+        sender,
+        text: `${this.name}.`,
+        plain: true,
+        origin: { source: SOURCE, instructions, unattended: true, oneShot: true, totalSeconds: TIME_LIMIT_SECONDS },
+      });
+      const sql = "INSERT INTO wiki_runs VALUES (?, ?, ?, ?, ?)";
+      store.run(sql, scope, agent, turn.id, JSON.stringify(reading), Date.now());
+      return turn;
+    });
+  }
+
+  /** Inside the commit that ends the turn. Entries whose articles could not be saved wait for another run. */
+  onFinish({ id, origin, state, response }: Turn): void {
+    const { store, log } = this.#parts;
+    if (origin.source !== SOURCE || state !== "done") return;
+    const run = store.get<Pile & { reading: string }>("SELECT * FROM wiki_runs WHERE turnId = ?", id);
+    if (!run) return;
+    const reading: Reading = JSON.parse(run.reading);
+    try {
+      this.#file(run.scope, reading, response ?? "");
+      this.#journal.markCompiled(run, reading.throughId);
+    } catch (error) {
+      log.error({ err: error }, "The wiki's articles could not be saved");
     }
   }
 
@@ -116,34 +108,15 @@ export class WikiCompiler {
     this.#parts.store.run("UPDATE wiki_runs SET scope = ? WHERE scope = ?", to, from);
   }
 
-  prune(beforeMs: number): void {
-    const { store, sessions, turnRecords } = this.#parts;
-    const sql = "DELETE FROM wiki_runs WHERE atMs < ? AND state != 'open' RETURNING turnId";
-    store.transaction(() => {
-      for (const { turnId } of store.all<Pick<Run, "turnId">>(sql, beforeMs)) {
-        sessions.discardUnattended(turnRecords.get(turnId)?.sessionId ?? "");
-      }
-    });
-  }
-
-  #run(pile: Pile): Turn[] {
-    const { store, sessions, intake } = this.#parts;
-    const { scope, agent } = pile;
-    const { instructions, throughId, given } = this.#material(pile);
-    if (throughId === undefined) return [];
-    const sender = this.#senderFor(scope);
-    return store.transaction(() => {
-      const turn = intake.submit({
-        session: sessions.create(privateScope(sender.id), { agent }),
-        sender,
-        text: "Compile the wiki.",
-        plain: true,
-        origin: { source: "wiki", instructions, unattended: true, oneShot: true, totalSeconds: TIME_LIMIT_SECONDS },
-      });
-      const sql = "INSERT INTO wiki_runs (turnId, scope, agent, throughId, given, atMs) VALUES (?, ?, ?, ?, ?, ?)";
-      store.run(sql, turn.id, scope, agent, throughId, JSON.stringify(given), Date.now());
-      return [turn];
-    });
+  /** They take turns, so that neither a busy group nor a broken agent keeps the others waiting. */
+  #nextPile(gatheredByMs: number): Pile | undefined {
+    const { store, config } = this.#parts;
+    const sql = "SELECT max(atMs) AS atMs FROM wiki_runs WHERE scope = ? AND agent = ?";
+    const lastRunAtMs = ({ scope, agent }: Pile) => store.get<{ atMs: number | null }>(sql, scope, agent)?.atMs ?? 0;
+    return this.#journal
+      .piles(gatheredByMs)
+      .filter(({ agent }) => config.current.agents.has(agent))
+      .sort((a, b) => lastRunAtMs(a) - lastRunAtMs(b))[0];
   }
 
   /** A sender of its own for each scope, so that no search from one run reaches a person's history or another run's. */
@@ -155,11 +128,11 @@ export class WikiCompiler {
     return { id: `wiki:${scope}`, role: "guest", trusted, maxMode: "restricted", pin: user?.pin };
   }
 
-  #material(pile: Pile): { instructions: string; throughId?: number; given: Given } {
+  #material(pile: Pile): { instructions: string; reading: Reading } {
     const budgetChars = this.#parts.config.current.wiki.tokensPerRun * 4 - REQUEST.length;
     const sources = new Set<string>();
     let entries = "";
-    let throughId: number | undefined;
+    let throughId = 0;
     for (const entry of this.#journal.entriesOf(pile)) {
       const text = `${cutCleanly(this.#journal.render(entry), Math.min(MAX_ENTRY_CHARS, budgetChars / 2))}\n`;
       if (entries.length + text.length > budgetChars * ENTRY_SHARE) break;
@@ -170,24 +143,24 @@ export class WikiCompiler {
 
     const versions: string[] = [];
     let articles = "";
-    for (const note of this.#library.relevantTo(entries, {
+    const related = this.#library.relevantTo(entries, {
       kinds: ["wiki"],
       audiences: [pile.scope],
       limit: MAX_ARTICLES,
-    })) {
+    });
+    for (const note of related) {
       const text = `# ${note.title}\n${note.body}\n\n`;
       if (entries.length + articles.length + text.length > budgetChars) continue;
       articles += text;
       versions.push(note.version);
     }
     const parts = [articles && asData("existing articles", articles), asData("conversations", entries), REQUEST];
-    return { instructions: parts.filter(Boolean).join("\n"), throughId, given: { sources: [...sources], versions } };
+    return { instructions: parts.filter(Boolean).join("\n"), reading: { throughId, sources: [...sources], versions } };
   }
 
-  #file({ scope, given }: Run, answer: string): void {
-    const { sources, versions }: Given = JSON.parse(given);
+  #file(scope: string, { sources, versions }: Reading, answer: string): void {
     for (const [, rawTitle = "", rawBody = ""] of [...answer.matchAll(ARTICLE)].slice(0, MAX_ARTICLES)) {
-      const title = clip(oneLine(rawTitle), 200);
+      const title = oneLine(rawTitle);
       const text = rawBody.trim();
       if (!title || !text) continue;
       const note = this.#library.titled("wiki", scope, title);

@@ -29,16 +29,9 @@ export class FreshStarts {
   postpone({ id, sessionId, agent, origin }: Turn): void {
     const { store, config } = this.#parts;
     const seconds = config.current.agents.get(agent)?.freshAfterSeconds;
-    if (!seconds || origin.oneShot || origin.compacts) {
-      this.cancel(sessionId);
-      return;
-    }
-    store.run(
-      "INSERT OR REPLACE INTO fresh_starts VALUES (?, ?, ?)",
-      sessionId,
-      id,
-      Math.round(Date.now() + seconds * 1000),
-    );
+    if (!seconds || origin.oneShot || origin.compacts) return;
+    const dueAtMs = Math.round(Date.now() + seconds * 1000);
+    store.run("INSERT OR REPLACE INTO fresh_starts VALUES (?, ?, ?)", sessionId, id, dueAtMs);
   }
 
   cancel(sessionId: string): void {
@@ -49,12 +42,12 @@ export class FreshStarts {
     const { store, turnRecords, executor, log } = this.#parts;
     const sql = "SELECT sessionId, turnId FROM fresh_starts WHERE dueAtMs <= ? LIMIT 10";
     for (const { sessionId, turnId } of store.all<{ sessionId: string; turnId: string }>(sql, Date.now())) {
-      const isBusy = executor.liveIn(sessionId) || executor.queue.waitingIn(sessionId).length > 0;
-      const last = turnRecords.get(turnId);
+      const last = turnRecords.lastPrompt(sessionId);
+      const isIdle = last?.id === turnId && !executor.liveIn(sessionId);
       store.transaction(() => {
         this.cancel(sessionId);
         try {
-          if (last && !isBusy) this.#summarise(last);
+          if (isIdle) this.#summarise(last);
         } catch (error) {
           if (!(error instanceof UserError)) throw error;
           log.debug({ err: error, session: sessionId }, "An idle conversation keeps its context");

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { appendFile, mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { localTime } from "../../core/calendar.ts";
+import { localDay, localTime } from "../../core/calendar.ts";
 import { digest } from "../../core/ids.ts";
 import { escapeMarkdown } from "../../core/markdown.ts";
 import { oneLine } from "../../core/text.ts";
@@ -38,7 +38,8 @@ interface RawEntry {
   file: string | null;
 }
 
-export type Pile = Pick<RawEntry, "scope" | "agent"> & { oldestAtMs: number };
+/** The entries that one run can compile. */
+export type Pile = Pick<RawEntry, "scope" | "agent">;
 
 type JournalParts = Pick<Pipeline, "store" | "config" | "turnRecords" | "redactor">;
 
@@ -56,6 +57,7 @@ export class Journal {
   readonly #folder: string;
   /** After a crash or a failed write, an entry may be in its file without being marked so. */
   #mayRepeat = true;
+  #archiving: Promise<void> | undefined;
 
   constructor(parts: JournalParts, knowledgeFolder: string) {
     this.#parts = parts;
@@ -69,20 +71,18 @@ export class Journal {
     this.#parts.store.run(sql, id, scope, agent, createdAtMs);
   }
 
-  async archive(): Promise<void> {
-    const next = () => this.#parts.store.all<RawEntry>("SELECT * FROM raw_entries WHERE file IS NULL LIMIT ?", BATCH);
-    for (let entries = next(); entries.length > 0; entries = next()) {
-      const mayRepeat = this.#mayRepeat;
-      this.#mayRepeat = true;
-      await this.#write(entries, mayRepeat);
-      this.#mayRepeat = false;
-    }
+  archive(): Promise<void> {
+    this.#archiving ??= this.#archiveAll().finally(() => {
+      this.#archiving = undefined;
+    });
+    return this.#archiving;
   }
 
-  /** What waits to be compiled, the oldest first. */
-  piles(): Pile[] {
-    const sql = "SELECT scope, agent, min(atMs) AS oldestAtMs FROM raw_entries GROUP BY scope, agent ORDER BY 3";
-    return this.#parts.store.all(sql);
+  /** Those that began before this moment, the oldest first. */
+  piles(beforeMs: number): Pile[] {
+    const sql = `SELECT scope, agent FROM raw_entries WHERE file IS NOT NULL
+      GROUP BY scope, agent HAVING min(atMs) <= ? ORDER BY min(atMs)`;
+    return this.#parts.store.all(sql, beforeMs);
   }
 
   entriesOf({ scope, agent }: Pile): RawEntry[] {
@@ -90,7 +90,7 @@ export class Journal {
     return this.#parts.store.all(sql, scope, agent, BATCH);
   }
 
-  markCompiled({ scope, agent }: Pick<Pile, "scope" | "agent">, throughId: number): void {
+  markCompiled({ scope, agent }: Pile, throughId: number): void {
     this.#parts.store.run("DELETE FROM raw_entries WHERE scope = ? AND agent = ? AND id <= ?", scope, agent, throughId);
   }
 
@@ -123,11 +123,21 @@ export class Journal {
     return redactor.hide(`${heading}\n\n${quote(turn.text)}\n\n**${turn.agent}:**\n\n${answer}\n\n`);
   }
 
+  async #archiveAll(): Promise<void> {
+    const next = () => this.#parts.store.all<RawEntry>("SELECT * FROM raw_entries WHERE file IS NULL LIMIT ?", BATCH);
+    for (let entries = next(); entries.length > 0; entries = next()) {
+      const mayRepeat = this.#mayRepeat;
+      this.#mayRepeat = true;
+      await this.#write(entries, mayRepeat);
+      this.#mayRepeat = false;
+    }
+  }
+
   async #write(entries: RawEntry[], mayRepeat: boolean): Promise<void> {
     const { store, config, turnRecords } = this.#parts;
     const byPath = new Map<string, RawEntry[]>();
     for (const entry of entries) {
-      const day = localTime(entry.atMs, config.current.node.timezone).slice(0, 10);
+      const day = localDay(entry.atMs, config.current.node.timezone);
       entry.file = `archive/${day}/${fileNameOf(turnRecords.get(entry.turnId)?.sessionId ?? "")}.md`;
       const path = join(folderOf(this.#folder, entry.scope), entry.file);
       byPath.set(path, [...(byPath.get(path) ?? []), entry]);
