@@ -41,7 +41,7 @@ export class Gateway {
     const ownerToken = ensureOwnerToken(home);
     config.redactor.add([ownerToken]);
     const log = await createLogger({ path: home.log, echo: echoLog, redactor: config.redactor });
-    const store = new Store(home.database);
+    const store = new Store(home.database, (err) => log.error({ err }, "A step after a commit failed"));
     store.migrate(schemas);
     const gateway = new Gateway(createServices({ home, config, store, log, ownerToken }), brief);
     await gateway.#start();

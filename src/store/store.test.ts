@@ -44,7 +44,8 @@ test("a file that is no database is named and kept", () => {
 });
 
 test.each(["transaction", "relaxed"])("%s: a rollback drops its rows and effects, and a commit runs all", (kind) => {
-  const store = new Store(":memory:");
+  const failures = [];
+  const store = new Store(":memory:", (error) => failures.push(error.message));
   store.migrate([{ name: "notes", steps: STEPS.slice(0, 1) }]);
   const effects = [];
   const add = (text) => {
@@ -57,7 +58,8 @@ test.each(["transaction", "relaxed"])("%s: a rollback drops its rows and effects
     add("kept");
     expect(() => store[kind](() => fail(add("inner")))).toThrow("failed");
   };
-  expect(() => store[kind](commit)).toThrow("failed");
+  store[kind](commit);
+  expect(failures).toEqual(["failed"]);
   expect([store.all("SELECT text FROM notes"), effects]).toEqual([[{ text: "kept" }], ["kept"]]);
 });
 

@@ -29,26 +29,20 @@ const SET_UP = `
   PRAGMA cache_size = -4000;
   CREATE TABLE IF NOT EXISTS schema_versions (name TEXT PRIMARY KEY, version INTEGER NOT NULL) STRICT`;
 
-/** The commit stands, so one effect's failure must not keep the others, such as starting a stored turn, from running. */
-function runAll(effects: (() => void)[]): void {
-  const failures: unknown[] = [];
-  for (const effect of effects) {
-    try {
-      effect();
-    } catch (error) {
-      failures.push(error);
-    }
-  }
-  if (failures.length > 0) throw failures[0];
+/** Whether the same write may hold later, once there is room or the disk is back. */
+export function isDiskTrouble(error: unknown): boolean {
+  return /^SQLITE_(FULL|IOERR|BUSY|CANTOPEN|READONLY|NOMEM)/.test(systemCode(error) ?? "");
 }
 
 /** The one SQLite file. A commit is on disk when it returns, unless it was made through `relaxed`. */
 export class Store {
   readonly #db: Database.Database;
   readonly #statements = new Map<string, Database.Statement>();
+  readonly #onEffectFailure: (error: unknown) => void;
   #afterCommit: (() => void)[] = [];
 
-  constructor(path: string) {
+  constructor(path: string, onEffectFailure: (error: unknown) => void = console.error) {
+    this.#onEffectFailure = onEffectFailure;
     this.#db = new Database(path);
     try {
       this.#db.exec(SET_UP);
@@ -104,7 +98,7 @@ export class Store {
       this.#afterCommit.length = waitingBefore;
       throw error;
     }
-    if (!nested) runAll(this.#afterCommit.splice(0));
+    if (!nested) this.#runAll(this.#afterCommit.splice(0));
     return result;
   }
 
@@ -127,7 +121,7 @@ export class Store {
     } finally {
       this.#db.exec("PRAGMA synchronous = FULL");
     }
-    runAll(effects);
+    this.#runAll(effects);
     return result;
   }
 
@@ -139,6 +133,17 @@ export class Store {
 
   close(): void {
     this.#db.close();
+  }
+
+  /** The commit stands. If an effect's failure reached the caller, it would pass for the commit's and be repeated. */
+  #runAll(effects: (() => void)[]): void {
+    for (const effect of effects) {
+      try {
+        effect();
+      } catch (error) {
+        this.#onEffectFailure(error);
+      }
+    }
   }
 
   /** The way back to the older release, which will refuse the migrated file. */

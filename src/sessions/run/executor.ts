@@ -9,6 +9,7 @@ import type { Logger } from "../../core/log.ts";
 import type { Principal } from "../../core/principal.ts";
 import type { Turn } from "../../core/turn.ts";
 import type { WarmPool } from "../../runtimes/pool.ts";
+import { isDiskTrouble } from "../../store/store.ts";
 import type { Activity } from "../activity.ts";
 import type { Outcome, TurnExtension } from "../extension.ts";
 import type { Failover } from "../failover/failover.ts";
@@ -209,7 +210,7 @@ export class Executor {
         commit();
         return;
       } catch (error) {
-        if (this.#stopping) throw error;
+        if (this.#stopping || !isDiskTrouble(error)) throw error;
         if (attempt % 60 === 0) this.#parts.log.error({ err: error }, "Cannot write to the database; trying again");
         await sleep(COMMIT_RETRY_MS);
       }

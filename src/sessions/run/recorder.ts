@@ -1,8 +1,9 @@
 import type { Redactor } from "../../config/secrets.ts";
+import type { Logger } from "../../core/log.ts";
 import { escapeMarkdown } from "../../core/markdown.ts";
 import { clip, oneLine } from "../../core/text.ts";
 import type { Turn } from "../../core/turn.ts";
-import type { Store } from "../../store/store.ts";
+import { isDiskTrouble, type Store } from "../../store/store.ts";
 import type { Activity } from "../activity.ts";
 import type { Outbox } from "../delivery/outbox.ts";
 import type { Outcome, TurnExtension } from "../extension.ts";
@@ -23,6 +24,7 @@ interface RecorderParts {
   outbox: Outbox;
   extensions: TurnExtension[];
   redactor: Redactor;
+  log: Logger;
 }
 
 function explain(turn: Turn, { state, error }: Outcome): string | null {
@@ -79,7 +81,7 @@ export class TurnRecorder {
 
   /** One commit: a crash between its parts would finish a turn and lose its reply, or send a reply twice. */
   finish(turn: Turn, outcome: Outcome): Turn {
-    const { store, turnRecords, activity, outbox, extensions, redactor } = this.#parts;
+    const { store, turnRecords, activity, outbox, redactor } = this.#parts;
     const error = explain(turn, outcome);
     const ended: Turn = {
       ...turn,
@@ -94,9 +96,7 @@ export class TurnRecorder {
     store.transaction(() => {
       turnRecords.save(ended);
       if (ended.messageId !== null) this.#addToTranscript(ended, ended.messageId, outcome);
-      if (ended.kind === "prompt") {
-        for (const extension of extensions) extension.onFinish?.(ended, outcome);
-      }
+      if (ended.kind === "prompt") this.#tellExtensions(ended, outcome);
       outbox.addReply(ended, replyOf(ended, outcome), outcome.buttons);
       activity.record(ended, { type: "finished", state: ended.state, error: ended.error ?? undefined });
     });
@@ -107,6 +107,19 @@ export class TurnRecorder {
   interrupt(turn: Turn, text = ""): void {
     if (turn.acted) this.finish(turn, { state: "interrupted", text, error: "Interrupted: the gateway stopped." });
     else this.#parts.turnRecords.save({ ...turn, state: "queued" });
+  }
+
+  /** A fault in one feature's part of the commit is undone alone, or the turn could never end. */
+  #tellExtensions(turn: Turn, outcome: Outcome): void {
+    const { store, extensions, log } = this.#parts;
+    for (const extension of extensions.filter(({ onFinish }) => onFinish)) {
+      try {
+        store.transaction(() => extension.onFinish?.(turn, outcome));
+      } catch (error) {
+        if (isDiskTrouble(error)) throw error;
+        log.error({ err: error, turn: turn.id }, "A step at a turn's end failed");
+      }
+    }
   }
 
   #addToTranscript(turn: Turn, inputId: number, { runtimeSession }: Outcome): void {
