@@ -1,4 +1,5 @@
 import { renameSync, writeFileSync } from "node:fs";
+import { type FileHandle, open } from "node:fs/promises";
 import Database from "better-sqlite3";
 import { systemCode, UserError } from "../core/errors.ts";
 
@@ -34,12 +35,14 @@ export function isDiskTrouble(error: unknown): boolean {
   return /^SQLITE_(FULL|IOERR|BUSY|CANTOPEN|READONLY|NOMEM)/.test(systemCode(error) ?? "");
 }
 
-/** The one SQLite file. A commit is on disk when it returns, unless it was made through `relaxed`. */
+/** The one SQLite file. A commit is on disk when it returns, unless it was made through `relaxed` or `overlapped`. */
 export class Store {
   readonly #db: Database.Database;
   readonly #statements = new Map<string, Database.Statement>();
   readonly #onEffectFailure: (error: unknown) => void;
   #afterCommit: (() => void)[] = [];
+  /** SQLite holds no lock on this file, so closing a second handle to it releases none. */
+  #writeAheadLog: Promise<FileHandle> | undefined;
 
   constructor(path: string, onEffectFailure: (error: unknown) => void = console.error) {
     this.#onEffectFailure = onEffectFailure;
@@ -125,6 +128,17 @@ export class Store {
     return result;
   }
 
+  /**
+   * A transaction that waits for the disk in the background, beside what it sets off. Only for input that is not
+   * acknowledged, nor acted on, before a later ordinary commit.
+   */
+  overlapped<Result>(work: () => Result): Result {
+    const result = this.relaxed(work);
+    this.#writeAheadLog ??= open(`${this.#db.name}-wal`, "r+");
+    this.#writeAheadLog.then((file) => file.datasync()).catch(this.#onEffectFailure);
+    return result;
+  }
+
   /** Keeps memory and listeners from running ahead of the disk: a rollback drops the effect. */
   afterCommit(effect: () => void): void {
     if (this.#db.inTransaction) this.#afterCommit.push(effect);
@@ -132,6 +146,7 @@ export class Store {
   }
 
   close(): void {
+    this.#writeAheadLog?.then((file) => file.close()).catch(this.#onEffectFailure);
     this.#db.close();
   }
 

@@ -66,7 +66,8 @@ function usageOf({ usage }: Turn) {
   };
 }
 
-async function submit(parts: Pipeline, sender: Principal, { model, messages, user }: CompletionBody): Promise<Turn> {
+async function submit(parts: Pipeline, sender: Principal, body: CompletionBody): Promise<Turn> {
+  const { model, messages, user } = body;
   const { store, config, transcript, intake } = parts;
   const agent = requireAgent(config.current, model).id;
   const last = messages.at(-1);
@@ -86,7 +87,8 @@ async function submit(parts: Pipeline, sender: Principal, { model, messages, use
   }
   const files = await Promise.all(pictures.map(({ name, bytes }) => parts.attachments.save(sessionId, name, [bytes])));
 
-  return store.transaction(() => {
+  // The start of a stream acknowledges the message.
+  return store[body.stream ? "transaction" : "overlapped"](() => {
     const session = openSession(parts, sender, sessionId, { agent });
     const earlier = messages.length > 1 && !transcript.last(session.id) ? messages.slice(0, -1) : [];
     for (const message of earlier) {

@@ -128,7 +128,7 @@ export function sessionRoutes(parts: Pipeline): Route[] {
       body: queryBody,
       reply: turnSchema,
       async handle(request) {
-        const turn = await intake.outcome(submit(request).id);
+        const turn = await intake.outcome(parts.store.overlapped(() => submit(request)).id);
         if (turn.state === "done") return viewTurn(turn);
         const { error = "", ...view } = viewTurn(turn);
         // A command's refusal is its answer, as it is in a chat.

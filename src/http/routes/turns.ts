@@ -22,7 +22,7 @@ export async function runTask(
 ): Promise<z.input<typeof taskReply>> {
   const { store, intake } = parts;
   requireOwnName(parts, input.sender, where.session_id);
-  const { id, createdAtMs } = store.transaction(() => {
+  const { id, createdAtMs } = store.overlapped(() => {
     const session = openSession(parts, input.sender, where.session_id, { agent: where.agent });
     return intake.submit({ ...input, session });
   });
