@@ -2,7 +2,9 @@
 import { EventEmitter } from "node:events";
 import { WebSocket } from "ws";
 
-export { BufferJSON, initAuthCreds, normalizeMessageContent, proto } from "baileys";
+export const BufferJSON = {};
+export const initAuthCreds = () => ({});
+export const normalizeMessageContent = (content) => content;
 
 const failure = (statusCode) => Object.assign(new Error("failed"), { output: { statusCode } });
 
