@@ -4,6 +4,11 @@ import { expect, test } from "vitest";
 import { MEMBER, OWNER, startTelegramGateway } from "../support/telegram-gateway.ts";
 import { cardIn, exchange, health, prompts, sees, sendFile } from "./support.ts";
 
+const PIXEL = Buffer.from(
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==",
+  "base64",
+);
+
 test("overlapping turns keep their text and files to their own topic or private chat", async () => {
   const { gateway, bot, chat } = await startTelegramGateway();
   const group = bot.group(-100, OWNER);
@@ -48,6 +53,27 @@ test("a long reply full of markup arrives whole, and a part refused for its mark
   const lines = chat.texts().join("\n").split("\n").filter(Boolean);
   expect(lines).toEqual(["An <open tag and **unmatched", ...code, "The _end"]);
   expect(chat.messages().map(({ html }) => html !== undefined)).toEqual([true, true, false]);
+});
+
+test("an album that arrives in two polls is one turn, with its caption and its photos in order", async () => {
+  const { gateway, bot, chat } = await startTelegramGateway();
+  const photos = ["first", "second", "third"].map((mark) => Buffer.concat([PIXEL, Buffer.from(mark)]));
+  const upload = (content, caption?) => chat.upload({ kind: "photo", content, caption, album: "a" });
+  // The rest is posted as the gateway confirms the first, so that no slowness of this test can split the album.
+  const first = upload(photos[0], "SAY[[album]]");
+  const getUpdates = bot.getUpdates.bind(bot);
+  const rest = photos.slice(1);
+  bot.getUpdates = (params, hangUp) => {
+    if (params.offset > first.update_id) for (const photo of rest.splice(0)) upload(photo);
+    return getUpdates(params, hangUp);
+  };
+
+  await sees(chat, "album");
+  await exchange(chat, "SAY[[next]]", "next");
+  const [album, ...others] = gateway.claudeLog("prompt");
+  const images = album.content.filter(({ type }) => type === "image");
+  expect(images.map(({ source }) => source.data)).toEqual(photos.map((photo) => photo.toString("base64")));
+  expect(others.map(({ prompt }) => prompt)).toEqual(["SAY[[next]]"]);
 });
 
 test("strangers get no turn, whatever their name, until they are paired", async () => {

@@ -179,6 +179,10 @@ test("after downtime a job catches up once, records what it skipped, and has bre
   expect(JSON.parse((await gateway.cli("cron", "list", "--json")).stdout)).toMatchObject([
     { id: "again", status: "disabled" },
   ]);
+  const runCount = (await resultsOf(gateway, "again")).length;
+  const later = await addJob(gateway, { task: "hi", schedule: "in 1 second" });
+  await expect.poll(() => statusesOf(gateway, later.id)).toEqual(["done"]);
+  expect(await resultsOf(gateway, "again")).toHaveLength(runCount);
 });
 
 test("a job takes its agent's zone, shares a fact once allowed, and leaves nothing behind a deleted run", async () => {
