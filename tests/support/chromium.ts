@@ -16,9 +16,13 @@ export function findChromium() {
   return folders.map((folder) => join(folder, "chromium")).find((path) => existsSync(path));
 }
 
-export function launchChromium() {
+function launchOptions() {
   const executablePath = findChromium();
   if (!executablePath)
     throw new Error("There is no `chromium` on the PATH. Install it, as with `apt install chromium`.");
-  return chromium.launch({ executablePath, args: FLAGS });
+  return { executablePath, args: FLAGS };
 }
+
+export const launchChromium = () => chromium.launch(launchOptions());
+
+export const launchChromiumProfile = (folder: string) => chromium.launchPersistentContext(folder, launchOptions());
