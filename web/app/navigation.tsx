@@ -4,7 +4,7 @@ import { Link, useLocation } from "wouter";
 import { api } from "../api/client.ts";
 import { CONFIG_PATH, useAction } from "../api/queries.ts";
 import { useViewer } from "../api/viewer.ts";
-import type { PageEntry } from "../pages/index.ts";
+import type { PageEntry } from "../pages/index.tsx";
 import { Button } from "../ui/button.tsx";
 import { Dialog } from "../ui/dialog.tsx";
 import { Field, Select } from "../ui/field.tsx";

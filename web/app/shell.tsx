@@ -1,13 +1,13 @@
 import "./shell.css";
-import { Component, type ReactNode, Suspense } from "react";
+import { Component, type ReactNode } from "react";
 import { Redirect, Route, Switch } from "wouter";
 import { useIsConnectionLost } from "../api/events.ts";
-import { type PublicConfig, useViewer } from "../api/viewer.ts";
-import { pages } from "../pages/index.ts";
-import { Failed, Loading } from "../ui/states.tsx";
+import type { PublicConfig } from "../api/viewer.ts";
+import { pages } from "../pages/index.tsx";
+import { Failed } from "../ui/states.tsx";
 import { Navigation } from "./navigation.tsx";
 
-/** Keeps the navigation alive when a page breaks, or when an upgrade has replaced its script. */
+/** Keeps the navigation alive when a page breaks. */
 class PageBoundary extends Component<{ children: ReactNode }, { error?: Error }> {
   override state: { error?: Error } = {};
 
@@ -22,9 +22,8 @@ class PageBoundary extends Component<{ children: ReactNode }, { error?: Error }>
 }
 
 export function Shell({ config }: { config: PublicConfig }) {
-  const { role } = useViewer();
   const isLost = useIsConnectionLost();
-  const shown = pages.filter(({ ownerOnly, needs }) => (!ownerOnly || role === "owner") && (!needs || config[needs]));
+  const shown = pages.filter(({ needs }) => !needs || config[needs]);
   return (
     <div className="shell">
       <a className="skip-link" href="#main">
@@ -38,14 +37,10 @@ export function Shell({ config }: { config: PublicConfig }) {
           </p>
         )}
         <Switch>
-          {shown.map(({ path, title, View }) => (
+          {shown.map(({ path, title, view }) => (
             <Route key={path} path={path} nest>
               <title>{`${title} · Trunkline`}</title>
-              <PageBoundary key={path}>
-                <Suspense fallback={<Loading />}>
-                  <View />
-                </Suspense>
-              </PageBoundary>
+              <PageBoundary key={path}>{view}</PageBoundary>
             </Route>
           ))}
           <Redirect to="/chat" replace />

@@ -1,26 +1,41 @@
+import { useSyncExternalStore } from "react";
+
+const MINUTE_MS = 60_000;
+const DAY_MS = 86_400_000;
 const UNITS = [
-  ["year", 365 * 86_400_000],
-  ["month", 30 * 86_400_000],
-  ["day", 86_400_000],
-  ["hour", 3_600_000],
-  ["minute", 60_000],
+  ["y", 365 * DAY_MS],
+  ["mo", 30 * DAY_MS],
+  ["d", DAY_MS],
+  ["h", 60 * MINUTE_MS],
+  ["m", MINUTE_MS],
 ] as const;
 
-const relative = new Intl.RelativeTimeFormat("en", { style: "narrow" });
-const full = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const clock = new EventTarget();
+setInterval(() => clock.dispatchEvent(new Event("tick")), MINUTE_MS / 2);
 
-function fromNow(date: Date): string {
-  const aheadMs = date.getTime() - Date.now();
-  const unit = UNITS.find(([, lengthMs]) => Math.abs(aheadMs) >= lengthMs);
-  return unit ? relative.format(Math.round(aheadMs / unit[1]), unit[0]) : "now";
+function watchClock(listener: () => void): () => void {
+  clock.addEventListener("tick", listener);
+  return () => clock.removeEventListener("tick", listener);
 }
 
-/** "5m ago" or "in 2h", with the full time on hover. */
+function fromNow(at: string): string {
+  const aheadMs = Date.parse(at) - Date.now();
+  const unit = UNITS.find(([, lengthMs]) => Math.abs(aheadMs) >= lengthMs);
+  if (!unit) return "now";
+  const length = `${Math.round(Math.abs(aheadMs) / unit[1])}${unit[0]}`;
+  return aheadMs > 0 ? `in ${length}` : `${length} ago`;
+}
+
+/** "5m ago" or "in 2h", kept current, with the full time on hover. */
 export function Time({ at }: { at: string }) {
-  const date = new Date(at);
+  const shown = useSyncExternalStore(watchClock, () => fromNow(at));
+  // The first use of a locale's formats takes tens of milliseconds, so it waits until someone looks.
+  function addTitle(element: HTMLElement): void {
+    element.title = new Date(at).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+  }
   return (
-    <time dateTime={at} title={full.format(date)}>
-      {fromNow(date)}
+    <time dateTime={at} onPointerEnter={(event) => addTitle(event.currentTarget)}>
+      {shown}
     </time>
   );
 }
