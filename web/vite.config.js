@@ -27,7 +27,6 @@ export default defineConfig({
   build: {
     outDir: "../dist/web",
     emptyOutDir: true,
-    assetsInlineLimit: 0,
     reportCompressedSize: false,
     target: ["chrome123", "firefox126", "safari18"],
     rolldownOptions: { checks: { moduleLevelDirective: false, pluginTimings: false } },

@@ -1,7 +1,7 @@
 // The app's one subscription to /api/v1/events. Browsers allow only six connections to a host.
 import { useEffect, useEffectEvent, useRef, useSyncExternalStore } from "react";
 import type { TurnEvent } from "../../src/core/events.ts";
-import { CONFIG_PATH, queryClient, refresh } from "./queries.ts";
+import { CONFIG_PATH, refresh } from "./queries.ts";
 
 export type GatewayEvent = TurnEvent & { session_id: string; turn_id: string; at: string };
 type EventType = GatewayEvent["type"];
@@ -52,7 +52,7 @@ export async function followEvents(signal: AbortSignal): Promise<void> {
   };
   const onOpen = () => {
     setLost(false);
-    void queryClient.invalidateQueries();
+    void refresh("");
   };
   while (!signal.aborted) {
     if (document.hidden) await visibilityChange(signal);

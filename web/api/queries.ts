@@ -1,5 +1,6 @@
 import {
   MutationCache,
+  type Query,
   QueryCache,
   QueryClient,
   type UseQueryOptions,
@@ -28,11 +29,14 @@ export const queryClient = new QueryClient({
   },
 });
 
-/** Fetches again every query whose path starts with one of these. */
-export function refresh(...paths: string[]): Promise<void> {
-  return queryClient.invalidateQueries({
-    predicate: ({ queryKey: [key] }) => paths.some((path) => String(key).startsWith(path)),
-  });
+/** Fetches again every query whose path starts with one of these. The empty path stands for all. */
+export async function refresh(...paths: string[]): Promise<void> {
+  const predicate = ({ queryKey: [key] }: Query) => paths.some((path) => String(key).startsWith(path));
+  // A first fetch that is under way is joined rather than begun again, and may have read before the change.
+  const fetching = queryClient.getQueryCache().findAll({ predicate, fetchStatus: "fetching" });
+  const joined = fetching.filter(({ state }) => state.data === undefined);
+  await queryClient.invalidateQueries({ predicate });
+  await queryClient.invalidateQueries({ predicate: (query) => joined.includes(query) });
 }
 
 /** A cached GET, keyed by `[path, params]`. */

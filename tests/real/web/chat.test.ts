@@ -49,6 +49,7 @@ test("replies are Markdown that runs and loads nothing, and a turn can be picked
   await reply(page, "after the queue").waitFor();
 
   await send(page, "HANG[[]]");
+  await expect.poll(() => JSON.stringify(gateway.claudeLog("prompt"))).toContain("HANG");
   await composer(page).fill("go left");
   await click(page, "Steer");
   await page.getByText("go left", { exact: true }).waitFor();
@@ -75,6 +76,8 @@ test("approvals, questions, pickers, commands, @names and files", async () => {
   await page.getByRole("option", { name: "/status" }).waitFor();
   await checkPage(page, "chat-typeahead");
   await page.keyboard.press("Tab");
+  await page.locator(".composer mark", { hasText: "/status" }).waitFor();
+  await checkPage(page, "chat-command");
   await page.keyboard.press("Enter");
   await reply(page, "model sonnet, mode restricted").waitFor();
 
@@ -92,6 +95,7 @@ test("approvals, questions, pickers, commands, @names and files", async () => {
     field.dispatchEvent(new ClipboardEvent("paste", { bubbles: true, clipboardData: holding("pasted.txt") }));
     field.dispatchEvent(new DragEvent("drop", { bubbles: true, dataTransfer: holding("dropped.txt") }));
   });
+  await expect.poll(() => page.locator(".attached").count()).toBe(3);
   await send(page, "SAY[[three files]]");
   await reply(page, "three files").waitFor();
   expect(await page.locator(".message-files a").count()).toBe(3);
@@ -100,6 +104,17 @@ test("approvals, questions, pickers, commands, @names and files", async () => {
   await gateway.execute("SAY[[from before]]", "earlier");
   await send(page, "/resume earlier");
   await reply(page, "from before").waitFor();
+
+  await click(page, "Rename the conversation");
+  await page.getByLabel("Title").fill("Old plans");
+  await click(page, "Save");
+  const listed = page.locator(".session-row", { hasText: "Old plans" });
+  await listed.waitFor();
+  await click(page, "Delete Old plans");
+  await checkPage(page, "chat-delete");
+  await click(page, "Delete");
+  await listed.waitFor({ state: "detached" });
+  await page.getByText("What shall we work on?").waitFor();
 });
 
 test("on a phone, a chat app's conversation is found by search, pages back, and shows new turns live", async () => {
@@ -114,7 +129,8 @@ test("on a phone, a chat app's conversation is found by search, pages back, and 
   await click(page, "Conversations");
   const list = page.getByRole("dialog");
   await list.getByRole("searchbox").fill("heron");
-  await expect.poll(() => list.locator(".session-row").allInnerTexts()).toEqual([expect.stringContaining("telegram")]);
+  await list.locator(".session-snippet").waitFor();
+  expect(await list.locator(".session-row").allInnerTexts()).toEqual([expect.stringContaining("telegram")]);
   await list.locator(".session-row").click();
   const match = page.locator("[data-match]", { hasText: "the heron flies" });
   await expect.poll(async () => (await match.boundingBox()).y).toBeGreaterThan(0);
@@ -125,6 +141,7 @@ test("on a phone, a chat app's conversation is found by search, pages back, and 
   chat.say("SAY[[from the phone]]");
   await reply(page, "from the phone").waitFor();
   expect(await reply(page, "heron").count()).toBe(0);
+  await page.locator("[aria-busy]").waitFor({ state: "detached" });
   await page.locator(".transcript").evaluate((scroller) => scroller.scrollTo(0, 0));
   await reply(page, "the heron flies").waitFor();
   expect(await replies(page).count()).toBe(22);
@@ -176,4 +193,29 @@ test("a turn's note stays under it, and a command's button can be pressed", asyn
   await send(page, "/undo");
   await click(page, "Undo anyway");
   await expect.poll(() => existsSync(file)).toBe(false);
+});
+
+test("what changes while a page's first request is on its way is not missed", async () => {
+  const gateway = await startGateway();
+  const page = await openApp(gateway, "/settings");
+  await page.getByRole("tab", { name: "Users" }).waitFor();
+  let release = null;
+  async function holdBack(route) {
+    const response = await route.fetch();
+    await new Promise((resolve) => (release = resolve));
+    await route.fulfill({ response });
+  }
+  await page.route("**/api/v1/history/sessions?*", holdBack, { times: 1 });
+  await page.getByRole("link", { name: "Chat" }).click();
+  await expect.poll(() => release).not.toBeNull();
+
+  // Once the page has asked for this turn's approval, it has heard all that it will.
+  const heard = page.waitForResponse(
+    async (response) => response.url().endsWith("/approvals") && (await response.json()).approvals.length > 0,
+  );
+  await gateway.request("POST", "/api/v1/sessions/create", { session_id: "late" });
+  await gateway.request("POST", "/api/v1/sessions/late/turns", { query: "meanwhile RUN[[touch asked]]" });
+  await heard;
+  release();
+  await page.locator(".session-row", { hasText: "meanwhile" }).waitFor();
 });

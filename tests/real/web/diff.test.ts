@@ -9,7 +9,7 @@ test("a turn's diff opens from the chat, shows markup as text, and undoes", asyn
   const page = await openApp(gateway, "/chat");
   const edit = "sed -i s/^5$/five/ app.txt; echo '<b>new</b>' > page.html; echo KEY=hidden > .env; touch dist/new";
   await page.getByRole("textbox", { name: /message/i }).fill(`RUN[[${edit}]]`);
-  await page.keyboard.press("Enter");
+  await page.getByRole("button", { name: "Send" }).click();
   await page.getByRole("button", { name: "View the diff" }).click();
   const dialog = page.getByRole("dialog");
   await dialog.getByRole("cell", { name: "<b>new</b>" }).waitFor();

@@ -1,9 +1,6 @@
 import { expect, it } from "vitest";
 import { startGateway } from "../../support/gateway.ts";
-import { checkPage, openApp } from "./support.ts";
-
-const button = (within, name) => within.getByRole("button", { name, exact: true });
-const field = (within, label) => within.getByLabel(label, { exact: true });
+import { button, checkPage, field, openApp } from "./support.ts";
 
 it("Second Brain keeps both sides of a concurrent edit, and a draft through a reload", async () => {
   const gateway = await startGateway();
@@ -22,7 +19,8 @@ it("Second Brain keeps both sides of a concurrent edit, and a draft through a re
   await field(page, "Text").fill("Only on a Monday.");
   const [{ id, version }] = (await get("brain")).facts;
   await gateway.request("PATCH", `/api/v1/brain/${id}`, { content: "Ask first.", version });
-  await button(page, "Save").click();
+  // A refresh may show the conflict before the save does, and that disables the button.
+  await field(page, "Text").press("Control+s");
   expect(await field(page, "Saved version").inputValue()).toBe("Ask first.");
   expect((await get(`brain/${id}`)).content).toBe("Ask first.");
   await checkPage(page, "brain-conflict");
@@ -68,4 +66,34 @@ it("Second Brain keeps both sides of a concurrent edit, and a draft through a re
   await button(page, "Create").click();
   await field(page, "SKILL.md").waitFor();
   expect((await get("skills")).skills).toEqual([{ name: "release", description: "For: a release" }]);
+});
+
+it("Wiki compiles a conversation into an article, which is found, shared and deleted", async () => {
+  const gateway = await startGateway({ users: { boss: { role: "owner" }, ana: {} } });
+  await gateway.execute('SAY[[<article title="Retries">Wait **twice** as long.</article>]]');
+  const page = await openApp(gateway, "/second-brain/wiki", { expectedErrors: [/404.*wiki/] });
+  await page.getByText("Nothing here yet").waitFor();
+  await button(page, "Compile now").click();
+  await button(page, "Retries").waitFor();
+  await checkPage(page, "wiki");
+
+  await field(page, "Search").fill("heron");
+  await page.getByText("Nothing matches").waitFor();
+  await field(page, "Search").fill("twice");
+  await button(page, "Retries").click();
+  await page.getByText(/^Sources: .*archive/).waitFor();
+  await field(page, "Preview").check();
+  await page.getByRole("dialog").locator("strong", { hasText: "twice" }).waitFor();
+  await field(page, "Who can read it").selectOption("public");
+  await checkPage(page, "wiki-article");
+  await button(page, "Save").click();
+  await page.getByText("public", { exact: true }).waitFor();
+
+  const members = await openApp(gateway, "/second-brain/wiki", { user: "ana" });
+  await button(members, "Retries").waitFor();
+  expect(await members.getByRole("button", { name: /Compile|Delete/ }).count()).toBe(0);
+
+  await button(page, "Delete Retries").click();
+  await button(page, "Delete").click();
+  await page.getByText("Nothing matches").waitFor();
 });

@@ -4,10 +4,7 @@ import { expect, it, onTestFinished } from "vitest";
 import { startGateway } from "../../support/gateway.ts";
 import { startTelegramGateway } from "../../support/telegram-gateway.ts";
 import { TestBroker, TestWorker } from "../../support/workers.ts";
-import { checkPage, openApp } from "./support.ts";
-
-const button = (within, name) => within.getByRole("button", { name, exact: true });
-const field = (within, label) => within.getByLabel(label, { exact: true });
+import { button, checkPage, field, openApp } from "./support.ts";
 
 it("Command Center follows turns as they happen, decides an approval and stops a turn", async () => {
   const { gateway, chat } = await startTelegramGateway({ agents: { main: { budget: { dailyUsd: 5 } } } });
@@ -16,13 +13,15 @@ it("Command Center follows turns as they happen, decides an approval and stops a
 
   chat.say("RUN[[chmod 700 .]]");
   await button(page, "Allow once").waitFor();
+  await field(page, "Agents").getByText("1 running").waitFor();
+  await page.getByRole("link", { name: "See why" }).waitFor();
   await checkPage(page, "command-center-approval");
   await button(page, "Allow once").click();
   await page.getByRole("img", { name: /Cost for each day/ }).waitFor();
   await page.getByText("of $5.00 today").waitFor();
 
   chat.say("HANG[[]]");
-  await button(page, "Stop").click();
+  await button(field(page, "Running turns").getByRole("listitem").filter({ hasText: "HANG" }), "Stop").click();
   await field(page, "Latest turns").getByText("cancelled", { exact: true }).waitFor();
   await checkPage(page, "command-center");
 

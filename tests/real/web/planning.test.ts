@@ -1,10 +1,8 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, it } from "vitest";
 import { startGateway } from "../../support/gateway.ts";
-import { checkPage, openApp } from "./support.ts";
-
-const WAIT = { timeout: 20_000 };
-const button = (within, name) => within.getByRole("button", { name, exact: true });
-const field = (within, label) => within.getByLabel(label, { exact: true });
+import { button, checkPage, field, openApp } from "./support.ts";
 
 async function centreOf(locator) {
   const { x, y, width, height } = await locator.boundingBox();
@@ -24,13 +22,17 @@ it("Productivity moves a card by keyboard, mouse and touch, and follows an agent
   const over = (column) => page.locator(`[data-over][aria-label="${column}"]`).waitFor();
   const savedStatus = async () => (await gateway.request("GET", "/api/v1/tasks")).body.tasks[0].status;
 
+  await page.getByRole("dialog").waitFor({ state: "detached" });
+  await expect.poll(() => page.evaluate(() => document.activeElement.textContent)).toBe("New task");
   await grip.press("Space");
   await over("To do");
+  // The drag listens for keys only from the next timer on.
+  await page.evaluate(() => new Promise((resolve) => setTimeout(resolve)));
   await page.keyboard.press("ArrowRight");
   await over("In progress");
   await page.keyboard.press("Space");
-  await expect.poll(savedStatus, WAIT).toBe("in_progress");
-  await expect.poll(() => page.evaluate(() => document.activeElement.ariaLabel), WAIT).toBe("Move Notes");
+  await expect.poll(savedStatus).toBe("in_progress");
+  await expect.poll(() => page.evaluate(() => document.activeElement.ariaLabel)).toBe("Move Notes");
 
   const done = await centreOf(field(page, "Done"));
   await grip.hover();
@@ -38,7 +40,7 @@ it("Productivity moves a card by keyboard, mouse and touch, and follows an agent
   await page.mouse.move(done.x, done.y, { steps: 4 });
   await over("Done");
   await page.mouse.up();
-  await expect.poll(savedStatus, WAIT).toBe("done");
+  await expect.poll(savedStatus).toBe("done");
 
   const screen = await page.context().newCDPSession(page);
   const touch = (type, ...touchPoints) => screen.send("Input.dispatchTouchEvent", { type, touchPoints });
@@ -47,7 +49,7 @@ it("Productivity moves a card by keyboard, mouse and touch, and follows an agent
   await touch("touchMove", await centreOf(field(page, "To do")));
   await over("To do");
   await touch("touchEnd");
-  await expect.poll(savedStatus, WAIT).toBe("todo");
+  await expect.poll(savedStatus).toBe("todo");
   await checkPage(page, "productivity-before");
 
   await button(page, "Hand Notes to an agent").click();
@@ -107,6 +109,7 @@ it("Scheduler previews, makes, runs, edits, pauses and deletes a job", async () 
   await field(page, "Name").fill("Briefing");
   await button(page, "Save").click();
   await button(page, "Pause Briefing").click();
+  await page.getByText("Paused “Briefing”").waitFor();
   await page.getByText("paused", { exact: true }).waitFor();
   const { jobs } = (await gateway.request("GET", "/api/v1/scheduler/jobs")).body;
   expect(jobs).toMatchObject([{ schedule: "weekdays at 9", timezone: "Asia/Tokyo", status: "paused" }]);
@@ -116,4 +119,34 @@ it("Scheduler previews, makes, runs, edits, pauses and deletes a job", async () 
   await page.getByText("No jobs yet").waitFor();
   await page.getByRole("tab", { name: "Hooks" }).click();
   await page.getByText("tool.after").waitFor();
+});
+
+it("Heartbeats lists a workspace's, makes one, and tells a quiet run from a failed one", async () => {
+  const gateway = await startGateway();
+  writeFileSync(join(gateway.workspace(), "heartbeat.md"), "## mail\nInterval: 1800\nInstruction: FAIL[[400]]\n");
+  await expect.poll(async () => (await gateway.request("GET", "/crons")).body).toHaveLength(1);
+  const page = await openApp(gateway, "/scheduler/heartbeats", { expectedErrors: [/400.*preview/] });
+  const row = (hasText) => page.getByRole("listitem").filter({ hasText });
+  await row("mail").getByText("defined in a workspace file").waitFor();
+  expect(await button(page, "Delete mail").count()).toBe(0);
+
+  await button(page, "New heartbeat").click();
+  await field(page, "Name").fill("Disk");
+  await field(page, "Task").fill("SAY[[HEARTBEAT_OK]]");
+  await field(page, "Schedule").fill("every 2 hours");
+  await button(page, "Save").click();
+  await button(row("Every 2 hours"), "Run now").click();
+  await row("Disk")
+    .getByText(/^quiet/)
+    .waitFor();
+  await button(row("mail"), "Run now").click();
+  await row("mail")
+    .getByText(/^failed/)
+    .waitFor();
+  await checkPage(page, "heartbeats");
+  await page.getByRole("tab", { name: "Jobs" }).click();
+  await page.getByText("No jobs yet").waitFor();
+
+  await page.getByRole("link", { name: "Connections" }).click();
+  await row("Heartbeats").getByText("Failing: “mail”.").waitFor();
 });

@@ -18,7 +18,7 @@ test("a member signs in with a code from their chat, sees only their own, and is
   await page.keyboard.press("Enter");
   await page.getByText("That code is wrong").waitFor();
   await page.getByLabel("Six-digit code").fill(code);
-  await page.keyboard.press("Enter");
+  await page.getByRole("button", { name: "Sign in" }).click();
   await page.getByText("No conversations yet").waitFor();
 
   gateway.configure({ users: { ...gateway.config.users, member: { blocked: true } } });

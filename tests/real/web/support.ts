@@ -16,6 +16,9 @@ const SCREENSHOTS = ".cache/screenshots";
 // A test walks through a whole page, with several accessibility scans.
 vi.setConfig({ testTimeout: 180_000 });
 
+export const button = (within, name) => within.getByRole("button", { name, exact: true });
+export const field = (within, label) => within.getByLabel(label, { exact: true });
+
 let launching = null;
 afterAll(async () => (await launching)?.close());
 
@@ -48,13 +51,10 @@ export async function openApp(gateway, path = "/", { user, viewport = DESKTOP, e
   return page;
 }
 
-async function expectAccessible(page) {
-  await page.evaluate(axe.source);
+async function seriousFindings(page) {
   const { violations } = await page.evaluate(() => globalThis.axe.run({ resultTypes: ["violations"] }));
   const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-  expect(serious.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`))).toEqual(
-    [],
-  );
+  return serious.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));
 }
 
 /** Desktop and phone, light and dark, as .cache/screenshots/<name>-phone-dark.png and so on. */
@@ -70,8 +70,9 @@ export async function screenshots(page, name) {
   await page.setViewportSize(before);
 }
 
-/** Fails on a serious axe finding. */
+/** Fails on a serious axe finding that lasts: a scan takes a while, and the page may change under it. */
 export async function checkPage(page, name) {
   if (process.env.SCREENSHOTS) await screenshots(page, name);
-  await expectAccessible(page);
+  await page.evaluate(axe.source);
+  await expect.poll(() => seriousFindings(page), { timeout: 60_000 }).toEqual([]);
 }

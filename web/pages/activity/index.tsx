@@ -1,6 +1,6 @@
 import "./activity.css";
 import { useQuery } from "@tanstack/react-query";
-import { ChevronLeft, ChevronRight, History, SearchX } from "lucide-react";
+import { ChevronLeft, ChevronRight, History, ListFilter, SearchX } from "lucide-react";
 import { useId, useState } from "react";
 import { useSearchParams } from "wouter";
 import { api, type Params, withParams } from "../../api/client.ts";
@@ -9,6 +9,7 @@ import { useApi } from "../../api/queries.ts";
 import { useViewer } from "../../api/viewer.ts";
 import { Button } from "../../ui/button.tsx";
 import { Field, Input, Select } from "../../ui/field.tsx";
+import { Options } from "../../ui/options.tsx";
 import { Card, Page } from "../../ui/page.tsx";
 import { Empty, Loaded } from "../../ui/states.tsx";
 import { Deliveries } from "./deliveries.tsx";
@@ -47,6 +48,7 @@ function FilterBar({ filters, onChange }: { filters: Filters; onChange(changes: 
   const agents = useApi<{ id: string }[]>("/agents").data ?? [];
   const isOwner = useViewer().role === "owner";
   const sourceList = useId();
+  const [isOpen, setOpen] = useState(Object.keys(filters).some((name) => name !== "q"));
   const bind = (name: string) => ({
     value: filters[name] ?? "",
     onChange: (event: { target: { value: string } }) => onChange({ [name]: event.target.value }),
@@ -55,15 +57,16 @@ function FilterBar({ filters, onChange }: { filters: Filters; onChange(changes: 
     <Field label={label}>
       <Select {...bind(name)}>
         <option value="">Any</option>
-        {options.map((option) => (
-          <option key={option}>{option}</option>
-        ))}
+        <Options values={options} />
       </Select>
     </Field>
   );
   return (
-    <search className="activity-filters">
+    <search className="activity-filters" data-open={isOpen || undefined}>
       <Input type="search" aria-label="Search messages" placeholder="Search messages" maxLength={200} {...bind("q")} />
+      <Button className="phone-only" icon={ListFilter} aria-expanded={isOpen} onClick={() => setOpen(!isOpen)}>
+        Filters
+      </Button>
       {choice("State", "state", Object.keys(STATE_TONES))}
       {choice(
         "Agent",
@@ -85,9 +88,7 @@ function FilterBar({ filters, onChange }: { filters: Filters; onChange(changes: 
         <Input type="date" {...bind("to")} />
       </Field>
       <datalist id={sourceList}>
-        {SOURCES.map((source) => (
-          <option key={source} value={source} />
-        ))}
+        <Options values={SOURCES} />
       </datalist>
     </search>
   );

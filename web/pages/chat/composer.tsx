@@ -52,6 +52,7 @@ interface ComposerProps {
 export function Composer({ draftKey, agent, uploads, onSend, onStop, children }: ComposerProps) {
   const [text, setText] = useDraft(draftKey);
   const [isSending, setSending] = useState(false);
+  const [isScrolled, setScrolled] = useState(false);
   const typeahead = useTypeahead(text, setText);
   const field = useRef<HTMLTextAreaElement>(null);
   const chooser = useRef<HTMLInputElement>(null);
@@ -114,17 +115,21 @@ export function Composer({ draftKey, agent, uploads, onSend, onStop, children }:
           <Attached uploads={uploads} />
         </div>
       )}
-      <textarea
-        ref={field}
-        aria-label="Message"
-        placeholder={onStop ? "Queue or steer" : `Message ${agent ?? "an agent"}`}
-        enterKeyHint="send"
-        value={text}
-        onChange={(event) => setText(event.target.value)}
-        onKeyDown={onKeyDown}
-        onPaste={onPaste}
-        {...typeahead.fieldProps}
-      />
+      <div className="composer-field">
+        {typeahead.knownWord && !isScrolled && <mark aria-hidden>{typeahead.knownWord}</mark>}
+        <textarea
+          ref={field}
+          aria-label="Message"
+          placeholder={onStop ? "Queue or steer" : `Message ${agent ?? "an agent"}`}
+          enterKeyHint="send"
+          value={text}
+          onChange={(event) => setText(event.target.value)}
+          onKeyDown={onKeyDown}
+          onPaste={onPaste}
+          onScroll={(event) => setScrolled(event.currentTarget.scrollTop > 0)}
+          {...typeahead.fieldProps}
+        />
+      </div>
       {children}
       <div className="composer-actions">
         <input

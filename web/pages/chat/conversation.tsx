@@ -8,6 +8,7 @@ import { IconButton } from "../../ui/button.tsx";
 import { Loaded } from "../../ui/states.tsx";
 import { toast } from "../../ui/toast.tsx";
 import { Composer } from "./composer.tsx";
+import { ConversationActions } from "./conversation-actions.tsx";
 import { Pickers } from "./pickers.tsx";
 import { Transcript } from "./transcript.tsx";
 import type { Agent, Settings } from "./types.ts";
@@ -73,6 +74,7 @@ export function Conversation({ id, isNew, onShowList }: { id: string; isNew: boo
       <header className="conversation-bar glass">
         <IconButton className="phone-only" icon={MessagesSquare} label="Conversations" onClick={onShowList} />
         <h1 className="grow truncate">{session?.title || (isNew ? "New chat" : "Chat")}</h1>
+        {session?.title && <ConversationActions id={id} title={session.title} />}
         <Link to="/" className="button phone-only" data-variant="ghost" data-square aria-label="New chat">
           <SquarePen />
         </Link>

@@ -1,5 +1,6 @@
 import { CircleHelp, ShieldQuestion } from "lucide-react";
-import { useState } from "react";
+import { type ReactNode, useState } from "react";
+import { Link } from "wouter";
 import { api } from "../../api/client.ts";
 import { useRefreshOn } from "../../api/events.ts";
 import { useAction, useApi } from "../../api/queries.ts";
@@ -18,14 +19,20 @@ export function useOpenRequests(): OpenRequests {
 /** Marks that hide or reorder text would make a command look like another. */
 const revealed = (text: string) => text.replace(/\p{Cf}/gu, (mark) => `\\u{${mark.codePointAt(0)?.toString(16)}}`);
 
-function Approval({ request }: { request: OpenRequests["approvals"][number] }) {
+interface RequestProps<Kind extends keyof OpenRequests> {
+  request: OpenRequests[Kind][number];
+  /** It ends the heading. */
+  link: ReactNode;
+}
+
+function Approval({ request, link }: RequestProps<"approvals">) {
   const { id, agent, tool, summary, preview, reason, rules, may_answer } = request;
   const deciding = useAction((decision: string) => api.post(`${PATH}/${id}`, { decision }), { refreshes: [PATH] });
   const choice = (decision: string) => ({ disabled: deciding.isPending, onClick: () => deciding.mutate(decision) });
   return (
     <section className="card request" aria-label="Approval" data-tone="warn">
       <h2>
-        <ShieldQuestion /> {agent} asks to use {tool}
+        <ShieldQuestion /> {agent} asks to use {tool} {link}
       </h2>
       <pre>{revealed(summary)}</pre>
       {preview && <pre>{revealed(preview)}</pre>}
@@ -38,7 +45,7 @@ function Approval({ request }: { request: OpenRequests["approvals"][number] }) {
         )}
       </p>
       {may_answer ? (
-        <div className="row">
+        <div className="row decisions">
           <Button variant="primary" {...choice("allow")}>
             Allow once
           </Button>
@@ -55,7 +62,7 @@ function Approval({ request }: { request: OpenRequests["approvals"][number] }) {
   );
 }
 
-function Question({ request }: { request: OpenRequests["questions"][number] }) {
+function Question({ request, link }: RequestProps<"questions">) {
   const { id, agent, text, options, may_answer } = request;
   const [typed, setTyped] = useState("");
   const answering = useAction((answer: string) => api.post(`/api/v1/questions/${id}`, { answer }), {
@@ -65,7 +72,7 @@ function Question({ request }: { request: OpenRequests["questions"][number] }) {
   return (
     <section className="card request" aria-label="Question" data-tone="info">
       <h2>
-        <CircleHelp /> {agent} has a question
+        <CircleHelp /> {agent} has a question {link}
       </h2>
       <Markdown text={text} />
       <div className="row">
@@ -97,16 +104,18 @@ function Question({ request }: { request: OpenRequests["questions"][number] }) {
   );
 }
 
-export function Requests({ sessionId }: { sessionId: string }) {
+/** Shown elsewhere than in its conversation, a request links to that. */
+export function Requests({ sessionId, isElsewhere }: { sessionId: string; isElsewhere?: boolean }) {
+  const link = isElsewhere && <Link href={`~/ui/chat/${encodeURIComponent(sessionId)}`}>See why</Link>;
   const { approvals, questions } = useOpenRequests();
   const isHere = ({ session_id }: { session_id: string }) => session_id === sessionId;
   return (
     <>
       {approvals.filter(isHere).map((request) => (
-        <Approval key={request.id} request={request} />
+        <Approval key={request.id} request={request} link={link} />
       ))}
       {questions.filter(isHere).map((request) => (
-        <Question key={request.id} request={request} />
+        <Question key={request.id} request={request} link={link} />
       ))}
     </>
   );

@@ -15,16 +15,16 @@ import { useSettled } from "../../ui/use-settled.ts";
 import { handleOf } from "./message.tsx";
 import { useOpenRequests } from "./requests.tsx";
 import type { SessionPage } from "./types.ts";
+import { HISTORY_PATH } from "./use-thread.ts";
 
 export const SEARCH_FIELD = ".session-list input";
-const PATH = "/api/v1/history/sessions";
 
 function useSessions(typed: string) {
   const q = useSettled(typed);
-  useRefreshOn([PATH], ["started", "finished"]);
+  useRefreshOn([HISTORY_PATH], ["started", "finished"]);
   return useInfiniteQuery({
-    queryKey: [PATH, "pages", q],
-    queryFn: ({ pageParam }) => api.get<SessionPage>(PATH, { q, offset: pageParam }),
+    queryKey: [HISTORY_PATH, "pages", q],
+    queryFn: ({ pageParam }) => api.get<SessionPage>(HISTORY_PATH, { q, offset: pageParam }),
     initialPageParam: 0,
     getNextPageParam: (page) => page.next_offset,
     placeholderData: keepPreviousData,

@@ -8,17 +8,20 @@ interface Suggestion {
   hint: string;
 }
 
-function useSuggestions(text: string): Suggestion[] {
+function useKnownWords(): Suggestion[] {
   const listed = useApi<{ commands: { name: string; usage?: string; summary: string }[] }>("/api/v1/commands");
   const agents = useApi<Agent[]>("/agents").data ?? [];
-  if (!/^[/@]\S*$/.test(text)) return [];
-  const all = [
+  return [
     ...(listed.data?.commands ?? []).map(({ name, usage, summary }) => ({ word: `/${name}`, usage, hint: summary })),
     ...agents.map(({ id, description }) => ({ word: `@${id}`, hint: description || "Answers this one message" })),
   ];
+}
+
+function suggest(known: Suggestion[], text: string): Suggestion[] {
+  if (!/^[/@]\S*$/.test(text)) return [];
   // An exact match comes first, so that "/mode" is not taken for "/model".
   const typed = text.toLowerCase();
-  const found = all.filter(({ word }) => word.toLowerCase().startsWith(typed));
+  const found = known.filter(({ word }) => word.toLowerCase().startsWith(typed));
   return found.sort((a, b) => Number(b.word === typed) - Number(a.word === typed));
 }
 
@@ -26,7 +29,10 @@ function useSuggestions(text: string): Suggestion[] {
 export function useTypeahead(text: string, setText: (text: string) => void) {
   const id = useId();
   const [cursor, setCursor] = useState({ text, index: 0, isDismissed: false });
-  const found = useSuggestions(text);
+  const known = useKnownWords();
+  const found = suggest(known, text);
+  const [firstWord = ""] = text.split(/\s/, 1);
+  const isKnown = known.some(({ word }) => word.toLowerCase() === firstWord.toLowerCase());
   const { index, isDismissed } = cursor.text === text ? cursor : { index: 0, isDismissed: false };
   const active = isDismissed ? undefined : found[index];
 
@@ -68,5 +74,6 @@ export function useTypeahead(text: string, setText: (text: string) => void) {
     </div>
   );
 
-  return { list, handleKey, fieldProps: active && { "aria-controls": id, "aria-activedescendant": `${id}-${index}` } };
+  const fieldProps = active && { "aria-controls": id, "aria-activedescendant": `${id}-${index}` };
+  return { list, handleKey, fieldProps, knownWord: isKnown && firstWord };
 }

@@ -3,7 +3,7 @@ import { useEffect, useEffectEvent, useState } from "react";
 import { useLocation } from "wouter";
 import { api } from "../../api/client.ts";
 import { useEvents } from "../../api/events.ts";
-import { queryClient, useAction } from "../../api/queries.ts";
+import { queryClient, refresh, useAction } from "../../api/queries.ts";
 import { toast } from "../../ui/toast.tsx";
 import type { MessagePage, Session, Turn } from "./types.ts";
 
@@ -14,14 +14,16 @@ export interface Thread extends MessagePage {
   session: Session;
 }
 
+export const HISTORY_PATH = "/api/v1/history/sessions";
+export const historyPath = (id: string) => `${HISTORY_PATH}/${encodeURIComponent(id)}`;
 export const sessionPath = (id: string) => `/api/v1/sessions/${encodeURIComponent(id)}`;
 const keyOf = (id: string) => [sessionPath(id), "thread"];
 const cached = (id: string) => queryClient.getQueryData<Thread>(keyOf(id));
 
-export const refreshThread = (id: string) => queryClient.invalidateQueries({ queryKey: keyOf(id) });
+export const refreshThread = (id: string) => refresh(sessionPath(id));
 
 function fetchPage(id: string, before?: number, limit = PAGE_SIZE): Promise<MessagePage> {
-  return api.get(`/api/v1/history/sessions/${encodeURIComponent(id)}/messages`, { limit, before });
+  return api.get(`${historyPath(id)}/messages`, { limit, before });
 }
 
 async function fetchBackTo(id: string, before: number, messageId: number): Promise<MessagePage> {

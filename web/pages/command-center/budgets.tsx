@@ -26,7 +26,7 @@ function Budget({ budget: { subject, period, unit, limit, spent, state } }: { bu
   return (
     <li className="budget" data-tone={TONES[state]}>
       <div className="row small">
-        <span className="grow truncate">
+        <span className="grow truncate budget-subject">
           {subject === "unattended" ? "Jobs and webhooks" : subject.replace(":", " ")}
         </span>
         <span className="muted">

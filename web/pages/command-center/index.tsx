@@ -1,4 +1,3 @@
-import "../chat/transcript.css";
 import "./command-center.css";
 import { History } from "lucide-react";
 import type { ReactNode } from "react";
@@ -16,6 +15,7 @@ import { Remedy } from "../../ui/remedy.tsx";
 import { Empty, Loaded } from "../../ui/states.tsx";
 import { type ActivityPage, TurnRow } from "../activity/turn-row.tsx";
 import { Requests, useOpenRequests } from "../chat/requests.tsx";
+import { AGENTS_PATH, AgentsCard } from "./agents.tsx";
 import { BudgetsCard, USAGE_PATH } from "./budgets.tsx";
 import { UsageCard } from "./usage.tsx";
 
@@ -36,14 +36,14 @@ function Figure({ label, value, children }: { label: string; value: string; chil
 }
 
 function Figures({ stats: { running, queued, approvals, today, last_24h, undelivered } }: { stats: Stats }) {
-  const sources = Object.entries(last_24h.sources).map(([source, turns]) => `${count(turns)} ${source}`);
+  const sources = Object.entries(last_24h.sources).map(([source, turns]) => `${count(turns)}\u00a0${source}`);
   return (
     <div className="figures">
       <Figure label="Running" value={count(running.length)}>
         {count(queued)} queued · {approvals} asking
       </Figure>
       <Figure label="Turns in 24 hours" value={count(last_24h.turns)}>
-        {sources.slice(0, 3).join(" · ") || "None yet"}
+        {sources.join(" · ") || "None yet"}
       </Figure>
       <Figure label="Cost today" value={dollars(today.cost_usd)}>
         {count(today.tokens)} tokens
@@ -78,7 +78,7 @@ function Running({ turns }: { turns: Stats["running"] }) {
 function Waiting() {
   const { approvals, questions } = useOpenRequests();
   const sessions = new Set([...approvals, ...questions].map(({ session_id }) => session_id));
-  return [...sessions].map((id) => <Requests key={id} sessionId={id} />);
+  return [...sessions].map((id) => <Requests key={id} sessionId={id} isElsewhere />);
 }
 
 function Feed() {
@@ -115,17 +115,18 @@ export default function CommandCenter() {
   const query = useApi<Stats>(STATS_PATH, undefined, { ...SLOWLY, staleTime: 0 });
   const { problems = [] } = useApi<{ problems?: string[] }>("/health", undefined, SLOWLY).data ?? {};
   useRefreshOn(
-    [STATS_PATH, FEED_PATH],
+    [STATS_PATH, FEED_PATH, AGENTS_PATH],
     ["queued", "started", "finished", "approval", "question", "answered", "undelivered"],
   );
   useRefreshOn([USAGE_PATH], ["finished"]);
   const uptime =
     query.data && `Up for ${query.data.uptime < 60 ? "less than a minute" : duration(query.data.uptime * 1000)}.`;
-  const editBudgets = isOwner && (
-    <Link className="small" href="~/ui/settings/budgets">
-      Edit
-    </Link>
-  );
+  const editLink = (tab: string) =>
+    isOwner && (
+      <Link className="small" href={`~/ui/settings/${tab}`}>
+        Edit
+      </Link>
+    );
   return (
     <Page title="Command Center" description={uptime && (isOwner ? uptime : `${uptime} These figures are your own.`)}>
       {problems.length > 0 && (
@@ -146,7 +147,8 @@ export default function CommandCenter() {
               </div>
               <div className="stack">
                 <Running turns={stats.running} />
-                <BudgetsCard actions={editBudgets} />
+                <BudgetsCard actions={editLink("budgets")} />
+                <AgentsCard actions={editLink("agents")} />
               </div>
             </div>
           </>

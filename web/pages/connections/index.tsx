@@ -8,6 +8,7 @@ import { Card, Page } from "../../ui/page.tsx";
 import { Remedy } from "../../ui/remedy.tsx";
 import { Loaded } from "../../ui/states.tsx";
 import { Time } from "../../ui/time.tsx";
+import { Automation } from "./automation.tsx";
 import { Bots, CONNECTIONS_PATH, type Connections } from "./bots.tsx";
 import { Connection } from "./connection.tsx";
 import { Pairing } from "./pairing.tsx";
@@ -104,6 +105,7 @@ export default function ConnectionsPage() {
             <Bots accounts={channels} />
             {isOwner && <Pairing pollMs={POLL_MS} />}
             <Runtimes runtimes={runtimes} />
+            <Automation />
             <Card title="Peers and workers">
               <Loaded query={health}>{(data) => <Machines health={data} />}</Loaded>
             </Card>

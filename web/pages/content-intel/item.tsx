@@ -67,6 +67,7 @@ export function ItemDialog({ item, onClose }: { item: Partial<Item>; onClose(): 
 export function ItemCard({ item, onEdit }: { item: Item; onEdit(): void }) {
   const { title, url, type, status, source, tags, summary } = item;
   const path = `${PATH}/${item.id}`;
+  const origin = source || (URL.canParse(url) && new URL(url).hostname);
   const isMine = useIsMine(item);
   const move = useAction((to: Item["status"]) => api.patch(path, { status: to }), { refreshes });
   const summarise = useAction(() => api.post(`${path}/summarise`), { refreshes });
@@ -91,9 +92,9 @@ export function ItemCard({ item, onEdit }: { item: Item; onEdit(): void }) {
           <Badge key={tag}>#{tag}</Badge>
         ))}
         {!isMine && <Badge>{item.scope}</Badge>}
-        <span>{source || (URL.canParse(url) && new URL(url).hostname)}</span>
         <span>
-          added <Time at={item.created_at} />
+          {origin && `${origin} · `}
+          <Time at={item.created_at} />
         </span>
       </div>
       {summary && <Markdown text={summary} />}

@@ -117,7 +117,13 @@ export function JobForm({ job, onClose }: { job: Partial<Job>; onClose(): void }
   }
 
   return (
-    <FormDialog wide title={job.id ? "Edit the job" : "New job"} submit={save} refreshes={[BASE]} onClose={onClose}>
+    <FormDialog
+      wide
+      title={`${job.id ? "Edit the" : "New"} ${job.heartbeat ? "heartbeat" : "job"}`}
+      submit={save}
+      refreshes={[BASE]}
+      onClose={onClose}
+    >
       <Field label="Name">
         <Input name="name" required maxLength={200} defaultValue={job.name} />
       </Field>

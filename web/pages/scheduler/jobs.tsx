@@ -8,6 +8,7 @@ import { DeleteButton } from "../../ui/delete-button.tsx";
 import { Card } from "../../ui/page.tsx";
 import { Empty, Loaded } from "../../ui/states.tsx";
 import { Time } from "../../ui/time.tsx";
+import { toast } from "../../ui/toast.tsx";
 import { JobDetails } from "./job-details.tsx";
 import { BASE, type Job, POLLING, pathOf, SOURCES, TONES } from "./scheduler.ts";
 
@@ -16,7 +17,11 @@ const refreshes = [BASE];
 function JobRow({ job, onOpen, onEdit }: { job: Job; onOpen(): void; onEdit(): void }) {
   const { name, status, last_status, last_run, next_run } = job;
   const run = useAction(() => api.post(`${pathOf(job)}/run`), { refreshes, done: `Started “${name}”` });
-  const turn = useAction((verb: "pause" | "resume") => api.post(`${pathOf(job)}/${verb}`), { refreshes });
+  const turn = useAction((verb: "pause" | "resume") => api.post(`${pathOf(job)}/${verb}`), {
+    refreshes,
+    onSuccess: (_, verb) => toast(`${verb === "pause" ? "Paused" : "Resumed"} “${name}”`),
+  });
+  const remove = () => api.delete(pathOf(job)).then(() => toast(`Deleted “${name}”`));
   return (
     <li className="job">
       <div className="job-summary">
@@ -58,7 +63,7 @@ function JobRow({ job, onOpen, onEdit }: { job: Job; onOpen(): void; onEdit(): v
         {job.source === "user" && (
           <>
             <IconButton small icon={Pencil} label={`Edit ${name}`} onClick={onEdit} />
-            <DeleteButton name={name} remove={() => api.delete(pathOf(job))} refreshes={refreshes}>
+            <DeleteButton name={name} remove={remove} refreshes={refreshes}>
               Its results are deleted too.
             </DeleteButton>
           </>

@@ -18,6 +18,8 @@ import { type Note, NoteEditor, type Shelf } from "./note-editor.tsx";
 import { useKeptDrafts } from "./use-draft.ts";
 
 const PAGE_SIZE = 48;
+/** Compiled articles are filed after their turn has ended, and that causes no event. */
+const POLL_MS = 4000;
 const SHELVES = {
   brain: {
     listKey: "facts",
@@ -116,7 +118,10 @@ export function Notes({ shelf }: { shelf: Shelf }) {
   const [opened, setOpened] = useState<{ id?: string }>();
   const q = useSettled(words);
   const params = { q, offset, limit: PAGE_SIZE, ...(facet && { [facet.name]: facet.value }) };
-  const query = useApi<NotePage>(`/api/v1/${shelf}`, params, { placeholderData: keepPreviousData });
+  const query = useApi<NotePage>(`/api/v1/${shelf}`, params, {
+    placeholderData: keepPreviousData,
+    refetchInterval: POLL_MS,
+  });
   const drafts = useKeptDrafts<{ title: string }>(`/api/v1/${shelf}/`);
   const nextOffset = query.data?.next_offset;
   const close = () => setOpened(undefined);
