@@ -18,7 +18,7 @@ test("a conversation is renamed and deleted by its user, with every copy, and it
       .join();
 
   await gateway.execute("SAY[[the heron]]", "plans", ana);
-  await gateway.execute("SAY[[the stork]]", "other", ana);
+  expect((await gateway.execute("SAY[[<think>Hm.</think> the stork]]", "other", ana)).response).toBe("the stork");
   const file = (await gateway.request("POST", "/api/v1/sessions/plans/files?name=a.txt", "heron", ana)).body;
   expect(await statusOf("PATCH", { title: "Heron\nplans" }, ana)).toBe(200);
   expect((await get(`${HISTORY}?q=heron`)).sessions).toMatchObject([{ title: "Heron plans" }]);

@@ -2,6 +2,7 @@ import type { Redactor } from "../../config/secrets.ts";
 import { unlessAborted } from "../../core/async.ts";
 import type { Connection, RunEvent, Usage } from "../../core/runtime.ts";
 import { clip, formatDuration } from "../../core/text.ts";
+import { ThinkingFilter } from "../../core/thinking.ts";
 import { describeCall, type ToolCall } from "../../core/tool-call.ts";
 import type { Turn } from "../../core/turn.ts";
 import type { Activity } from "../activity.ts";
@@ -58,6 +59,7 @@ export class LiveTurn {
   readonly #parts: LiveTurnParts;
   readonly #controller = new AbortController();
   #attempt = new AbortController();
+  readonly #thinking = new ThinkingFilter();
   #withheldText = "";
   #waits = 0;
   #patience: { silenceMs: number; toolMs: number } | undefined;
@@ -119,7 +121,7 @@ export class LiveTurn {
   }
 
   take(event: RunEvent): void {
-    if (event.type === "text") this.#addText(event.text);
+    if (event.type === "text") this.#addText(this.#thinking.add(event.text));
     if (event.type === "tool-started") this.#startTool(event.call);
     if (event.type === "tool-finished") this.#finishTool(event);
     if (event.type === "usage") this.turn.usage = addUsage(this.turn.usage, event.usage);
@@ -130,6 +132,7 @@ export class LiveTurn {
   reset(reason: string): void {
     this.#attempt.abort();
     this.#attempt = new AbortController();
+    this.#thinking.end();
     this.text = "";
     this.#withheldText = "";
     this.tools.clear();
@@ -138,6 +141,7 @@ export class LiveTurn {
 
   /** Releases what was held back, and ends anything that still waits on this turn. */
   close(): void {
+    this.#addText(this.#thinking.end());
     this.#publish(this.#withheldText);
     this.#withheldText = "";
     this.watch(undefined);
@@ -164,6 +168,7 @@ export class LiveTurn {
   }
 
   #startTool(call: ToolCall): void {
+    this.#addText(this.#thinking.end());
     const summary = clip(this.#parts.redactor.hide(describeCall(call)), MAX_SUMMARY_CHARS);
     this.tools.set(call.id, { name: call.name, summary, running: true, output: "" });
     this.#parts.activity.record(this.turn, {
