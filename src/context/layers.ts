@@ -13,6 +13,7 @@ const MAX_GROUP_LINE_CHARS = 1500;
 /** What the data tags around the wiki layer and each article's heading take. */
 const WIKI_FRAME_CHARS = 60;
 
+const ISSUE_REFERENCE = /(?<![\w&/])[#!][1-9]\d{0,8}\b/g;
 const INTENTS = {
   deployment: /\b(deploy\w*|roll ?back|release)\b/i,
   review: /\b(review\w*|(merge|pull) request)\b/i,
@@ -35,7 +36,12 @@ function describeTime(timeZone: string | undefined): string {
 function intentOf(text: string): string {
   const opening = text.slice(0, MAX_EXAMINED_CHARS);
   const found = Object.entries(INTENTS).flatMap(([intent, words]) => (words.test(opening) ? intent : []));
-  return found.length > 0 ? `[Its words suggest: ${found.join(", ")}]` : "";
+  const references = [...new Set(opening.match(ISSUE_REFERENCE))];
+  const hints = [
+    found.length > 0 && `[Its words suggest: ${found.join(", ")}]`,
+    references.length > 0 && `[It may refer to issues or merge requests: ${references.join(", ")}]`,
+  ];
+  return hints.filter(Boolean).join("\n");
 }
 
 export function peersOf(config: Config, { agent, sender }: Turn): string {
