@@ -53,12 +53,21 @@ it("adds, repairs and removes a bot, with its token only in .env", async () => {
   expect((await add({ token: second.token })).status).toBe(409);
   const refused = await add({ account: "two", token: second.token, agent: "mian" });
   expect(refused.body.error.message).toMatch(/accounts\.two\.agent.*Did you mean "main"/);
+  const wrong = await add({ account: "two", token: "999:wrong-dummy-token" });
+  expect([wrong.status, wrong.body.error.message]).toEqual([
+    400,
+    expect.stringContaining("refused the telegram token"),
+  ]);
   expect(read(".env")).toBe("");
 
-  expect((await add({ account: "two", token: "999:wrong-dummy-token" })).status).toBe(201);
+  const revoked = telegram.addBot("revoked_bot");
+  revoked.failWhen("getUpdates", () => true, { status: 401, description: "Unauthorized" });
+  expect((await add({ account: "two", token: revoked.token })).status).toBe(201);
   await expect.poll(status, WAIT).toMatchObject({ state: "failed", problem: expect.stringContaining("token") });
   expect((await status(member)).problem).toBeUndefined();
-  await gateway.request("PATCH", "/api/v1/connections/telegram/two", { token: second.token });
+  const replace = (token) => gateway.request("PATCH", "/api/v1/connections/telegram/two", { token });
+  expect((await replace("999:wrong-dummy-token")).status).toBe(400);
+  await replace(second.token);
   await expect.poll(status, WAIT).toMatchObject({ state: "ok", handle: expect.stringContaining("second_bot") });
   expect(read(".env")).toBe(`TELEGRAM_TWO_TOKEN=${second.token}\n`);
   expect(read("trunkline.jsonc")).toContain(reference("TELEGRAM_TWO_TOKEN"));

@@ -1,11 +1,14 @@
 import { z } from "zod";
 import { mayUseAgent, userWithIdentity } from "../../access/users.ts";
+import { verifyCredentials } from "../../channels/credentials.ts";
 import type { AccountStatus, ChannelHub } from "../../channels/hub.ts";
 import { installWhatsApp } from "../../channels/whatsapp/library.ts";
+import { listAccounts } from "../../config/accounts.ts";
 import type { Agent } from "../../config/config.ts";
 import type { Home } from "../../config/home.ts";
 import { readWritten, undoingSecretsOnError } from "../../config/patch.ts";
 import { saveSecret } from "../../config/save-secret.ts";
+import { channelsSchema } from "../../config/schema/channels.ts";
 import { name, webUrl } from "../../config/schema/common.ts";
 import { readVariables } from "../../config/variables.ts";
 import { UserError } from "../../core/errors.ts";
@@ -115,6 +118,20 @@ export function connectionRoutes({ home, config, channels, runtimes, rests }: Pa
     });
   }
 
+  /** Asks the platform about the bot as it would be after these changes. */
+  async function verify(channel: Platform, account: string, changes: object): Promise<void> {
+    const current = config.current.channels[channel];
+    const own = listAccounts(config.current).find((bot) => bot.channel === channel && bot.id === account)?.settings;
+    const draft = WITH_ACCOUNTS.includes(channel) ? current : { ...current, ...changes };
+    const parsed = channelsSchema.safeParse({ [channel]: draft ?? {} });
+    // Saving then fails too, and names the key.
+    if (!parsed.success) return;
+    await verifyCredentials(channel, { ...parsed.data[channel], ...own, ...changes }).catch((error) => {
+      // A 401 would say that the caller's own token is wrong.
+      throw error.code === "unauthorized" ? new UserError("invalid", error.message) : error;
+    });
+  }
+
   function requireBot(param: (name: string) => string): string[] {
     const channel = platform.safeParse(param("channel")).data;
     const path = channel && pathOf(channel, param("account"));
@@ -136,30 +153,36 @@ export function connectionRoutes({ home, config, channels, runtimes, rests }: Pa
       },
     }),
     route("POST /api/v1/connections", {
-      summary: "Add a bot. Its secrets go to `.env`. For WhatsApp this first installs Baileys with npm",
+      summary:
+        "Add a bot, if its platform accepts the token. Its secrets go to `.env`. For WhatsApp this first installs Baileys with npm",
       access: "owner",
       body: newBot,
       status: 201,
       async handle({ body: { channel, account, agent, host, number, ...given } }) {
         const path = pathOf(channel, account);
-        if (readWritten(home, path)) {
-          throw new UserError("conflict", `The config already has ${path.join(".")}. Remove it, or use another name.`);
-        }
+        await verify(channel, account, { ...given, ...(host && { host }) });
         if (channel === "whatsapp") {
           installing ??= installWhatsApp(home).finally(() => {
             installing = undefined;
           });
           await installing;
         }
+        if (readWritten(home, path)) {
+          throw new UserError("conflict", `The config already has ${path.join(".")}. Remove it, or use another name.`);
+        }
         const routing = channel === "gitlab" ? { routes: agent && [{ project: "*", agent }] } : { agent };
         save(path, given, { ...routing, host, number });
       },
     }),
     route("PATCH /api/v1/connections/:channel/:account", {
-      summary: "Replace a bot's secrets",
+      summary: "Replace a bot's secrets, if its platform accepts them",
       access: "owner",
       body: secrets,
-      handle: ({ param, body }) => save(requireBot(param), body),
+      async handle({ param, body }) {
+        requireBot(param);
+        await verify(platform.parse(param("channel")), param("account"), body);
+        save(requireBot(param), body);
+      },
     }),
     route("DELETE /api/v1/connections/:channel/:account", {
       summary: "Remove a bot from the config. Its conversations and its lines in `.env` stay",

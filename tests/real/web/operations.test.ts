@@ -62,11 +62,16 @@ it("Activity filters, pages, and sends a failed delivery again", async () => {
 it("Connections adds a bot, repairs its token and lets a stranger in", async () => {
   const { gateway, telegram } = await startTelegramGateway();
   const second = telegram.addBot("second_bot");
-  const page = await openApp(gateway, "/connections");
+  const revoked = telegram.addBot("revoked_bot");
+  revoked.failWhen("getUpdates", () => true, { status: 401, description: "Unauthorized" });
+  const page = await openApp(gateway, "/connections", { expectedErrors: [/400/] });
   await button(page, "Add a bot").click();
   await field(page, "Name").fill("two");
   await field(page, "Bot token").fill("999:wrong-dummy-token");
   await checkPage(page, "connections-add");
+  await button(page, "Add").click();
+  await page.getByRole("dialog").getByText("refused the telegram token").waitFor();
+  await field(page, "Bot token").fill(revoked.token);
   await button(page, "Add").click();
   await page.getByRole("listitem").getByRole("alert").getByText(/token/).waitFor();
   await checkPage(page, "connections");
