@@ -37,11 +37,19 @@ test("Wee: a dry run, an import beside what is there, a second run and the switc
   const project = writeFiles(join(gateway.root, "family"), { "AGENTS.md": "Cook." });
   const source = join(gateway.root, "wee");
   const job = { agent: "family", task: `Print ${variable("HOME")}`, schedule: "every day at 9am", mode: "yolo" };
+  const later = {
+    name: "later",
+    path: project,
+    primary_runtime: "claude-sdk",
+    primary_model: "haiku",
+    fallback_runtime: "copilot",
+    permissions: { mode: "sandboxed" },
+  };
   writeFiles(source, {
     "AGENTS.md": "Route.",
     ".env": "COPILOT_DEFAULT_RUNTIME=gemini\nCOMMAND_TIMEOUT=600\nSCHEDULER_JOBS_FILE=jobs.json\n",
     "agents.json": {
-      agents: [{ name: "main", path: source }, { name: "pathless" }, { name: "family", path: project }],
+      agents: [{ name: "main", path: source }, { name: "pathless" }, { name: "family", path: project }, later],
     },
     "telegram_config.json": `{ "token": "11:dummy-wee", "allowed_users": [1, 9007199254740993, 3],
       "pinned_users": { "3": { "agent": "family" }, "4": { "agent": "family" } }, "yolo_allowed_users": [3] }`,
@@ -49,7 +57,14 @@ test("Wee: a dry run, an import beside what is there, a second run and the switc
     "jobs.json": {
       jobs: [
         { ...job, id: "mine", created_by: { channel: "telegram", identity: "1" } },
-        { ...job, id: "theirs", created_by: { channel: "telegram", identity: "3" } },
+        {
+          ...job,
+          id: "theirs",
+          mode: "ai",
+          cron: "0 7 * * 1",
+          timeout: 60,
+          created_by: { channel: "telegram", identity: "3" },
+        },
         { ...job, id: "vague", schedule: "now and then" },
         { ...job, id: "once", schedule: "in 5 minutes", next_run: "2099-01-02T03:04:05.678901Z" },
       ],
@@ -63,7 +78,9 @@ test("Wee: a dry run, an import beside what is there, a second run and the switc
   expect(report.imported).toEqual(dry.imported);
   expect(report.left).toMatch(/Agent 2 of agents.json.*users.telegram-1.*crons.vague/);
   const { agents, users, channels, crons } = configOf(gateway);
-  expect(Object.keys(agents)).toEqual(["main", "wee-main", "family"]);
+  expect(Object.keys(agents)).toEqual(["main", "wee-main", "family", "later"]);
+  expect(agents.later).toMatchObject({ runtime: "claude", model: "haiku", fallback: ["copilot"], mode: "restricted" });
+  expect(crons.theirs).toMatchObject({ schedule: "0 7 * * 1", timeout: 60, mode: "restricted" });
   expect(agents.family).toEqual({ workspace: project, runtime: "gemini", mode: "ask", timeout: 600 });
   expect(readdirSync(join(gateway.home, "workspaces/wee-main"))).toEqual(["AGENTS.md"]);
   expect(Object.keys(users)).toEqual(["ana", "telegram-9007199254740993", "telegram-3"]);
@@ -75,7 +92,7 @@ test("Wee: a dry run, an import beside what is there, a second run and the switc
   });
   expect(channels.telegram.accounts.main).toMatchObject({ enabled: false, agent: "wee-main" });
   expect(channels.webex.relay.url).toBe("amqp://guest@127.0.0.1:5672/%2F");
-  expect(crons.mine).toMatchObject({ enabled: false, mode: "ask", prompt: `Print $${variable("HOME")}` });
+  expect(crons.mine).toMatchObject({ enabled: false, prompt: `Print $${variable("HOME")}` });
   expect(crons.once.schedule).toBe("2099-01-02T03:04:05Z");
   expect(read(gateway.configPath)).not.toContain("dummy");
   expect(read(gateway.home, ".env")).toContain("WEE_TELEGRAM_MAIN_TOKEN=11:dummy-wee");
@@ -98,16 +115,39 @@ test("AgentX: rules are narrowed, the wiki keeps its readers, and WhatsApp stays
   const source = writeFiles(join(gateway.root, "agentx"), {
     ".env": "TG=22:dummy-agentx\n",
     "agentx.json": {
-      agents: { atlas: { workspace: "agents/atlas", mentions: ["@atlas"], permissionMode: "bypassPermissions" } },
+      agents: {
+        atlas: { workspace: "agents/atlas", mentions: ["@atlas"], permissionMode: "bypassPermissions" },
+        smith: {
+          workspace: "agents/atlas",
+          tier: "codex-cli",
+          heartbeat: { enabled: true, intervalMinutes: 45, prompt: "Look." },
+        },
+      },
       channels: {
-        telegram: { enabled: true, accounts: { a: { token: variable("TG") }, b: { token: variable("UNSET") } } },
+        telegram: {
+          enabled: true,
+          accounts: {
+            a: { token: variable("TG"), agentBinding: "smith", allowFrom: ["5", "@ana"] },
+            b: { token: variable("UNSET") },
+          },
+        },
         whatsapp: { enabled: true, defaultAgent: "atlas", routes: [{ contact: "+1 555 123 4567", agent: "atlas" }] },
+        discord: { enabled: false },
+        slack: { enabled: true, botToken: "dummy-bot", appToken: "dummy-app" },
         gitlab: { enabled: true, token: "dummy-gitlab", routes: [{ project: "*", agent: "atlas" }] },
       },
-      crons: { report: { schedule: "0 9 * * *", agent: "atlas", prompt: "Report." } },
+      crons: {
+        report: {
+          schedule: "0 9 * * *",
+          agent: "atlas",
+          prompt: "Report.",
+          notify: { channel: "telegram", chatId: "5" },
+        },
+      },
     },
     "agents/atlas/.claude/settings.json": { permissions: { allow, deny: ["Bash(git push --force:*)"] } },
     ".agentx/wiki/projects/plan.md": "---\naccess: private\nowner: atlas\n---\nThe plan.",
+    ".agentx/wiki/agents/atlas/graph/_versions/plan/1.md": "An old plan.",
     ".agentx/whatsapp-sessions/creds.json": { registered: true },
     ".agentx/whatsapp-sessions/sender-key-1-2@g.us--3--0.json": { key: 1 },
   });
@@ -117,7 +157,12 @@ test("AgentX: rules are narrowed, the wiki keeps its readers, and WhatsApp stays
   expect(Object.keys(channels.telegram.accounts)).toEqual(["a"]);
   expect(channels.gitlab.routes).toEqual([{ project: "*", agent: "atlas" }]);
   expect(users["whatsapp-15551234567"]).toMatchObject({ role: "member", agents: ["atlas"] });
-  expect(crons.report).toMatchObject({ enabled: true, timezone: "UTC" });
+  expect(crons.report).toMatchObject({ enabled: true, timezone: "UTC", deliver: "telegram:5" });
+  expect(agents.smith.runtime).toBe("codex");
+  expect(crons["smith-heartbeat"]).toMatchObject({ schedule: "every 45 minutes", heartbeat: true });
+  expect(users["telegram-5"]).toMatchObject({ role: "member", agents: ["smith"] });
+  expect(Object.keys(channels)).toEqual(["telegram", "whatsapp", "slack", "gitlab"]);
+  expect(report.imported).toContain("1 file of the wiki");
   expect(report.left).toContain("UNSET is set neither");
   expect(report.stricter).toMatch(/Bash\(python3:\*\).*without asking.*Anyone could write/);
   expect(read(gateway.home, "knowledge/everyone/wiki/agentx/projects/plan.md")).toMatch(

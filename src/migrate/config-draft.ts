@@ -1,14 +1,13 @@
-import { parse } from "jsonc-parser";
+import { existsSync } from "node:fs";
 import type { ConfigChange } from "../config/edit.ts";
-import { expandVariables } from "../config/expand.ts";
+import { expandVariables, literal } from "../config/expand.ts";
 import type { Home } from "../config/home.ts";
-import { loadConfig } from "../config/load.ts";
+import { loadConfig, parseJsonc } from "../config/load.ts";
 import { problemsOf } from "../config/problems.ts";
 import { checkReferences } from "../config/references.ts";
-import { saveSecret } from "../config/save-secret.ts";
+import { saveSecret, variableFor } from "../config/save-secret.ts";
 import { configSchema } from "../config/schema/index.ts";
 import { readVariables } from "../config/variables.ts";
-import { readTextFile } from "../core/files.ts";
 import { Secret } from "./plan.ts";
 import { at, type Data, object } from "./read.ts";
 
@@ -27,14 +26,13 @@ export class ConfigDraft {
   #data: unknown;
 
   constructor(home: Home, { savesSecrets }: { savesSecrets: boolean }) {
-    const source = readTextFile(home.config);
     const users = [...loadConfig(home).config.users.values()];
-    this.isNew = source === undefined;
+    this.isNew = !existsSync(home.config);
     this.owners = users.filter(({ role, blocked }) => role === "owner" && !blocked).flatMap(({ ids }) => ids);
     this.#home = home;
     this.#variables = readVariables(home);
     this.#savesSecrets = savesSecrets;
-    this.#data = parse(source ?? "{}", [], { allowTrailingComma: true });
+    this.#data = parseJsonc(home);
     // A config that names no agent has "main", which the first one added would otherwise replace.
     if (!this.isNew && !this.has(["agents"])) this.set(["agents", "main"], {}, "");
   }
@@ -55,7 +53,7 @@ export class ConfigDraft {
     const parsed = configSchema.safeParse(expandVariables(data, { ...this.#variables, ...secrets }).value, {
       reportInput: true,
     });
-    const [problem] = parsed.success ? checkReferences(parsed.data) : parsed.error.issues.flatMap(problemsOf);
+    const [problem] = parsed.success ? checkReferences(parsed.data) : problemsOf(parsed.error);
     if (problem) throw new Error(`${problem.path.join(".")}: ${problem.text}`);
     for (const [name, secret] of this.#savesSecrets ? Object.entries(secrets) : [])
       saveSecret(this.#home, name, secret);
@@ -66,16 +64,11 @@ export class ConfigDraft {
 
   /** Secrets become references, and text that looks like a reference stays text. */
   #render(value: unknown, path: string[], secrets: Record<string, string>): unknown {
-    if (typeof value === "string") return value.replace(/\$\{[A-Za-z_]\w*\}/g, "$$$&");
+    if (typeof value === "string") return literal(value);
     if (Array.isArray(value)) return value.map((item) => this.#render(item, path, secrets));
     if (value instanceof Secret) {
       const words = path.filter((word) => !["channels", "accounts", "providers"].includes(word));
-      const base = words
-        .join("_")
-        .replace(/\W|(?<=[a-z])(?=[A-Z])/g, "_")
-        .toUpperCase();
-      let name = base;
-      for (let suffix = 2; (this.#variables[name] ?? value.value) !== value.value; suffix++) name = `${base}_${suffix}`;
+      const name = variableFor(words, value.value, this.#variables);
       secrets[name] = value.value;
       return `\${${name}}`;
     }

@@ -1,4 +1,5 @@
 import type { Reading, Task } from "../boards/cards.ts";
+import { unusedName } from "../config/edit.ts";
 import type { Home } from "../config/home.ts";
 import { messageOf } from "../core/errors.ts";
 import { digest } from "../core/ids.ts";
@@ -63,6 +64,7 @@ export class Plan {
   readonly folder: string;
   readonly destination: Destination;
   readonly #keys = new Map<string, string>();
+  readonly #given = new Set<string>();
 
   constructor(source: string, folder: string, destination: Destination) {
     this.source = source;
@@ -76,11 +78,11 @@ export class Plan {
     if (known) return known;
     const plain = name.replace(/[^\w-]+/g, "-").replace(/^[-_]+|-+$/g, "");
     const base = plain && plain.length <= 44 ? plain : `${plain.slice(0, 35)}${digest(name).slice(0, 8)}`;
-    const given = [...this.#keys].filter(([other]) => other.startsWith(`${section} `)).map(([, key]) => key);
-    const isUsed = (key: string) => given.includes(key) || this.destination.isTaken([...section.split("."), key]);
-    let key = isUsed(base) ? `${this.source}-${base}` : base;
-    for (let suffix = 2; isUsed(key); suffix++) key = `${this.source}-${base}-${suffix}`;
+    const isUsed = (key: string) =>
+      this.#given.has(`${section} ${key}`) || this.destination.isTaken([...section.split("."), key]);
+    const key = isUsed(base) ? unusedName(`${this.source}-${base}`, isUsed) : base;
     this.#keys.set(`${section} ${name}`, key);
+    this.#given.add(`${section} ${key}`);
     return key;
   }
 
@@ -96,9 +98,10 @@ export class Plan {
     if (this.destination.isNew) this.set("defaultAgent", agent);
   }
 
-  /** A bot, job or hook. It arrives switched off. */
+  /** A bot, job or hook. It arrives switched off, and two of one name both arrive. */
   addActive(section: string, name: string, value: Data, wasOn: boolean): string {
-    const key = this.key(section, name);
+    const ownName = unusedName(name, (candidate) => this.#keys.has(`${section} ${candidate}`));
+    const key = this.key(section, ownName);
     this.set(`${section}.${key}`, { enabled: false, ...value }, wasOn);
     return key;
   }
@@ -110,6 +113,16 @@ export class Plan {
     if (!wouldWiden) return;
     const what = `The ${channel} bot ${key} stays off: your policy for ${channel} may serve chats that it did not.`;
     this.tighten(what, `Set channels.${channel}.accounts.${key}.enabled to true.`);
+  }
+
+  /** Several bots may have served one person, who is then a member of all of their agents. */
+  addMembers(channel: string, reached: [id: string, agent: string | undefined][]): void {
+    const agentsById = new Map<string, Set<string>>();
+    for (const [id, agent] of reached) {
+      const agents = agentsById.get(id) ?? new Set();
+      agentsById.set(id, agent ? agents.add(agent) : agents);
+    }
+    for (const [id, agents] of agentsById) this.addUser(channel, id, { agents: [...agents] });
   }
 
   addUser(channel: string, id: string, settings: Data): void {
@@ -140,6 +153,16 @@ export class Plan {
       `The agent ${agent} could act without asking. Now it asks, and its jobs are refused what would.`,
       grant,
     );
+  }
+
+  /** The source's names for tools and folders are not ours, so an agent that was limited in any way may only read. */
+  modeOf(agent: string, wasLimited: boolean): "restricted" | "ask" {
+    if (!wasLimited) return "ask";
+    this.tighten(
+      `The tools of ${agent} were limited. Now it only reads.`,
+      `Set "mode" and "allowedTools" in agents.${agent}.`,
+    );
+    return "restricted";
   }
 
   /** One bad entry is reported, and the rest goes on. */

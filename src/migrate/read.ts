@@ -1,14 +1,15 @@
 // Other programs' files are read loosely: a value of the wrong kind counts as absent.
 import { join } from "node:path";
-import { parse as parseEnv } from "dotenv";
 import JSON5 from "json5";
+import { readSettingsFile } from "../config/settings-file.ts";
+import { readEnvFile } from "../config/variables.ts";
 import { messageOf, UserError } from "../core/errors.ts";
-import { readTextFile } from "../core/files.ts";
 
 export type Data = Record<string, unknown>;
 
+/** What closes a string or comment is optional, so that a broken file is not searched again from each opening. */
 const STRING_COMMENT_OR_LONG_NUMBER =
-  /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\/\/[^\n]*|\/\*.*?\*\/|(?<![\w.+-])(-?\d{16,})(?![\w.])/gs;
+  /"[^"\\]*(?:\\.[^"\\]*)*"?|'[^'\\]*(?:\\.[^'\\]*)*'?|\/\/[^\n]*|\/\*.*?(?:\*\/|$)|(?<![\w.+-])(-?\d{16,})(?![\w.])/gs;
 
 /** JSON or JSON5. A number too long for a double, such as a Discord id, comes back as text. */
 export function parseData(source: string): unknown {
@@ -16,8 +17,8 @@ export function parseData(source: string): unknown {
 }
 
 export function readData(path: string): unknown {
+  const source = readSettingsFile(path);
   try {
-    const source = readTextFile(path);
     return source?.trim() ? parseData(source) : undefined;
   } catch (error) {
     throw new UserError("invalid", `${path} cannot be read (${messageOf(error).replace("JSON5: ", "")}).`);
@@ -25,7 +26,7 @@ export function readData(path: string): unknown {
 }
 
 export function readEnv(folder: string): Record<string, string | undefined> {
-  const entries = Object.entries(parseEnv(readTextFile(join(folder, ".env")) ?? ""));
+  const entries = Object.entries(readEnvFile({ env: join(folder, ".env") }));
   return Object.fromEntries(entries.filter(([, value]) => value !== ""));
 }
 
@@ -34,11 +35,20 @@ export function object(value: unknown): Data {
 }
 
 export function at(value: unknown, ...keys: string[]): unknown {
-  return keys.reduce((inner, key) => object(inner)[key], value);
+  return keys.reduce((inner, key) => lookUp(object(inner), key), value);
+}
+
+/** For a name that comes from the source, which may be one such as "constructor". */
+export function lookUp<Value>(table: Record<string, Value>, name = ""): Value | undefined {
+  return Object.hasOwn(table, name) ? table[name] : undefined;
 }
 
 export function list(value: unknown): unknown[] {
   return Array.isArray(value) ? value : [];
+}
+
+export function objects(value: unknown): Data[] {
+  return list(value).map(object);
 }
 
 export function entries(value: unknown): [string, Data][] {
@@ -51,9 +61,9 @@ export function text(...values: unknown[]): string | undefined {
   return scalars.map((value) => String(value).trim()).find(Boolean);
 }
 
-/** A list, or text with commas. */
+/** A list, or text with commas. A lone number counts too: read as no list, it could turn an allowlist into none. */
 export function texts(value: unknown): string[] {
-  return (typeof value === "string" ? value.split(",") : list(value)).flatMap((item) => text(item) ?? []);
+  return (Array.isArray(value) ? value : (text(value)?.split(",") ?? [])).flatMap((item) => text(item) ?? []);
 }
 
 export function positive(value: unknown, divisor = 1): number | undefined {
@@ -62,5 +72,5 @@ export function positive(value: unknown, divisor = 1): number | undefined {
 
 export function timeOf(...values: unknown[]): number | undefined {
   const written = text(...values) ?? "";
-  return (/^\d+$/.test(written) ? Number(written) : Date.parse(written)) || undefined;
+  return new Date(/^\d+$/.test(written) ? Number(written) : written).getTime() || undefined;
 }

@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { resolvePath } from "../config/config.ts";
+import { BUILT_IN_RUNTIMES } from "../config/schema/runtimes.ts";
 import { newSecret } from "../core/ids.ts";
 import { type Plan, secret } from "./plan.ts";
-import { at, type Data, entries, list, object, positive, readData, readEnv, text, texts } from "./read.ts";
+import { at, type Data, entries, object, objects, positive, readData, readEnv, text, texts } from "./read.ts";
 import { placeWorkspace } from "./workspace.ts";
 
 type Env = ReturnType<typeof readEnv>;
@@ -16,29 +17,46 @@ interface Wee {
   defaultAgent: string;
 }
 
+/** Wee has Claude and Copilot twice: as CLIs, and through their SDKs. */
+const runtimeOf = (...names: unknown[]) => text(...names)?.replace(/-sdk$/, "");
+
+/** Its default denies every MCP server, and no server is imported, so that list is no limit. */
+function wasLimited({ permissions, permission_mode }: Data): boolean {
+  const listed = (part: string, key: string) => texts(at(permissions, part, key));
+  const denied = [listed("tools", "deny"), listed("directories", "deny"), listed("network", "deny_urls")].flat();
+  const isSandboxed = [permission_mode, at(permissions, "mode")].includes("sandboxed");
+  return isSandboxed || denied.length > 0 || listed("tools", "allow").some((tool) => tool !== "*");
+}
+
+function addAgent(plan: Plan, env: Env, entry: Data, connectors: Data[]): [name: string, id: string] {
+  const [name, path] = [text(entry.name), text(entry.path)];
+  if (!name || !path) throw new Error('It needs a "name" and a "path".');
+  if (entry.enabled === false) throw new Error(`${name} is switched off.`);
+  const id = plan.agent(name);
+  const ownRuntime = runtimeOf(entry.primary_runtime, entry.runtime);
+  const usualModels = [env.COPILOT_DEFAULT_MODEL, connectors.find((one) => one.default_agent === name)?.default_model];
+  const runtime = ownRuntime ?? runtimeOf(env.COPILOT_DEFAULT_RUNTIME, "copilot");
+  const fallback = BUILT_IN_RUNTIMES.find((one) => one === runtimeOf(entry.fallback_runtime) && one !== runtime);
+  const mode = plan.modeOf(id, wasLimited(entry));
+  plan.set(`agents.${id}`, {
+    description: text(entry.description),
+    workspace: placeWorkspace(plan, id, resolvePath(plan.folder, path)),
+    runtime,
+    model: text(entry.primary_model, entry.model, ...(ownRuntime ? [] : usualModels)),
+    fallback: fallback && [fallback],
+    mode,
+    timeout: positive(env.COMMAND_TIMEOUT),
+    maxConcurrent: positive(entry.max_concurrent),
+  });
+  if (mode === "ask") plan.noteBypass(id);
+  return [name, id];
+}
+
 function addAgents(plan: Plan, env: Env, connectors: Data[]): Wee {
   const file = resolvePath(plan.folder, env.AGENTS_CONFIG ?? "agents.json");
   const agents = new Map<string, string>();
-  for (const [index, entry] of list(at(readData(file), "agents"))
-    .map(object)
-    .entries()) {
-    plan.attempt(`Agent ${index + 1} of agents.json`, () => {
-      const [name, path] = [text(entry.name), text(entry.path)];
-      if (!name || !path) throw new Error('It needs a "name" and a "path".');
-      if (entry.enabled === false) throw new Error(`${name} is switched off.`);
-      const id = plan.agent(name);
-      const connector = connectors.find((one) => one.default_agent === name);
-      plan.set(`agents.${id}`, {
-        description: text(entry.description),
-        workspace: placeWorkspace(plan, id, resolvePath(plan.folder, path)),
-        runtime: text(entry.runtime, env.COPILOT_DEFAULT_RUNTIME, "copilot"),
-        model: text(entry.model, ...(entry.runtime ? [] : [env.COPILOT_DEFAULT_MODEL, connector?.default_model])),
-        mode: "ask",
-        timeout: positive(env.COMMAND_TIMEOUT),
-      });
-      plan.noteBypass(id);
-      agents.set(name, id);
-    });
+  for (const [index, entry] of objects(at(readData(file), "agents")).entries()) {
+    plan.attempt(`Agent ${index + 1} of agents.json`, () => agents.set(...addAgent(plan, env, entry, connectors)));
   }
   const defaultAgent = agents.get(env.COPILOT_DEFAULT_AGENT ?? "orchestrator") ?? [...agents.values()][0];
   if (!defaultAgent) throw new Error(`${file} has no agent that can be used.`);
@@ -57,7 +75,7 @@ function addPeople({ plan, env, agents }: Wee, channel: string, connector: Data)
     const pinned = text(agent) && plan.agent(String(agent));
     plan.addUser(channel, id, {
       agents: pinned ? undefined : [...agents.values()],
-      pin: pins.has(id) ? { agent: pinned, runtime: text(runtime), model: text(model) } : undefined,
+      pin: pins.has(id) ? { agent: pinned, runtime: runtimeOf(runtime), model: text(model) } : undefined,
       schedule: schedulers.includes(id),
     });
   }
@@ -91,7 +109,7 @@ function relayOf({ plan, env }: Wee, connector: Data): Data {
 
 function addConnector(wee: Wee, channel: string, connector: Data): void {
   const { plan, env, agents, defaultAgent } = wee;
-  const token = secret(text(connector.token, env[`${channel.toUpperCase()}_BOT_TOKEN`]));
+  const token = secret(text(connector.token, connector.bot_token, env[`${channel.toUpperCase()}_BOT_TOKEN`]));
   if (!token && Object.keys(connector).length === 0) return;
   const bot = { token, agent: agents.get(text(connector.default_agent) ?? "") ?? defaultAgent };
   if (!token) plan.leave(`The ${channel} bot`, `It has no token. Run \`trunkline channel add ${channel}\`.`);
@@ -108,20 +126,25 @@ function addJob({ plan, env, defaultAgent }: Wee, job: Data): void {
   const isOwners = !creator || plan.destination.owners.includes(creator);
   const wasOn = job.enabled !== false && env.SCHEDULER_ENABLED?.toLowerCase() !== "false";
   const isOnce = job.recurring === false || /^in /i.test(text(job.schedule) ?? "");
+  const isElevated = job.permission_mode === "elevated" || job.mode === "yolo";
   const value = {
     name: text(job.name),
     prompt: text(job.task),
-    schedule: isOnce ? text(job.next_run)?.replace(/\.\d+/, "") : text(job.schedule, job.cron),
+    schedule: isOnce ? text(job.next_run)?.replace(/\.\d+/, "") : text(job.cron, job.schedule),
     timezone: "UTC",
     agent: text(job.agent) ? plan.agent(String(job.agent)) : defaultAgent,
-    runtime: text(job.runtime),
+    runtime: runtimeOf(job.runtime),
     model: text(job.model),
-    mode: job.mode === "yolo" ? "ask" : "restricted",
+    mode: isElevated ? undefined : "restricted",
+    timeout: positive(job.timeout ?? env.SCHEDULER_DEFAULT_TIMEOUT),
     notify: job.notify === true,
-    deliver: channel === "telegram" || channel === "webex" ? creator : undefined,
+    // On Webex it knows a creator by their email, which is no address here.
+    deliver: /^(telegram|webex):[^@]+$/.test(creator ?? "") ? creator : undefined,
   };
   if (job.mode === "command") throw new Error("It runs a shell command. Make it a job's `precheck`.");
   const key = plan.addActive("crons", name, value, wasOn && isOwners);
+  if (!isElevated)
+    plan.tighten(`The job ${key} may only read.`, `Set crons.${key}.mode to "ask" to let it edit files.`);
   if (wasOn && !isOwners) {
     const what = `The job ${key} stays off: ${creator} made it, and here it would run as an owner.`;
     plan.tighten(what, `Read it, then run \`trunkline cron enable ${key}\`.`);
@@ -146,6 +169,6 @@ export function readWee(plan: Plan): void {
   if (!file || !existsSync(file))
     plan.leave("Jobs", "No jobs.json was found. Name it in SCHEDULER_JOBS_FILE in Wee's .env.");
   const jobs = file && plan.attempt("Jobs", () => at(readData(file), "jobs"));
-  for (const job of list(jobs).map(object)) plan.attempt(`The job ${text(job.id, job.name)}`, () => addJob(wee, job));
+  for (const job of objects(jobs)) plan.attempt(`The job ${text(job.id, job.name)}`, () => addJob(wee, job));
   plan.leave("The API's address, key and rate limits, and past chats", "This gateway has its own: see `node.bind`.");
 }

@@ -6,7 +6,7 @@ import { readTextFile } from "../../core/files.ts";
 import { shelfOf } from "../../knowledge/shelves.ts";
 import { privateScope } from "../../sessions/scope.ts";
 import { commandRule, noteDroppedRules } from "../permissions.ts";
-import { at, type Data, entries, list, object, positive, readData, text, texts } from "../read.ts";
+import { at, type Data, entries, list, lookUp, object, positive, readData, text, texts } from "../read.ts";
 import { copiesOf, copyWorkspace } from "../workspace.ts";
 import { jsonIn, type OpenClaw, secretOf } from "./state.ts";
 
@@ -48,11 +48,11 @@ function runtimeOf(state: OpenClaw, { name, id, settings }: SourceAgent): Data {
   if (!reference) throw new Error("None is named, so it runs on `claude`.");
   const [provider = "", ...rest] = reference.split("/");
   const model = rest.join("/");
-  const cli = CLIS[text(at(settings.models, reference, "agentRuntime", "id")) ?? ""] ?? CLIS[provider];
+  const cli = lookUp(CLIS, text(at(settings.models, reference, "agentRuntime", "id"))) ?? lookUp(CLIS, provider);
   if (cli) return { runtime: cli, model };
 
   const custom = object(at(config, "models", "providers", provider));
-  const known = APIS[provider];
+  const known = lookUp(APIS, provider);
   const apiKey = secretOf(state, custom.apiKey ?? savedKey(state, name, provider));
   const url = text(custom.baseUrl);
   if (!url && !apiKey && known?.cli) {
@@ -86,7 +86,6 @@ function rulesOf({ plan, rows }: OpenClaw, { name, id }: SourceAgent): string[] 
   return rules.flatMap(({ rule }) => rule ?? []);
 }
 
-/** Its tool names are not ours, so an agent whose tools were limited in any way may only read. */
 function hadLimitedTools(tools: unknown): boolean {
   const { profile, allow, deny, exec } = object(tools);
   const isListed = texts(deny).length > 0 || texts(allow).some((tool) => tool !== "*");
@@ -133,20 +132,13 @@ function addAgent(state: OpenClaw, agent: SourceAgent): void {
   plan.set(`agents.${id}`, {
     name: text(at(settings.identity, "name"), settings.name),
     ...plan.attempt(`The model of ${id}`, () => runtimeOf(state, agent)),
-    mode: isLimited ? "restricted" : "ask",
+    mode: plan.modeOf(id, isLimited),
     sandbox: (text(at(settings.sandbox, "mode")) ?? "off") === "off" ? undefined : true,
     allow: plan.attempt(`The rules of ${id}`, () => rulesOf(state, agent)),
     timezone: text(settings.userTimezone),
     maxConcurrent: positive(settings.maxConcurrent),
   });
-  if (isLimited) {
-    plan.tighten(
-      `The tools of ${id} were limited. Now it only reads.`,
-      `Set "mode" and "allowedTools" in agents.${id}.`,
-    );
-  } else {
-    plan.noteBypass(id);
-  }
+  if (!isLimited) plan.noteBypass(id);
   plan.attempt(`The workspace of ${id}`, () => addWorkspace(state, agent));
 }
 

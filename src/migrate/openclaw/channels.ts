@@ -9,9 +9,6 @@ import { type OpenClaw, secretOf } from "./state.ts";
 const CHANNELS = ["telegram", "discord", "slack", "whatsapp"];
 const TOKEN_KEYS = ["botToken", "token", "tokenFile", "appToken"];
 
-/** The agents that each identity could reach. */
-type People = Map<string, Set<string>>;
-
 const dmPolicyOf = (account: Data) => text(account.dmPolicy, at(account.dm, "policy")) ?? "pairing";
 
 function idOf(channel: string, entry: string): string {
@@ -85,8 +82,9 @@ function tokensOf(state: OpenClaw, channel: string, account: Data): Data {
   return { token, appToken };
 }
 
-function addChannel(state: OpenClaw, channel: string, settings: Data, defaultAgent: string, people: People): void {
+function addChannel(state: OpenClaw, channel: string, settings: Data, defaultAgent: string, owners: string[]): void {
   const { plan } = state;
+  const reached: [string, string][] = [];
   const accounts = accountsOf(state, channel, settings);
   const policy = policyOf(state, channel, Object.values(Object.fromEntries(accounts)));
   if (channel !== "whatsapp") plan.set(`channels.${channel}`, { policy });
@@ -96,24 +94,19 @@ function addChannel(state: OpenClaw, channel: string, settings: Data, defaultAge
       const agent = boundAgent(state, channel, name) ?? defaultAgent;
       if (channel === "whatsapp" && index > 0) throw new Error("A gateway links one WhatsApp number.");
       const senders = sendersOf(state, channel, name, account);
-      for (const id of senders) {
-        const theirs = peerAgent(state, channel, id) ?? agent;
-        people.set(`${channel}:${id}`, (people.get(`${channel}:${id}`) ?? new Set<string>()).add(theirs));
+      for (const id of senders.filter((sender) => !owners.includes(`${channel}:${sender}`))) {
+        reached.push([id, peerAgent(state, channel, id) ?? agent]);
       }
       if (channel !== "whatsapp") {
-        return plan.addBot(
-          channel,
-          name,
-          { ...tokensOf(state, channel, account), agent },
-          account.enabled !== false,
-          policy,
-        );
+        const bot = { ...tokensOf(state, channel, account), agent };
+        return plan.addBot(channel, name, bot, account.enabled !== false, policy);
       }
       const routes = senders.filter((id) => /^\d{7,15}$/.test(id)).map((contact) => ({ contact }));
       plan.set("channels.whatsapp", { enabled: false, agent, policy, routes }, account.enabled !== false);
       addPairing(plan, resolvePath(plan.folder, text(account.authDir) ?? `credentials/whatsapp/${name}`));
     });
   }
+  plan.addMembers(channel, reached);
 }
 
 /** Someone whose private chat was bound to an agent reached no other. */
@@ -126,26 +119,26 @@ function peerAgent({ plan, config }: OpenClaw, channel: string, id: string): str
   return name && plan.agent(name);
 }
 
-export function addChannels(state: OpenClaw, defaultAgent: string): void {
-  const { plan, config } = state;
-  const people: People = new Map();
-  for (const [channel, settings] of entries(config.channels)) {
-    if (CHANNELS.includes(channel)) addChannel(state, channel, settings, defaultAgent, people);
-    else if (channel !== "defaults") plan.leave(`The channel ${channel}`, "It is not one that can be imported.");
-  }
-  for (const owner of texts(at(config, "commands", "ownerAllowFrom"))) {
+/** Returns their identities. */
+function addOwners({ plan, config }: OpenClaw): string[] {
+  return texts(at(config, "commands", "ownerAllowFrom")).flatMap((owner) => {
     const [channel = ""] = owner.split(":");
     if (!CHANNELS.includes(channel)) {
       plan.leave(`The owner ${owner}`, "It names no channel that was imported.");
-      continue;
+      return [];
     }
     const id = idOf(channel, owner.slice(channel.length + 1));
     plan.addUser(channel, id, { role: "owner" });
-    people.delete(`${channel}:${id}`);
-  }
-  for (const [identity, agents] of people) {
-    const [channel = ""] = identity.split(":");
-    plan.addUser(channel, identity.slice(channel.length + 1), { agents: [...agents] });
+    return `${channel}:${id}`;
+  });
+}
+
+export function addChannels(state: OpenClaw, defaultAgent: string): void {
+  const { plan, config } = state;
+  const owners = addOwners(state);
+  for (const [channel, settings] of entries(config.channels)) {
+    if (CHANNELS.includes(channel)) addChannel(state, channel, settings, defaultAgent, owners);
+    else if (channel !== "defaults") plan.leave(`The channel ${channel}`, "It is not one that can be imported.");
   }
   for (const binding of list(config.bindings)) {
     const { channel, peer, guildId, teamId } = object(at(binding, "match"));

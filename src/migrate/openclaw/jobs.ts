@@ -37,9 +37,7 @@ function addJob({ plan }: OpenClaw, job: Data, defaultAgent: string): void {
     deliver: addressOf(delivery.channel, delivery.to),
     notify: delivery.mode === "none" || delivery.deliver === false ? false : undefined,
   };
-  const name = text(job.name, job.id, job.jobId) ?? "job";
-  const isRepeat = plan.entries.some(({ path }) => path.join(".") === `crons.${plan.key("crons", name)}`);
-  plan.addActive("crons", isRepeat ? `${name}-${text(job.id, job.jobId)}` : name, value, job.enabled !== false);
+  plan.addActive("crons", text(job.name, job.id, job.jobId) ?? "job", value, job.enabled !== false);
 }
 
 function addHeartbeat({ plan, rows }: OpenClaw, { name, id, settings, workspace }: SourceAgent): void {
