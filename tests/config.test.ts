@@ -33,6 +33,9 @@ test.each([
   ['"node": { "publicUrl": "localhost:8080" }', "starting with http"],
   ['"node": { "id": "${NOT_SET}" }', "Add NOT_SET=… to .env"],
   ['"channels": { "telegram": { "accounts": { "a": {} } } }', "a.token: it is missing"],
+  ['"node": { "id": "${constructor}" }', "constructor is not set"],
+  ['"channels": { "webex": { "token": "t", "agent": "mian" } }', 'channels.webex.agent: there is no agent "mian"'],
+  ['"agents": { "a": { "fallback": ["pi", "x"] } }', "agents.a.fallback.1: there is no runtime"],
   ['"node": {}, "node": {}', "appears twice"],
   ['"node": {} "users": {}', "comma expected"],
   [`"node": ${"[".repeat(50)}`, "nested"],
@@ -55,6 +58,12 @@ test.each([
     api: "openai",
     apiKey: "value",
   });
+});
+
+test("a # inside a value is kept, and a file in another encoding is named", () => {
+  expect(new LiveConfig(homeWith(WITH_KEY, "P_KEY=a#b # note")).current.providers.p.apiKey).toBe("a#b");
+  const utf16 = Buffer.from("\uFEFFP_KEY=value", "utf16le");
+  expect(() => new LiveConfig(homeWith(WITH_KEY, utf16))).toThrow(".env is not UTF-8 text");
 });
 
 test("a bad or half-written save keeps the last good config, and .env is followed too", () => {

@@ -63,7 +63,15 @@ test("a refused init leaves the config as it was, and a new provider's key repla
   writeFileSync(join(gateway.home, ".env"), "OPENAI_API_KEY=dummy-first\n");
   const model = ["--base-url", "http://models.invalid/v1", "--api-key", "dummy-second", "--model", "stub-model"];
   expect((await gateway.cli("agent", "add", "local", ...model)).code).toBe(0);
-  expect(read(gateway.home, ".env")).toBe("OPENAI_API_KEY=dummy-first\nOPENAI2_API_KEY=dummy-second\n");
+  expect(read(gateway.home, ".env")).toBe("OPENAI_API_KEY=dummy-first\nOPENAI_API_2_KEY=dummy-second\n");
+});
+
+test("what is typed for a job stays text, and a bot that is switched off keeps its name", async () => {
+  const accounts = { main: { enabled: false, token: "1:imported" } };
+  const gateway = prepareGateway({ channels: { telegram: { apiUrl: "http://127.0.0.1:1", accounts } } });
+  await gateway.cli("cron", "add", "job", "--schedule", "0 9 * * *", "--prompt", "Explain ${PATH}");
+  expect(JSON.parse(read(gateway.configPath)).crons.job.prompt).toBe("Explain $${PATH}");
+  expect((await gateway.cli("channel", "add", "telegram", "--token", "2:new")).stderr).toContain('"main" already');
 });
 
 test("agent add scaffolds a new workspace and overwrites nothing, and agent remove keeps it", async () => {

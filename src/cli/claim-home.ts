@@ -8,6 +8,7 @@ import { type Running, readRunning } from "../gateway/running.ts";
 import { note } from "./output.ts";
 
 const RETRY_MS = 40;
+const HOLD_PATIENCE_MS = 10_000;
 const SILENT_WAIT_MS = 3000;
 const HOLDER = "an `ask` or `chat` that runs without a gateway";
 
@@ -70,4 +71,11 @@ export async function claimHome(home: Home, patienceMs = Number.POSITIVE_INFINIT
     clearTimeout(notice);
   }
   throw new UserError("conflict", `${home.folder} is in use, probably by ${HOLDER}. End that, then start again.`);
+}
+
+/** For work that a gateway must not run beside. `refusal` is the error's text if one does. */
+export async function holdHome(home: Home, refusal: (running: Running) => string): Promise<() => void> {
+  const claim = await claimHome(home, HOLD_PATIENCE_MS);
+  if ("running" in claim) throw new UserError("conflict", refusal(claim.running));
+  return claim.release;
 }

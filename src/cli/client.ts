@@ -24,16 +24,16 @@ export class Client {
     this.#token = readOwnerToken(home) ?? "";
   }
 
-  get<Reply>(path: string): Promise<Reply> {
-    return this.call("GET", path);
+  get<Reply>(path: string, patienceMs?: number): Promise<Reply> {
+    return this.call("GET", path, undefined, patienceMs);
   }
 
   post<Reply>(path: string, body: object = {}): Promise<Reply> {
     return this.call("POST", path, body);
   }
 
-  async call<Reply>(method: string, path: string, body?: object): Promise<Reply> {
-    return JSON.parse(await readText(await this.#send(method, path, body)));
+  async call<Reply>(method: string, path: string, body?: object, patienceMs?: number): Promise<Reply> {
+    return JSON.parse(await readText(await this.#send(method, path, body, patienceMs)));
   }
 
   /** The data of each server-sent event. */
@@ -48,11 +48,13 @@ export class Client {
     }
   }
 
-  async #send(method: string, path: string, body?: object): Promise<IncomingMessage> {
+  async #send(method: string, path: string, body?: object, timeout?: number): Promise<IncomingMessage> {
     const headers = { authorization: `Bearer ${this.#token}`, "content-type": "application/json" };
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       // An agent of its own, so that no proxy named in the environment sees the token.
-      request(this.#url + path, { method, headers, agent: false }, resolve)
+      const call = request(this.#url + path, { method, headers, timeout, agent: false }, resolve);
+      call
+        .on("timeout", () => call.destroy(new Error("it does not answer")))
         .on("error", (error) => reject(connectionLost(error)))
         .end(body && JSON.stringify(body));
     });

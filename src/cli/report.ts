@@ -3,6 +3,8 @@ import type { AccountStatus } from "../channels/hub.ts";
 import { type Client, wrongToken } from "./client.ts";
 import { formatTable } from "./output.ts";
 
+const HEALTH_PATIENCE_MS = 10_000;
+
 export interface AgentView {
   id: string;
   description: string;
@@ -28,7 +30,7 @@ export interface Health {
 }
 
 export async function readHealth(client: Client): Promise<Health> {
-  const health = await client.get<Health>("/health");
+  const health = await client.get<Health>("/health", HEALTH_PATIENCE_MS);
   // Anyone gets the bare status.
   if (!health.problems) throw wrongToken();
   return health;

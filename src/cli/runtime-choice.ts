@@ -1,10 +1,10 @@
-import type { ConfigChange } from "../config/edit.ts";
+import { type ConfigChange, unusedName } from "../config/edit.ts";
 import { locateHome } from "../config/home.ts";
-import { readVariables } from "../config/variables.ts";
+import { keepSecret } from "../config/save-secret.ts";
 import { UserError } from "../core/errors.ts";
 import { catalog } from "../runtimes/catalog.ts";
 import { isInstalled, isSignedIn } from "../runtimes/detect.ts";
-import { keepSecret, readConfig, variableName } from "./config-file.ts";
+import { readConfig } from "./config-file.ts";
 import { answer } from "./prompts.ts";
 
 export interface RuntimeOptions {
@@ -38,14 +38,6 @@ function hostnameOf(address: string): string {
   return hostname;
 }
 
-/** Many services speak OpenAI's API, and one's key must not take the place of another's. */
-function keepApiKey(provider: string, key: string): string {
-  const variables = readVariables(locateHome());
-  let name = variableName(`${provider}_API_KEY`);
-  for (let suffix = 2; (variables[name] ?? key) !== key; suffix++) name = variableName(`${provider}${suffix}_API_KEY`);
-  return keepSecret(name, key);
-}
-
 async function chooseProvider(options: RuntimeOptions): Promise<{ provider: string; changes: ConfigChange[] }> {
   const known = Object.keys(readConfig().providers);
   const existing = options.baseUrl ? undefined : (options.provider ?? known[0]);
@@ -60,9 +52,8 @@ async function chooseProvider(options: RuntimeOptions): Promise<{ provider: stri
     secret: true,
   });
   const api = hostnameOf(baseUrl).endsWith("anthropic.com") ? "anthropic" : "openai";
-  let provider = options.provider ?? api;
-  for (let suffix = 2; known.includes(provider); suffix++) provider = `${options.provider ?? api}${suffix}`;
-  const apiKey = key ? keepApiKey(provider, key) : undefined;
+  const provider = unusedName(options.provider ?? api, (name) => known.includes(name));
+  const apiKey = key ? keepSecret(locateHome(), [provider, "apiKey"], key) : undefined;
   return { provider, changes: [{ path: ["providers", provider], value: { api, baseUrl, apiKey } }] };
 }
 

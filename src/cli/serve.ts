@@ -1,22 +1,18 @@
 // The life of the gateway's process: its lock, its signals, and what it tells the person who started it.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Home } from "../config/home.ts";
-import { UserError } from "../core/errors.ts";
 import { signInWarnings, writeFirstConfig } from "../gateway/first-config.ts";
 import type { Gateway } from "../gateway/gateway.ts";
-import { claimHome } from "./claim-home.ts";
+import { holdHome } from "./claim-home.ts";
 import { Client } from "./client.ts";
 import { formatTable, note, programName } from "./output.ts";
 import { describeNeeds, describeParts, type Health, readHealth } from "./report.ts";
+import { onStopSignals } from "./signals.ts";
 
-const LOCK_PATIENCE_MS = 10_000;
 const BOT_PATIENCE_MS = 3000;
 const POLL_MS = 50;
-/** One Ctrl-C arrives twice under `npm start`: from the terminal, and passed on by npm. */
-const SAME_SIGNAL_MS = 300;
 
 function handleEndings(starting: Promise<Gateway>, release: () => void): void {
-  let signalledAtMs: number | undefined;
   const stop = async (exitCode: number) => {
     const gateway = await starting.catch(() => undefined);
     try {
@@ -29,17 +25,13 @@ function handleEndings(starting: Promise<Gateway>, release: () => void): void {
     release();
     process.exit(gateway ? exitCode : 1);
   };
-  for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) {
-    process.on(signal, () => {
-      if (signalledAtMs === undefined) {
-        signalledAtMs = Date.now();
-        if (process.stderr.isTTY) note("\nStopping. Press Ctrl-C again to stop at once.");
-        void stop(0);
-      } else if (Date.now() - signalledAtMs > SAME_SIGNAL_MS) {
-        process.exit(1);
-      }
-    });
-  }
+  onStopSignals({
+    first() {
+      if (process.stderr.isTTY) note("\nStopping. Press Ctrl-C again to stop at once.");
+      void stop(0);
+    },
+    again: () => process.exit(1),
+  });
   const logFault = (level: "error" | "fatal", err: unknown, message: string) => {
     return starting.then(
       ({ services }) => services.log[level]({ err }, message),
@@ -61,19 +53,13 @@ async function settledHealth({ services, url }: Gateway): Promise<Health> {
 
 function nextSteps(home: Home, { channels }: Health): string {
   const program = programName();
-  const commands = formatTable([
+  const commands = [
     [`  ${program} chat`, "talk to the agent"],
     [`  ${program} ask "Hello"`, "get one reply"],
     [`  ${program} login`, "sign in from a browser"],
-  ]);
-  const lines = ["", `Wrote ${home.config}; a saved change applies at once.`, "Next, in another terminal:", commands];
-  if (channels.length === 0) {
-    lines.push(
-      `For Telegram, get a token from @BotFather, add TELEGRAM_BOT_TOKEN=… to ${home.env}, and set in the config:`,
-      '  "channels": { "telegram": { "accounts": { "main": { "token": "${TELEGRAM_BOT_TOKEN}" } } } }',
-    );
-  }
-  return lines.join("\n");
+  ];
+  if (channels.length === 0) commands.push([`  ${program} channel add`, "connect Telegram or another chat app"]);
+  return `\nWrote ${home.config}; a saved change applies at once.\nNext, in another terminal:\n${formatTable(commands)}`;
 }
 
 async function report(gateway: Gateway, isFirstStart: boolean, say: (text: string) => void): Promise<void> {
@@ -94,16 +80,14 @@ async function report(gateway: Gateway, isFirstStart: boolean, say: (text: strin
 }
 
 export async function serve(home: Home, options: { echoLog: boolean; say(text: string): void }): Promise<void> {
-  const claim = await claimHome(home, LOCK_PATIENCE_MS);
-  if ("running" in claim) {
-    const { pid, url } = claim.running;
+  const release = await holdHome(home, ({ pid, url }) => {
     const fix = `Stop it with \`${programName()} daemon stop\`, or set TRUNKLINE_HOME to another folder.`;
-    throw new UserError("conflict", `A gateway is already running for this home (pid ${pid}, ${url}). ${fix}`);
-  }
+    return `A gateway is already running for this home (pid ${pid}, ${url}). ${fix}`;
+  });
   const isFirstStart = writeFirstConfig(home);
   const { Gateway } = await import("../gateway/gateway.ts");
   const starting = Gateway.start({ home, echoLog: options.echoLog });
-  handleEndings(starting, claim.release);
+  handleEndings(starting, release);
   const gateway = await starting;
   const { config, healthSections, log } = gateway.services;
   healthSections.push(({ role }) => (role === "owner" ? { warnings: signInWarnings(config.current) } : {}));

@@ -1,13 +1,28 @@
 import { applyEdits, type Edit, findNodeAtLocation, modify, type Node, parseTree } from "jsonc-parser";
-import { readTextFile, writeFileAtomically } from "../core/files.ts";
+import { messageOf, UserError } from "../core/errors.ts";
+import { writeFileAtomically } from "../core/files.ts";
 import type { Home } from "./home.ts";
-import { loadConfig } from "./load.ts";
+import { loadConfig, parseJsonc } from "./load.ts";
 import type { KeyPath } from "./problems.ts";
+import { readSettingsFile, requireReadableSize } from "./settings-file.ts";
 
 /** An undefined value removes the key. An index of -1 appends to a list. */
 export interface ConfigChange {
   path: KeyPath;
   value: unknown;
+}
+
+/** Sets each of these keys that has a value, and leaves the others as they are. */
+export function changesUnder(path: KeyPath, values: object): ConfigChange[] {
+  const given = Object.entries(values).filter(([, value]) => value !== undefined);
+  return given.map(([key, value]) => ({ path: [...path, key], value }));
+}
+
+/** The stem itself, or else `stem-2`, `stem-3` and so on. */
+export function unusedName(stem: string, isUsed: (name: string) => boolean): string {
+  let name = stem;
+  for (let suffix = 2; isUsed(name); suffix++) name = `${stem}-${suffix}`;
+  return name;
 }
 
 const SPACE_AND_COMMENTS = /^(?:\s|\/\/.*|\/\*[\s\S]*?\*\/)*/;
@@ -68,8 +83,17 @@ function editsFor(text: string, change: ConfigChange): Edit[] {
 
 /** Edits the file's text, so comments and `${VAR}` references stay. An invalid result throws and is not saved. */
 export function editConfig(home: Home, changes: ConfigChange[]): void {
-  let text = readTextFile(home.config) ?? "{}\n";
+  let text = readSettingsFile(home.config) ?? "{}\n";
+  // An edit among broken brackets could land anywhere, and the error would name a line of a file that was never saved.
+  parseJsonc(home, text);
   for (const change of changes) text = applyEdits(text, editsFor(text, change));
-  loadConfig(home, text);
+  try {
+    loadConfig(home, text);
+  } catch (error) {
+    // Its line numbers are those of a text that nobody will see.
+    const problems = messageOf(error).replace(/^.*?, line \d+: /gm, "");
+    throw new UserError("invalid", `Nothing was changed, since the config would not load. ${problems}`);
+  }
+  requireReadableSize(home.config, Buffer.byteLength(text));
   writeFileAtomically(home.config, text);
 }

@@ -14,6 +14,11 @@ export interface Expansion {
   secretVariables: Set<string>;
 }
 
+/** Text to write in the config so that it reads back as it is. */
+export function literal(text: string): string {
+  return text.replace(/\$\{[A-Za-z_]\w*\}/g, "$$$&");
+}
+
 /** Replaces variable references in every string, and notes which values are secrets. */
 export function expandVariables(root: unknown, variables: NodeJS.ProcessEnv): Expansion {
   const found = { problems: [] as Problem[], secrets: new Set<string>(), secretVariables: new Set<string>() };
@@ -23,7 +28,7 @@ export function expandVariables(root: unknown, variables: NodeJS.ProcessEnv): Ex
     const expanded = text.replace(REFERENCE, (reference, escaped: string, name: string) => {
       if (escaped) return reference.slice(1);
       const value = variables[name];
-      if (value === undefined) {
+      if (typeof value !== "string") {
         if (!disabled) found.problems.push({ path, text: `${name} is not set. Add ${name}=… to .env.` });
         return reference;
       }

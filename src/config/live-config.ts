@@ -1,11 +1,12 @@
 import { messageOf } from "../core/errors.ts";
-import { fileStamp, readTextFile } from "../core/files.ts";
+import { fileStamp } from "../core/files.ts";
 import type { Config, ConfigSource } from "./config.ts";
 import { type ConfigChange, editConfig } from "./edit.ts";
 import type { Home } from "./home.ts";
 import { type LoadedConfig, loadConfig } from "./load.ts";
 import { personaSettings } from "./persona-settings.ts";
 import { Redactor } from "./secrets.ts";
+import { readSettingsFile } from "./settings-file.ts";
 
 const POLL_MS = 500;
 
@@ -60,7 +61,7 @@ export class LiveConfig implements ConfigSource {
     this.#personaStamp = personaStamp;
     this.#stamp = stamp;
     try {
-      const text = readTextFile(this.#home.config);
+      const text = readSettingsFile(this.#home.config);
       // An editor in the middle of saving, not a wish for the defaults.
       if (!text?.trim()) return;
       this.#loaded = loadConfig(this.#home, text);

@@ -1,7 +1,6 @@
 import { basename, dirname } from "node:path";
 import { type ParseError, parse, printParseErrorCode, visit } from "jsonc-parser";
 import { UserError } from "../core/errors.ts";
-import { readTextFile } from "../core/files.ts";
 import { type Config, resolveConfig } from "./config.ts";
 import { expandVariables } from "./expand.ts";
 import type { Home } from "./home.ts";
@@ -10,10 +9,10 @@ import { configError, lineAt, type Problem, problemsOf } from "./problems.ts";
 import { checkReferences } from "./references.ts";
 import { configSchema, type Settings } from "./schema/index.ts";
 import { SECRET_NAME } from "./secrets.ts";
+import { readSettingsFile } from "./settings-file.ts";
 import { readEnvFile, readVariables } from "./variables.ts";
 import { checkWorkspaces } from "./workspaces.ts";
 
-const MAX_CONFIG_CHARS = 8_000_000;
 const MAX_DEPTH = 32;
 
 export interface LoadedConfig {
@@ -45,8 +44,9 @@ function checkStructure(file: string, text: string): void {
   });
 }
 
-function parseJsonc(file: string, text: string): unknown {
-  if (text.length > MAX_CONFIG_CHARS) throw new UserError("too_large", `${file} is larger than 8 MB.`);
+/** The file as it is written: with its `${VAR}` references, and without defaults. */
+export function parseJsonc(home: Home, text = readSettingsFile(home.config) ?? ""): unknown {
+  const file = basename(home.config);
   checkStructure(file, text);
   const errors: ParseError[] = [];
   const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
@@ -60,17 +60,17 @@ function parseJsonc(file: string, text: string): unknown {
 }
 
 /** Throws a `UserError` that gives the key, the line and the fix for each problem. */
-export function loadConfig(home: Home, text = readTextFile(home.config) ?? ""): LoadedConfig {
+export function loadConfig(home: Home, text = readSettingsFile(home.config) ?? ""): LoadedConfig {
   const file = basename(home.config);
   const refuseAny = (problems: Problem[]) => {
     if (problems.length > 0) throw configError(file, text, problems);
   };
 
-  const expansion = expandVariables(parseJsonc(file, text), readVariables(home));
+  const expansion = expandVariables(parseJsonc(home, text), readVariables(home));
   const { secrets, secretVariables } = expansion;
   refuseAny(expansion.problems);
   const parsed = configSchema.safeParse(expansion.value, { reportInput: true });
-  if (!parsed.success) throw configError(file, text, parsed.error.issues.flatMap(problemsOf));
+  if (!parsed.success) throw configError(file, text, problemsOf(parsed.error));
   refuseAny([...checkReferences(parsed.data)]);
 
   for (const [name, value] of Object.entries(readEnvFile(home))) {

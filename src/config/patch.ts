@@ -1,9 +1,8 @@
 // Changes that come from a form: worked out against the file as it is written, so no expanded value goes back into it.
-import { parse } from "jsonc-parser";
 import { readTextFile, writeFileAtomically } from "../core/files.ts";
 import type { ConfigChange } from "./edit.ts";
 import type { Home } from "./home.ts";
-import { loadConfig } from "./load.ts";
+import { loadConfig, parseJsonc } from "./load.ts";
 import type { KeyPath } from "./problems.ts";
 
 export function isTable(value: unknown): value is Record<string, unknown> {
@@ -12,8 +11,7 @@ export function isTable(value: unknown): value is Record<string, unknown> {
 
 /** The value at a path of the file, with its `${VAR}` references and without defaults. */
 export function readWritten(home: Home, path: KeyPath = []): unknown {
-  const file: unknown = parse(readTextFile(home.config) ?? "{}", [], { allowTrailingComma: true });
-  return path.reduce(childOf, file);
+  return path.reduce(childOf, parseJsonc(home));
 }
 
 function childOf(parent: unknown, key: string | number): unknown {

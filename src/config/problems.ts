@@ -4,6 +4,8 @@ import type { z } from "zod";
 import { UserError } from "../core/errors.ts";
 import { configJsonSchema, formsOf } from "./json-schema.ts";
 
+const MAX_PROBLEMS = 20;
+
 export type KeyPath = (string | number)[];
 
 export interface Problem {
@@ -18,12 +20,13 @@ export function lineAt(text: string, offset: number): number {
 
 export function configError(file: string, text: string, problems: Problem[]): UserError {
   const tree = parseTree(text, [], { allowTrailingComma: true });
-  const lines = problems.map(({ path, text: problem }) => {
+  const lines = problems.slice(0, MAX_PROBLEMS).map(({ path, text: problem }) => {
     // A missing key has no line, so its nearest ancestor stands in.
     const nodes = path.map((_, index) => tree && findNodeAtLocation(tree, path.slice(0, index + 1)));
     const line = lineAt(text, nodes.findLast(Boolean)?.offset ?? 0);
     return `${file}, line ${line}: ${path.join(".") || "the file"}: ${problem}`;
   });
+  if (problems.length > MAX_PROBLEMS) lines.push(`${file} has more problems than these ${MAX_PROBLEMS}.`);
   return new UserError("invalid", lines.join("\n"));
 }
 
@@ -43,7 +46,7 @@ function keysAllowedAt(path: KeyPath): string[] {
   return [...new Set(nodes.flatMap((node) => Object.keys(node.properties ?? {})))];
 }
 
-export function problemsOf(issue: z.core.$ZodIssue): Problem[] {
+function describeIssue(issue: z.core.$ZodIssue): Problem[] {
   const path = issue.path as KeyPath;
   if (issue.code === "unrecognized_keys") {
     const allowed = keysAllowedAt(path);
@@ -54,4 +57,9 @@ export function problemsOf(issue: z.core.$ZodIssue): Problem[] {
     return [{ path, text: `it is missing. Add it (type: ${issue.expected}).` }];
   }
   return [{ path, text: `${issue.message}.` }];
+}
+
+/** Only one more than are shown, since working out a hint takes milliseconds. */
+export function problemsOf({ issues }: z.ZodError): Problem[] {
+  return issues.slice(0, MAX_PROBLEMS + 1).flatMap(describeIssue);
 }

@@ -1,52 +1,45 @@
 // Checks that names used in one part of the config are defined in another.
-import { listAccounts } from "./accounts.ts";
 import { type KeyPath, type Problem, suggest } from "./problems.ts";
 import type { Settings } from "./schema/index.ts";
 import { BUILT_IN_RUNTIMES } from "./schema/runtimes.ts";
 
 type Kind = "agent" | "runtime" | "provider";
-type Reference = [kind: Kind, name: string | undefined, path: KeyPath];
 
-function* referencesIn(settings: Settings): Generator<Reference> {
-  yield ["agent", settings.defaultAgent, ["defaultAgent"]];
-  for (const id of Object.keys(settings.runtimes)) yield ["runtime", id, ["runtimes", id]];
-  for (const [id, agent] of Object.entries(settings.agents)) {
-    yield ["runtime", agent.runtime, ["agents", id, "runtime"]];
-    for (const [index, runtime] of agent.fallback.entries())
-      yield ["runtime", runtime, ["agents", id, "fallback", index]];
-    yield ["provider", agent.provider, ["agents", id, "provider"]];
+/** Where each kind is named. A `*` stands for every key or index. */
+const PLACES: Record<Kind, string[]> = {
+  agent: [
+    "defaultAgent",
+    "users.*.pin.agent",
+    "users.*.agents.*",
+    "webhooks.*.agents.*",
+    "channels.*.agent",
+    "channels.*.accounts.*.agent",
+    "channels.*.routes.*.agent",
+    "channels.*.agentMappings.*.agentId",
+    "crons.*.agent",
+    "hooks.*.agent",
+    "mesh.share.*",
+  ],
+  runtime: ["agents.*.runtime", "agents.*.fallback.*", "users.*.pin.runtime", "crons.*.runtime"],
+  provider: ["agents.*.provider"],
+};
+
+/** A part that is switched off may name what is gone. */
+function* namesAt(value: unknown, [step, ...rest]: string[], path: KeyPath = []): Generator<[string, KeyPath]> {
+  if (typeof value === "string") yield [value, path];
+  if (typeof value !== "object" || value === null || ("enabled" in value && value.enabled === false)) return;
+  for (const [key, item] of Object.entries(value)) {
+    if (step === "*" || step === key) yield* namesAt(item, rest, [...path, Array.isArray(value) ? Number(key) : key]);
   }
-  for (const [id, user] of Object.entries(settings.users)) {
-    yield ["agent", user.pin?.agent, ["users", id, "pin", "agent"]];
-    yield ["runtime", user.pin?.runtime, ["users", id, "pin", "runtime"]];
-    for (const [index, agent] of (user.agents ?? []).entries()) {
-      yield ["agent", agent, ["users", id, "agents", index]];
+}
+
+function* referencesIn(settings: Settings): Generator<[Kind, string, KeyPath]> {
+  for (const id of Object.keys(settings.runtimes)) yield ["runtime", id, ["runtimes", id]];
+  for (const [kind, places] of Object.entries(PLACES) as [Kind, string[]][]) {
+    for (const place of places) {
+      for (const [name, path] of namesAt(settings, place.split("."))) yield [kind, name, path];
     }
   }
-  for (const [id, { agents = [], enabled }] of Object.entries(settings.webhooks)) {
-    for (const [index, agent] of enabled ? agents.entries() : [])
-      yield ["agent", agent, ["webhooks", id, "agents", index]];
-  }
-  const { routes = [], agentMappings = [] } = settings.channels.gitlab?.enabled ? settings.channels.gitlab : {};
-  for (const [index, { agent }] of routes.entries()) {
-    yield ["agent", agent, ["channels", "gitlab", "routes", index, "agent"]];
-  }
-  for (const [index, { agentId }] of agentMappings.entries()) {
-    yield ["agent", agentId, ["channels", "gitlab", "agentMappings", index, "agentId"]];
-  }
-  for (const [index, { agent }] of (settings.channels.whatsapp?.routes ?? []).entries()) {
-    yield ["agent", agent, ["channels", "whatsapp", "routes", index, "agent"]];
-  }
-  for (const [id, { enabled, agent, runtime }] of Object.entries(settings.crons)) {
-    if (!enabled) continue;
-    yield ["agent", agent, ["crons", id, "agent"]];
-    yield ["runtime", runtime, ["crons", id, "runtime"]];
-  }
-  for (const [id, { enabled, agent }] of Object.entries(settings.hooks)) {
-    if (enabled) yield ["agent", agent, ["hooks", id, "agent"]];
-  }
-  for (const [index, agent] of (settings.mesh.share ?? []).entries()) yield ["agent", agent, ["mesh", "share", index]];
-  for (const { agent, path } of listAccounts(settings)) yield ["agent", agent, [...path, "agent"]];
 }
 
 function* sharedIdentities({ users }: Settings): Generator<Problem> {
@@ -77,7 +70,7 @@ export function* checkReferences(settings: Settings): Generator<Problem> {
     yield { path: ["runtimes", id], text: `write this name in lower case: "${id.toLowerCase()}".` };
   }
   for (const [kind, name, path] of referencesIn(settings)) {
-    if (name === undefined || defined[kind].includes(name)) continue;
+    if (defined[kind].includes(name)) continue;
     if (kind === "agent" && Object.hasOwn(settings.agents, name)) {
       yield { path, text: `the agent "${name}" is switched off. Enable it, or name another.` };
     } else {

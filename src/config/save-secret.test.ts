@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { locateHome } from "./home.ts";
-import { saveSecret } from "./save-secret.ts";
+import { keepSecret, saveSecret } from "./save-secret.ts";
 import { readEnvFile } from "./variables.ts";
 
 function scratchHome() {
@@ -32,4 +32,13 @@ it("writes any value so that it reads back, in a private file", () => {
 it("refuses a bad name, and a variable that the environment would override", () => {
   expect(() => saveSecret(scratchHome(), "A B", "x")).toThrow("cannot name a variable");
   expect(() => saveSecret(scratchHome(), "PATH", "x")).toThrow("wins over .env");
+});
+
+it("a new secret takes the place of its own key's, and never of another's", () => {
+  const home = scratchHome();
+  writeFileSync(home.env, "BOT_TOKEN=shared\nOWN=old\n");
+  writeFileSync(home.config, '{ "a": "${BOT_TOKEN}", "b": "${BOT_TOKEN}", "c": "${OWN}" }');
+  expect(keepSecret(home, ["botToken"], "for a", ["a"])).toBe("${BOT_2_TOKEN}");
+  expect(keepSecret(home, ["botToken"], "for c", ["c"])).toBe("${OWN}");
+  expect(readEnvFile(home)).toEqual({ BOT_TOKEN: "shared", BOT_2_TOKEN: "for a", OWN: "for c" });
 });

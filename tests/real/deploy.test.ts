@@ -1,8 +1,18 @@
-import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { appendFileSync, cpSync, mkdirSync, readFileSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
+import {
+  appendFileSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { createServer } from "node:http";
 import { dirname, join } from "node:path";
+import { promisify } from "node:util";
 import { expect, onTestFinished, test } from "vitest";
 import { PROGRAM, prepareGateway } from "../support/gateway.ts";
 
@@ -16,21 +26,37 @@ async function freePort() {
   return port;
 }
 
-/** A real sshd on loopback whose sessions live in the server's scratch home. Only its npm is a stand-in. */
+/** For the server's real npm: a registry whose one package is this checkout's SQLite, compiled already. */
+async function startRegistry(folder) {
+  const installed = (path) => realpathSync(join(PROJECT, "node_modules", path));
+  const copy = (from, to) => cpSync(installed(from), join(folder, "package", to), { recursive: true });
+  const { name, version, main, exports } = JSON.parse(readFileSync(installed("better-sqlite3/package.json")));
+  const parts = ["lib", "prebuilds", "build/Release/better_sqlite3.node"];
+  const exists = (path) => existsSync(join(PROJECT, "node_modules", path));
+  for (const part of parts.filter((one) => exists(`${name}/${one}`))) copy(`${name}/${part}`, part);
+  const bundleDependencies = ["bindings", "file-uri-to-path"].filter(exists);
+  for (const library of bundleDependencies) copy(library, `node_modules/${library}`);
+  const dependencies = Object.fromEntries(bundleDependencies.map((library) => [library, "*"]));
+  const manifest = { name, version, main, exports, dependencies, bundleDependencies };
+  writeFileSync(join(folder, "package/package.json"), JSON.stringify(manifest));
+  const tarball = execFileSync("tar", ["-cz", "package"], { cwd: folder, maxBuffer: 2 ** 27 });
+
+  const registry = createServer(({ url, headers }, response) => {
+    const versions = { [version]: { ...manifest, dist: { tarball: `http://${headers.host}/package.tgz` } } };
+    response.end(url.endsWith(".tgz") ? tarball : JSON.stringify({ name, versions, "dist-tags": { latest: version } }));
+  });
+  await once(registry.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void registry.close());
+  return `http://127.0.0.1:${registry.address().port}`;
+}
+
+/** A real sshd on loopback whose sessions live in the server's scratch home. */
 async function startSshd(server) {
   const file = (name) => join(server.root, name);
   const port = await freePort();
   for (const key of ["host", "client"]) execFileSync("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-f", file(key)]);
-  mkdirSync(file("bin"));
-  writeFileSync(
-    file("bin/npm"),
-    `#!/bin/sh\n[ -e node_modules ] || { mkdir node_modules; ln -s ${PROJECT}/node_modules/better-sqlite3 node_modules/; }\n`,
-    { mode: 0o755 },
-  );
-  writeFileSync(
-    file(".profile"),
-    `export PATH=${file("bin")}:${dirname(process.execPath)}:$PATH TRUNKLINE_HOME=${server.home}\n`,
-  );
+  writeFileSync(file(".npmrc"), `registry=${await startRegistry(file("registry"))}\nupdate-notifier=false\n`);
+  writeFileSync(file(".profile"), `export PATH=${dirname(process.execPath)}:$PATH TRUNKLINE_HOME=${server.home}\n`);
   const settings = [
     `ListenAddress 127.0.0.1:${port}`,
     `HostKey ${file("host")}`,
@@ -87,13 +113,12 @@ test("deploy ships a release and restarts, and goes back when the next one does 
   symlinkSync(join(PROJECT, "node_modules"), join(checkout, "node_modules"));
   mkdirSync(join(checkout, "tests"));
   const deployWithTests = (script) => {
-    writeFileSync(join(checkout, "package.json"), JSON.stringify({ type: "module", scripts: { test: script } }));
-    return spawnSync(process.execPath, [program, "daemon", "deploy", ...target, "--restart"], {
-      env: laptop.env,
-      encoding: "utf8",
-    });
+    const manifest = JSON.parse(readFileSync(join(PROJECT, "package.json")));
+    writeFileSync(join(checkout, "package.json"), JSON.stringify({ ...manifest, scripts: { test: script } }));
+    const args = [program, "daemon", "deploy", ...target, "--restart"];
+    return promisify(execFile)(process.execPath, args, { env: laptop.env });
   };
-  expect(deployWithTests("false")).toMatchObject({ status: 1, stderr: expect.stringContaining("The tests failed") });
+  await expect(deployWithTests("false")).rejects.toThrow("The tests failed");
   appendFileSync(
     program,
     `if (process.argv.includes("start")) {
@@ -104,7 +129,7 @@ test("deploy ships a release and restarts, and goes back when the next one does 
       process.exit(1);
     }`,
   );
-  expect(deployWithTests("true")).toMatchObject({ status: 1, stderr: expect.stringContaining("Rolled back") });
+  await expect(deployWithTests("true")).rejects.toThrow("Rolled back");
   expect(current()).toBe(good);
   expect((await server.cli("daemon", "status")).code).toBe(0);
   expect((await server.cli("ask", "RECALL[[plover]]")).stdout).toBe("REMEMBERED\n");

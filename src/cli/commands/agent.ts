@@ -1,10 +1,9 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
-import { parse } from "jsonc-parser";
 import { type Agent, requireAgent, resolvePath } from "../../config/config.ts";
-import type { ConfigChange } from "../../config/edit.ts";
+import { literal } from "../../config/expand.ts";
 import { locateHome } from "../../config/home.ts";
+import { readWritten } from "../../config/patch.ts";
 import { UserError } from "../../core/errors.ts";
-import { readTextFile } from "../../core/files.ts";
 import { plural } from "../../core/text.ts";
 import { scaffoldWorkspace } from "../../workspaces/scaffold.ts";
 import { readConfig, saveConfig } from "../config-file.ts";
@@ -47,11 +46,11 @@ export function furnish(
 export async function add(given: string | undefined, options: AgentOptions): Promise<void> {
   for (const domain of options.domain ?? []) checkNewName(domain, "a domain");
   saveConfig([]);
-  const { agents: written = {} } = parse(readTextFile(locateHome().config) ?? "") ?? {};
+  const written = readWritten(locateHome(), ["agents"]);
   const id = await answer(given, {
     flag: "A name",
     message: "What should the agent be called?",
-    check: (name) => checkNewName(name, "an agent", Object.keys(written)),
+    check: (name) => checkNewName(name, "an agent", Object.keys(written ?? { main: {} })),
   });
   const description = await answer(options.description, {
     flag: "--description",
@@ -60,10 +59,9 @@ export async function add(given: string | undefined, options: AgentOptions): Pro
   });
   const workspace = await chooseWorkspace(options.workspace);
   const { keys, changes } = await chooseRuntime(options);
-  const value = { description: description || undefined, workspace, ...keys, mode: options.mode };
+  const value = { description: literal(description) || undefined, workspace, ...keys, mode: options.mode };
   // A config that lists no agent has `main` by default, which must not vanish with the first entry.
-  const keepsDefault: ConfigChange[] =
-    Object.keys(written).length === 0 ? [{ path: ["agents", "main"], value: {} }] : [];
+  const keepsDefault = written ? [] : [{ path: ["agents", "main"], value: {} }];
   saveConfig([...changes, ...keepsDefault, { path: ["agents", id], value }]);
   print(`Added ${id}. ${furnish(requireAgent(readConfig(), id), options)}`);
 }
@@ -84,8 +82,13 @@ export function list({ json }: { json?: boolean }): void {
 
 export function remove(name: string): void {
   const config = readConfig();
-  if (!config.agents.has(name)) throw new UserError("not_found", `There is no agent "${name}".`);
-  const wasDefault: ConfigChange[] = config.defaultAgent === name ? [{ path: ["defaultAgent"], value: undefined }] : [];
-  saveConfig([...wasDefault, { path: ["agents", name], value: undefined }]);
-  print(`Removed ${name}. Its workspace stays: ${requireAgent(config, name).workspace}`);
+  const path = ["agents", name];
+  const agent = config.agents.get(name);
+  // One that is switched off is only in the file.
+  if (!agent && !readWritten(locateHome(), path)) throw new UserError("not_found", `There is no agent "${name}".`);
+  if (agent && config.agents.size === 1)
+    throw new UserError("conflict", `${name} is the only agent. Add another first.`);
+  const wasDefault = config.defaultAgent === name ? [{ path: ["defaultAgent"], value: undefined }] : [];
+  saveConfig([...wasDefault, { path, value: undefined }]);
+  print(`Removed ${name}. Its workspace stays${agent ? `: ${agent.workspace}` : "."}`);
 }

@@ -1,5 +1,4 @@
 import { resolve } from "node:path";
-import { text as readText } from "node:stream/consumers";
 import { type Home, locateHome } from "../../config/home.ts";
 import { UserError } from "../../core/errors.ts";
 import { readTextFile } from "../../core/files.ts";
@@ -9,6 +8,9 @@ import { Keyboard } from "../keyboard.ts";
 import { note, print, printJson, printList, programName, shellWord } from "../output.ts";
 import type { AgentView } from "../report.ts";
 import { INTERRUPTED_EXIT_CODE, openSession, runTurn, type SessionOptions } from "../turn.ts";
+
+/** The gateway's own limit, here so that an endless pipe is not read to its end. */
+const MAX_INPUT_CHARS = 1_000_000;
 
 interface AskOptions extends SessionOptions {
   config?: string;
@@ -39,9 +41,22 @@ function homeWithConfig(file: string | undefined): Home {
   return { ...locateHome(), config };
 }
 
+async function readInput(): Promise<string> {
+  let text = "";
+  for await (const piece of process.stdin.setEncoding("utf8")) {
+    text += piece;
+    if (text.length <= MAX_INPUT_CHARS) continue;
+    throw new UserError(
+      "too_large",
+      "The message is longer than a million characters. Name a file for the agent to read.",
+    );
+  }
+  return text.replace(/^\uFEFF/, "");
+}
+
 async function readPrompt(given: string | undefined): Promise<string> {
   const isOnStdin = given === "-" || (given === undefined && !process.stdin.isTTY);
-  const prompt = isOnStdin ? await readText(process.stdin) : given;
+  const prompt = isOnStdin ? await readInput() : given;
   if (prompt?.trim()) return prompt;
   throw new UserError("invalid", `The message is empty. Try \`${programName()} ask "Hello"\`.`);
 }

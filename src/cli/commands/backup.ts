@@ -4,11 +4,10 @@ import { create, extract } from "tar";
 import { type Home, locateHome } from "../../config/home.ts";
 import { messageOf, UserError } from "../../core/errors.ts";
 import { checkDatabase, snapshotDatabase } from "../../store/maintenance.ts";
-import { claimHome } from "../claim-home.ts";
+import { holdHome } from "../claim-home.ts";
 import { print, programName } from "../output.ts";
 import { withProgress } from "../prompts.ts";
 
-const LOCK_PATIENCE_MS = 10_000;
 /** What belongs to this machine or this run, or can be fetched again. It is neither saved nor replaced. */
 const LOCAL = /^(gateway\.(lock|json)|logs|scratch|cache|libraries|\.staging-.*|replaced-.*)$/;
 const SNAPSHOT = "snapshot.db";
@@ -93,8 +92,7 @@ async function unpack(home: Home, staging: string, file: string): Promise<void> 
 export async function restore(given: string, { force }: { force?: boolean }): Promise<void> {
   const home = locateHome();
   const isInUse = existsSync(home.config) || (statSync(home.database, { throwIfNoEntry: false })?.size ?? 0) > 0;
-  const claim = await claimHome(home, LOCK_PATIENCE_MS);
-  if ("running" in claim) throw new UserError("conflict", `Stop the gateway first: \`${programName()} daemon stop\`.`);
+  const release = await holdHome(home, () => `Stop the gateway first: \`${programName()} daemon stop\`.`);
   try {
     if (isInUse && !force)
       throw new UserError("conflict", `${home.folder} is in use. --force replaces it, and keeps what was there.`);
@@ -112,6 +110,6 @@ export async function restore(given: string, { force }: { force?: boolean }): Pr
     });
     print(`Restored ${home.folder}.${existsSync(replaced) ? ` What was there before is in ${replaced}.` : ""}`);
   } finally {
-    claim.release();
+    release();
   }
 }

@@ -3,16 +3,17 @@ import { listOwners } from "../../access/users.ts";
 import { verifyCredentials } from "../../channels/credentials.ts";
 import { listAccounts } from "../../config/accounts.ts";
 import { type Config, requireAgent } from "../../config/config.ts";
-import type { ConfigChange } from "../../config/edit.ts";
+import { changesUnder } from "../../config/edit.ts";
 import { locateHome } from "../../config/home.ts";
+import { keepSecret } from "../../config/save-secret.ts";
 import { channelsSchema } from "../../config/schema/channels.ts";
 import { UserError } from "../../core/errors.ts";
 import { newSecret } from "../../core/ids.ts";
 import { readRunning } from "../../gateway/running.ts";
 import { runningClient } from "../client.ts";
-import { keepSecret, readConfig, saveConfig } from "../config-file.ts";
+import { readConfig, saveConfig } from "../config-file.ts";
 import { print, printList, programName } from "../output.ts";
-import { answer, checkNewName, isInteractive, withProgress } from "../prompts.ts";
+import { answer, checkFlags, checkNewName, isInteractive, withProgress } from "../prompts.ts";
 import { readHealth } from "../report.ts";
 import { start } from "./start.ts";
 
@@ -39,22 +40,31 @@ interface BotOptions {
   replace?: boolean;
 }
 
-async function askSecrets(platform: Platform, options: BotOptions): Promise<Record<string, string>> {
+async function askSecrets(config: Config, platform: Platform, options: BotOptions): Promise<Record<string, string>> {
   const token = await answer(options.token, {
     flag: "--token",
     message: `The token, from ${BOTS[platform].from}:`,
     secret: true,
   });
-  if (platform === "gitlab") return { token, webhookSecret: newSecret() };
+  // A new token for the bot must not cut off the webhooks that GitLab has already.
+  if (platform === "gitlab") return { token, webhookSecret: config.channels.gitlab?.webhookSecret ?? newSecret() };
   if (platform !== "slack") return { token };
   const message = "The app-level token for Socket Mode (xapp-…):";
   return { token, appToken: await answer(options.appToken, { flag: "--app-token", message, secret: true }) };
 }
 
+/** Those that are switched off too, as an imported one is at first. */
+function botsOf({ channels }: Config, platform: string): { id: string; path: string[] }[] {
+  const settings = Object.entries(channels).find(([name]) => name === platform)?.[1];
+  if (!settings) return [];
+  if (!("accounts" in settings)) return [{ id: "main", path: ["channels", platform] }];
+  return Object.keys(settings.accounts).map((id) => ({ id, path: ["channels", platform, "accounts", id] }));
+}
+
 /** The first bot is "main". At a terminal, a further one is asked for its name. */
 async function chooseAccount(config: Config, platform: Platform, { account, replace }: BotOptions): Promise<string> {
   const { hasAccounts } = BOTS[platform];
-  const taken = replace ? [] : listAccounts(config).flatMap(({ channel, id }) => (channel === platform ? id : []));
+  const taken = replace ? [] : botsOf(config, platform).map(({ id }) => id);
   const needsName = hasAccounts && taken.includes("main") && isInteractive();
   return answer(account ?? (needsName ? undefined : "main"), {
     flag: "--account",
@@ -76,39 +86,26 @@ export async function addBot(platform: Platform, options: BotOptions): Promise<v
   const { hasAccounts } = BOTS[platform];
   const account = await chooseAccount(config, platform, options);
   const agent = options.agent && requireAgent(config, options.agent).id;
-  const secrets = await askSecrets(platform, options);
+  const secrets = await askSecrets(config, platform, options);
 
   const server = { [platform === "gitlab" ? "host" : "apiUrl"]: apiUrl };
   const draft = { ...config.channels[platform], ...(apiUrl && server), ...(hasAccounts ? {} : secrets) };
-  const parsed = channelsSchema.safeParse({ [platform]: draft });
-  if (!parsed.success)
-    throw new UserError("invalid", `${parsed.error.issues[0]?.path.join(".")}: ${parsed.error.issues[0]?.message}.`);
-  const handle = await withProgress("Checking the token", () =>
-    verifyCredentials(platform, { ...parsed.data[platform], ...secrets }),
-  );
+  const settings = { ...checkFlags(channelsSchema, { [platform]: draft })[platform], ...secrets };
+  const handle = await withProgress("Checking the token", () => verifyCredentials(platform, settings));
 
-  const under = (path: string[], values: object): ConfigChange[] =>
-    Object.entries(values).flatMap(([key, value]) =>
-      value ? { path: ["channels", platform, ...path, key], value } : [],
-    );
-  const variable = (key: string) => [
-    platform,
-    account !== "main" && account,
-    key === "token" ? "bot_token" : key.replace(/[A-Z]/, "_$&"),
-  ];
-  const references = Object.entries(secrets).map(([key, value]) => [
-    key,
-    keepSecret(variable(key).filter(Boolean).join("_"), value),
-  ]);
+  const path = ["channels", platform, ...(hasAccounts ? ["accounts", account] : [])];
+  const stem = account === "main" ? [platform] : [platform, account];
+  const references = Object.entries(secrets).map(([key, value]) => {
+    const words = [...stem, key === "token" ? "botToken" : key];
+    return { path: [...path, key], value: keepSecret(locateHome(), words, value, [...path, key]) };
+  });
   const routing = platform === "gitlab" ? { routes: agent && [{ project: "*", agent }] } : { agent };
-  saveConfig([
-    ...under([], server),
-    ...under(hasAccounts ? ["accounts", account] : [], { ...Object.fromEntries(references), ...routing }),
-  ]);
+  saveConfig([...changesUnder(["channels", platform], server), ...references, ...changesUnder(path, routing)]);
   print(`Added ${handle} on ${platform}. Its secrets are in ${locateHome().env}.`);
   if (platform === "gitlab") {
     const url = `${config.node.publicUrl ?? "<this gateway>"}/webhook/${agent ?? config.defaultAgent}/gitlab`;
-    print(`In GitLab, add a webhook to ${url}, with GITLAB_WEBHOOK_SECRET from that file as its secret token.`);
+    const variable = references.at(-1)?.value.slice("${".length, -1);
+    print(`In GitLab, add a webhook to ${url}, with ${variable} from that file as its secret token.`);
   }
 }
 
@@ -164,9 +161,7 @@ export async function list({ json }: { json?: boolean }): Promise<void> {
 }
 
 export function remove(platform: string, account: string | undefined): void {
-  const matches = listAccounts(readConfig()).filter(
-    ({ channel, id }) => channel === platform && id === (account ?? id),
-  );
+  const matches = botsOf(readConfig(), platform).filter(({ id }) => id === (account ?? id));
   const [only] = matches;
   if (!only) throw new UserError("not_found", `There is no such bot. See \`${programName()} channel list\`.`);
   if (matches.length > 1) throw new UserError("invalid", `Say which: ${matches.map(({ id }) => id).join(", ")}.`);

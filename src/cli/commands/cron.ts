@@ -1,5 +1,6 @@
 // `cron add` writes to the config, so it needs no gateway. The other commands see every job, wherever it was made.
 import type { z } from "zod";
+import { literal } from "../../config/expand.ts";
 import { locateHome } from "../../config/home.ts";
 import { cronSchema } from "../../config/schema/schedule.ts";
 import { localTime } from "../../core/calendar.ts";
@@ -20,6 +21,7 @@ interface AddOptions {
   prompt?: string;
   timezone?: string;
   timeout?: string;
+  precheck?: string;
 }
 
 const pathOf = (id: string) => `/api/v1/scheduler/jobs/${encodeURIComponent(id)}`;
@@ -44,10 +46,11 @@ export async function add(given: string | undefined, flags: AddOptions): Promise
   });
   const prompt = await answer(flags.prompt, { flag: "--prompt", message: "What should the agent be asked?" });
   const value = {
-    schedule,
-    prompt,
     ...flags,
-    timeout: flags.timeout === undefined ? undefined : Number(flags.timeout),
+    schedule,
+    prompt: literal(prompt),
+    precheck: flags.precheck && literal(flags.precheck),
+    timeout: flags.timeout && Number(flags.timeout),
   };
   const { timing, description } = await understand(schedule);
   // "In two hours" would otherwise count from whenever a gateway first reads it.
@@ -77,18 +80,13 @@ export function remove(id: string): Promise<void> {
   });
 }
 
-export function enable(id: string): Promise<void> {
+function switchJob(id: string, enabled: boolean): Promise<void> {
   return withJob(id, async (job, client) => {
-    if (job.source === "config") saveConfig([{ path: ["crons", job.id, "enabled"], value: true }]);
-    await client.post(`${pathOf(job.id)}/resume`);
-    print(`Enabled ${job.name}.`);
+    if (job.source === "config") saveConfig([{ path: ["crons", job.id, "enabled"], value: enabled }]);
+    await client.post(`${pathOf(job.id)}/${enabled ? "resume" : "pause"}`);
+    print(`${enabled ? "Enabled" : "Disabled"} ${job.name}.`);
   });
 }
 
-export function disable(id: string): Promise<void> {
-  return withJob(id, async (job, client) => {
-    if (job.source === "config") saveConfig([{ path: ["crons", job.id, "enabled"], value: false }]);
-    await client.post(`${pathOf(job.id)}/pause`);
-    print(`Disabled ${job.name}.`);
-  });
-}
+export const enable = (id: string) => switchJob(id, true);
+export const disable = (id: string) => switchJob(id, false);

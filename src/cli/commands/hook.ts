@@ -1,8 +1,10 @@
+import { unusedName } from "../../config/edit.ts";
+import { literal } from "../../config/expand.ts";
 import { HOOK_EVENTS } from "../../config/schema/schedule.ts";
 import { UserError } from "../../core/errors.ts";
 import { readConfig, saveConfig } from "../config-file.ts";
 import { print, printList } from "../output.ts";
-import { answer } from "../prompts.ts";
+import { answer, checkNewName } from "../prompts.ts";
 
 type AddOptions = Partial<Record<"event" | "matcher" | "prompt" | "command" | "url" | "name" | "timeout", string>>;
 
@@ -21,12 +23,11 @@ export async function add(agent: string | undefined, { name, timeout, ...flags }
   const hook = { event, ...flags, ...(await askAction(event, flags)) };
   const { hooks } = readConfig();
   const stem = [agent, hook.event.replace(".", "-")].filter(Boolean).join("-");
-  let id = name ?? stem;
-  for (let suffix = 2; !name && Object.hasOwn(hooks, id); suffix++) id = `${stem}-${suffix}`;
-  if (Object.hasOwn(hooks, id)) throw new UserError("conflict", `There is a hook "${id}" already. Remove it first.`);
-  saveConfig([
-    { path: ["hooks", id], value: { ...hook, agent, timeout: timeout === undefined ? undefined : Number(timeout) } },
-  ]);
+  const id = name ?? unusedName(stem, (taken) => Object.hasOwn(hooks, taken));
+  checkNewName(id, "a hook", Object.keys(hooks));
+  const { prompt, command } = hook;
+  const texts = { prompt: prompt && literal(prompt), command: command && literal(command) };
+  saveConfig([{ path: ["hooks", id], value: { ...hook, ...texts, agent, timeout: timeout && Number(timeout) } }]);
   print(`Added the hook ${id}.`);
 }
 

@@ -7,6 +7,8 @@ import { loadPrettifier } from "../../gateway/logger.ts";
 import { note } from "../output.ts";
 
 const POLL_MS = 200;
+/** As JSON writes one. Errors quote other programs and people, whose text the terminal must not obey. */
+const CONTROL_CHARACTER = /\\u00[01][\da-f]/g;
 
 /** Each call gives the whole lines that are new. It starts over when the file has been rotated. */
 function lineReader(path: string): () => Promise<string[]> {
@@ -28,7 +30,8 @@ function lineReader(path: string): () => Promise<string[]> {
 export async function logs(options: { follow?: boolean; lines: string; json?: boolean }): Promise<void> {
   if (!/^\d+$/.test(options.lines)) throw new UserError("invalid", "--lines takes a whole number.");
   const { log } = locateHome();
-  const format = options.json ? (line: string) => `${line}\n` : await loadPrettifier("yyyy-mm-dd HH:MM:ss");
+  const prettify = options.json ? undefined : await loadPrettifier("yyyy-mm-dd HH:MM:ss");
+  const format = (line: string) => prettify?.(line.replace(CONTROL_CHARACTER, "\\ufffd")) ?? `${line}\n`;
   const show = (lines: string[]) => lines.length > 0 && process.stdout.write(lines.map(format).join(""));
   const readNew = lineReader(log);
   const earlier = await readNew();

@@ -1,42 +1,30 @@
 import { text as readText } from "node:stream/consumers";
-import { createHome, locateHome } from "../../config/home.ts";
-import { saveSecret } from "../../config/save-secret.ts";
+import { locateHome } from "../../config/home.ts";
+import { keepSecret } from "../../config/save-secret.ts";
 import { peerSchema } from "../../config/schema/mesh.ts";
-import { readVariables } from "../../config/variables.ts";
 import { UserError } from "../../core/errors.ts";
 import { plural } from "../../core/text.ts";
 import { linkTo, type PeerStatus } from "../../mesh/peers.ts";
 import { readConfig, saveConfig } from "../config-file.ts";
 import { withGateway } from "../connect.ts";
 import { print, printList } from "../output.ts";
+import { checkFlags } from "../prompts.ts";
 
-const variableFor = (name: string) => `MESH_${name.toUpperCase().replaceAll("-", "_")}_TOKEN`;
 const indexOf = (name: string) =>
   readConfig().mesh.peers.findIndex((peer) => peer.name.toLowerCase() === name.toLowerCase());
-
-/** Under a name that is not in use, since another peer's entry may refer to any that is. */
-function saveToken(name: string, token: string): string {
-  const home = locateHome();
-  const taken = readVariables(home);
-  let variable = variableFor(name);
-  for (let suffix = 2; (taken[variable] ?? token) !== token; suffix++) variable = variableFor(`${name}_${suffix}`);
-  createHome(home);
-  return saveSecret(home, variable, token);
-}
 
 export async function add(name: string, url: string, options: { token?: string; user?: string[] }): Promise<void> {
   const token = (options.token === "-" ? await readText(process.stdin) : options.token)?.trim();
   if (token && !/^[\w.~+/=:|-]+$/.test(token)) throw new UserError("invalid", "That is not a bearer token.");
-  const { data: peer, error } = peerSchema.safeParse({ name, url, token, users: options.user });
-  if (!peer) {
-    throw new UserError(
-      "invalid",
-      error.issues.map(({ path, message }) => `${path[0]?.toString()}: ${message}`).join("; "),
-    );
-  }
+  const peer = checkFlags(peerSchema, { name, url, token, users: options.user });
   if (indexOf(name) !== -1) throw new UserError("conflict", `There is a peer "${name}" already. Remove it first.`);
   const agents = await (await linkTo(peer)).verify();
-  const entry = { name, url, token: token && saveToken(name, token), users: options.user };
+  const entry = {
+    name,
+    url,
+    token: token && keepSecret(locateHome(), ["mesh", name.toLowerCase(), "token"], token),
+    users: options.user,
+  };
   saveConfig([{ path: ["mesh", "peers", -1], value: entry }]);
   print(`Added the peer ${name}, which shares: ${agents.join(", ") || "no agents"}.`);
 }

@@ -5,24 +5,19 @@ import { Migration, type Options } from "../../migrate/apply.ts";
 import { locateSource, type SourceName, sources } from "../../migrate/sources.ts";
 import { isWithin } from "../../migrate/workspace.ts";
 import { Store } from "../../store/store.ts";
-import { claimHome } from "../claim-home.ts";
+import { holdHome } from "../claim-home.ts";
 import { print, printJson, programName, shellWord } from "../output.ts";
 
-const LOCK_PATIENCE_MS = 10_000;
-
 async function applyWithStore(home: Home, migration: Migration): Promise<void> {
-  const claim = await claimHome(home, LOCK_PATIENCE_MS);
-  if ("running" in claim) {
-    const fix = `Run \`${programName()} daemon stop\`, then this again. Nothing was changed.`;
-    throw new UserError("conflict", `This import writes to the database, which the gateway holds. ${fix}`);
-  }
+  const fix = `Run \`${programName()} daemon stop\`, then this again. Nothing was changed.`;
+  const release = await holdHome(home, () => `This import writes to the database, which the gateway holds. ${fix}`);
   const store = new Store(home.database);
   try {
     store.migrate(schemas);
     await migration.apply(store);
   } finally {
     store.close();
-    claim.release();
+    release();
   }
 }
 

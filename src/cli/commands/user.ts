@@ -1,11 +1,12 @@
 // Users live in the config file, so these commands need no gateway. A running one follows the save.
 import { userWithIdentity } from "../../access/users.ts";
 import type { Config } from "../../config/config.ts";
-import type { ConfigChange } from "../../config/edit.ts";
+import { changesUnder, unusedName } from "../../config/edit.ts";
 import { asIdentity } from "../../config/schema/users.ts";
 import { UserError } from "../../core/errors.ts";
 import { readConfig, saveConfig } from "../config-file.ts";
 import { print, printList, programName } from "../output.ts";
+import { checkNewName } from "../prompts.ts";
 
 interface AddOptions {
   role?: string;
@@ -29,18 +30,14 @@ function requireUser(nameOrIdentity: string): string {
 }
 
 export function add(name: string, options: AddOptions): void {
+  checkNewName(name, "a user");
   const existing = readConfig().users.get(name);
   const { role = existing ? undefined : "member", id, agent, maxMode, trusted } = options;
   const ids = id && [...new Set([...(existing?.ids ?? []), ...id.map(asIdentity)])];
   const pin = { agent: options.pinAgent, runtime: options.pinRuntime, model: options.pinModel };
-  const under = (path: string[], values: object): ConfigChange[] => {
-    return Object.entries(values).flatMap(([key, value]) =>
-      value === undefined ? [] : { path: [...path, key], value },
-    );
-  };
   saveConfig([
-    ...under(["users", name], { role, ids, agents: agent, maxMode, trusted }),
-    ...under(["users", name, "pin"], pin),
+    ...changesUnder(["users", name], { role, ids, agents: agent, maxMode, trusted }),
+    ...changesUnder(["users", name, "pin"], pin),
   ]);
   print(existing ? `Updated ${name}.` : `Added ${name} as ${role}.`);
 }
@@ -63,8 +60,7 @@ export function remove(nameOrIdentity: string): void {
 /** A stranger is listed as a blocked guest, under a name made from the identity. */
 function blockStranger(config: Config, identity: string): void {
   const stem = `blocked-${identity.replace(/[^\w-]/g, "-")}`.slice(0, 56);
-  let name = stem;
-  for (let suffix = 2; config.users.has(name); suffix++) name = `${stem}-${suffix}`;
+  const name = unusedName(stem, (taken) => config.users.has(taken));
   saveConfig([{ path: ["users", name], value: { role: "guest", ids: [identity], blocked: true } }]);
   print(`Blocked ${identity}, listed as ${name}.`);
 }

@@ -3,12 +3,11 @@ import { renderUnicodeCompact } from "uqr";
 import { listOwners, userWithIdentity } from "../../access/users.ts";
 import type { AccountStatus } from "../../channels/hub.ts";
 import { installWhatsApp, isWhatsAppInstalled } from "../../channels/whatsapp/library.ts";
-import { editConfig } from "../../config/edit.ts";
 import type { Home } from "../../config/home.ts";
-import { loadConfig } from "../../config/load.ts";
 import { UserError } from "../../core/errors.ts";
 import { readRunning } from "../../gateway/running.ts";
 import { runningClient } from "../client.ts";
+import { readConfig, saveConfig } from "../config-file.ts";
 import { note, print, programName } from "../output.ts";
 import { start } from "./start.ts";
 
@@ -40,14 +39,14 @@ async function link(home: Home): Promise<string> {
 }
 
 /** Whoever runs this command owns the gateway, and has just shown that the phone is theirs. */
-function listAsOwner(home: Home, identity: string): void {
-  const { config } = loadConfig(home);
+function listAsOwner(identity: string): void {
+  const config = readConfig();
   if (userWithIdentity(config, identity)) return;
   const [name, owner] = listOwners(config)[0] ?? [config.users.has("owner") ? "whatsapp-owner" : "owner"];
   const change = owner
-    ? { path: ["users", name, "ids"], value: [...owner.ids, identity] }
+    ? { path: ["users", name, "ids", -1], value: identity }
     : { path: ["users", name], value: { role: "owner", ids: [identity] } };
-  editConfig(home, [change]);
+  saveConfig([change]);
   print(`Added ${identity} to the owner "${name}".`);
 }
 
@@ -58,14 +57,14 @@ export async function addWhatsApp(home: Home, { dedicated }: { dedicated?: boole
   }
   const path = ["channels", "whatsapp"];
   const numberChange = dedicated ? [{ path: [...path, "number"], value: "dedicated" }] : [];
-  editConfig(home, [{ path: [...path, "enabled"], value: true }, ...numberChange]);
+  saveConfig([{ path: [...path, "enabled"], value: true }, ...numberChange]);
   if (!readRunning(home)) await start({ detach: true });
 
   const number = await link(home);
-  if (loadConfig(home).config.channels.whatsapp?.number === "dedicated") {
+  if (readConfig().channels.whatsapp?.number === "dedicated") {
     print(`Linked ${number}. Let people in with \`${programName()} user add <name> --id whatsapp:<their number>\`.`);
     return;
   }
-  listAsOwner(home, `whatsapp:${number.slice(1)}`);
+  listAsOwner(`whatsapp:${number.slice(1)}`);
   print(`Linked ${number}. Message yourself in WhatsApp to talk to the agent.`);
 }

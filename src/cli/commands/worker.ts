@@ -12,10 +12,9 @@ import { processSchema, Supervisor } from "../../runtimes/process/supervisor.ts"
 import { Worker } from "../../runtimes/remote/worker/worker.ts";
 import { Store } from "../../store/store.ts";
 import { claimHome } from "../claim-home.ts";
+import { onStopSignals } from "../signals.ts";
 
 const LOCK_PATIENCE_MS = 1000;
-/** One Ctrl-C arrives twice under npm: from the terminal, and passed on. */
-const SAME_SIGNAL_MS = 300;
 
 async function answerTools(worker: Worker, request: Request): Promise<Response> {
   const token = request.headers.get("authorization")?.replace(/^Bearer /i, "") ?? "";
@@ -59,18 +58,13 @@ export async function work(): Promise<void> {
     claim.release();
     process.exit(exitCode);
   };
-  let signalledAtMs: number | undefined;
-  for (const signal of ["SIGTERM", "SIGINT", "SIGHUP"]) {
-    process.on(signal, () => {
-      if (signalledAtMs === undefined) {
-        signalledAtMs = Date.now();
-        log.info("Stopping once the running turns have ended. Signal again to stop at once.");
-        void worker.drain().then(() => stop(0));
-      } else if (Date.now() - signalledAtMs > SAME_SIGNAL_MS) {
-        void stop(1);
-      }
-    });
-  }
+  onStopSignals({
+    first() {
+      log.info("Stopping once the running turns have ended. Signal again to stop at once.");
+      void worker.drain().then(() => stop(0));
+    },
+    again: () => void stop(1),
+  });
   process.on("unhandledRejection", (error) => log.error({ err: error }, "A background task failed"));
   process.on("uncaughtException", (error) => {
     log.fatal({ err: error }, "Stopping after a fault");
