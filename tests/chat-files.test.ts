@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, it, onTestFinished } from "vitest";
 import { startGateway } from "./support/gateway.ts";
-import { startTelegramGateway, USERS } from "./support/telegram-gateway.ts";
+import { MEMBER, OWNER, startTelegramGateway, USERS } from "./support/telegram-gateway.ts";
 
 const PNG_BASE64 = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 const PNG = Buffer.from(PNG_BASE64, "base64");
@@ -85,13 +85,13 @@ it("sends linked files, shows refusals, and never takes a transcript for a comma
   expect(chat.texts().at(-2)).toContain("last words");
 });
 
-it("lets approvals and /cancel pass a voice note that is still being transcribed", async () => {
+it("lets other chats, other people, approvals and /cancel pass a voice note that is still being transcribed", async () => {
   const waiting = [];
   const whisper = createServer((request, response) => waiting.push(response) && request.resume());
   await once(whisper.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => whisper.close().closeAllConnections());
   const voice = { url: `http://127.0.0.1:${whisper.address().port}/v1` };
-  const { gateway, chat } = await startTelegramGateway({ voice });
+  const { gateway, bot, chat } = await startTelegramGateway({ voice });
   const shown = () => chat.texts().join("\n");
   chat.say("RUN[[sh -c 'touch approved; sleep 600']]");
   await expect.poll(() => chat.messages().flatMap(({ buttons }) => buttons)).not.toEqual([]);
@@ -102,6 +102,14 @@ it("lets approvals and /cancel pass a voice note that is still being transcribed
   await expect.poll(() => existsSync(join(gateway.workspace(), "approved"))).toBe(true);
   chat.say("/cancel");
   await expect.poll(shown).toMatch(/cancelled/i);
+
+  const group = bot.group(-5, OWNER);
+  group.upload({ kind: "voice", content: "sound", caption: `@${bot.username}` });
+  await expect.poll(() => waiting).toHaveLength(2);
+  for (const elsewhere of [bot.privateChat(MEMBER), group.as(MEMBER)]) {
+    elsewhere.say(`@${bot.username} SAY[[passed]]`);
+    await expect.poll(() => elsewhere.texts()).toContain("passed");
+  }
 
   waiting[0].end(JSON.stringify({ text: "SAY[[first]]" }));
   await expect.poll(shown).toMatch(/^first$.*^second$/ms);

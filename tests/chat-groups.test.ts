@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished } from "vitest";
 import { startFakeTelegram } from "./support/fake-telegram/index.ts";
@@ -63,6 +63,14 @@ it("shows an agent what it has not seen, binds topics, and routes mentions betwe
   const without = bots[0].group(-6, OWNER);
   without.say("@reviewer SAY[[from outside]]");
   await expect.poll(() => without.texts()).toEqual(["from outside\n\n— reviewer"]);
+  writeFileSync(join(gateway.workspace("reviewer"), "review.txt"), "fine");
+  writeFileSync(join(gateway.workspace("coder"), "next"), "@reviewer RUN[[sh -c 'touch approved']]");
+  without.say("@reviewer SAY[[[the review](review.txt) follows]]");
+  await expect.poll(() => without.messages().flatMap(({ file }) => file?.name ?? [])).toEqual(["review.txt"]);
+  without.say("@coder_bot RUN[[cat next]]");
+  await expect.poll(() => without.messages().at(-1).buttons).not.toEqual([]);
+  without.say("/approve");
+  await expect.poll(() => existsSync(join(gateway.workspace("reviewer"), "approved"))).toBe(true);
 });
 
 it("caps an outside bot, still serves people, and keeps a private conversation out of the group", async () => {

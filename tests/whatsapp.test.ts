@@ -4,10 +4,13 @@ import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { startWhatsAppServer } from "@openclaw/crabline";
-import { BufferJSON, initAuthCreds } from "baileys";
+import * as baileys from "baileys";
 import Database from "better-sqlite3";
+import { pino } from "pino";
 import { renderUnicodeCompact } from "uqr";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { createChannel } from "../src/channels/whatsapp/index.ts";
+import { RecordingHost } from "./support/channel-host.ts";
 import { PROGRAM, prepareGateway } from "./support/gateway.ts";
 
 const BAILEYS = fileURLToPath(new URL("../node_modules/baileys", import.meta.url));
@@ -18,16 +21,14 @@ async function statusOf(gateway, options?) {
   return (await gateway.request("GET", "/health", undefined, options)).body.channels[0];
 }
 
-/** A gateway that is linked to Crabline through the real Baileys, with these keys already stored. */
-async function startLinked(keys = {}) {
-  const gateway = prepareGateway({ users: { owner: { role: "owner", ids: [`whatsapp:+${OWNER}`] } } });
+async function startCrabline(folder) {
   const events = [];
   // Crabline's own libsignal prints its sessions.
   const quiet = [vi.spyOn(console, "info"), vi.spyOn(console, "warn")].map((spy) => spy.mockReturnValue());
   onTestFinished(() => {
     for (const spy of quiet) spy.mockRestore();
   });
-  const recorderPath = join(gateway.root, "whatsapp.jsonl");
+  const recorderPath = join(folder, "whatsapp.jsonl");
   const server = await startWhatsAppServer({ recorderPath, onEvent: (event) => void events.push(event) });
   onTestFinished(() => server.close());
   const { endpoints, adminToken, selfJid } = server.manifest;
@@ -39,14 +40,21 @@ async function startLinked(keys = {}) {
     });
   const replies = () => events.map(({ body }) => body).filter((body) => body?.key?.fromMe);
   const shown = () => JSON.stringify(replies());
+  const creds = JSON.stringify({ ...baileys.initAuthCreds(), me: { id: selfJid } }, baileys.BufferJSON.replacer);
+  return { apiUrl: endpoints.baileysWebSocketUrl, creds, say, replies, shown };
+}
 
-  gateway.configure({ channels: { whatsapp: { number: "dedicated", apiUrl: endpoints.baileysWebSocketUrl } } });
+/** A gateway that is linked to Crabline through the real Baileys, with these keys already stored. */
+async function startLinked(keys = {}) {
+  const gateway = prepareGateway({ users: { owner: { role: "owner", ids: [`whatsapp:+${OWNER}`] } } });
+  const { apiUrl, creds, say, replies, shown } = await startCrabline(gateway.root);
+  gateway.configure({ channels: { whatsapp: { number: "dedicated", apiUrl } } });
   await gateway.start();
   await expect.poll(async () => (await statusOf(gateway)).problem).toContain("trunkline channel add whatsapp");
 
   const store = new Database(join(gateway.home, "trunkline.db"));
   const keep = store.prepare("INSERT INTO channel_state VALUES ('whatsapp', 'main', ?, ?)");
-  keep.run("creds", JSON.stringify({ ...initAuthCreds(), me: { id: selfJid } }, BufferJSON.replacer));
+  keep.run("creds", creds);
   for (const [key, value] of Object.entries(keys)) keep.run(key, JSON.stringify(value));
   store.close();
   mkdirSync(dirname(libraryIn(gateway)), { recursive: true });
@@ -54,6 +62,29 @@ async function startLinked(keys = {}) {
   await expect.poll(async () => (await statusOf(gateway)).state).toBe("ok");
   return { gateway, say, replies, shown };
 }
+
+test("a message is stored before Baileys sends its receipt, and only once", async () => {
+  const { apiUrl, creds, say } = await startCrabline(prepareGateway().root);
+  const host = new RecordingHost();
+  host.state.set("creds", creds);
+  const storedAtReceipts = [];
+  let announced = 0;
+  function makeWASocket(options) {
+    const write = (line) => line.includes("sending receipt for messages") && storedAtReceipts.push(host.texts());
+    const socket = baileys.makeWASocket({ ...options, logger: pino({ level: "debug" }, { write }) });
+    socket.ev.on("messages.upsert", ({ messages }) => (announced += messages.length));
+    return socket;
+  }
+  const options = { load: async () => ({ ...baileys, makeWASocket }), firstRetryMs: 10, maxRetryMs: 50 };
+  const channel = createChannel({ number: "dedicated", routes: [], apiUrl }, host, options);
+  onTestFinished(() => channel.stop());
+  channel.start();
+  await expect.poll(() => channel.health().state).toBe("ok");
+  await say(`${OWNER}@s.whatsapp.net`, "keep me");
+  await expect.poll(() => announced).toBe(1);
+  expect(storedAtReceipts).toEqual([["keep me"]]);
+  expect(host.texts()).toEqual(["keep me"]);
+});
 
 test("someone who writes by number and then by linked id has one conversation", async () => {
   const { say, replies, shown } = await startLinked();

@@ -7,8 +7,8 @@ const MAX_AGE_MS = 24 * 60 * 60 * 1000;
 const MAX_RECENT = 50;
 
 /** How far back to read: never to before the account was set up. Its write also shows that the store works. */
-export function backfillFromMs(host: ChannelHost, connection: Connection): number {
-  const since = host.recall("since") ?? String(Date.now());
+export function backfillFromMs(connection: Connection): number {
+  const since = connection.host.recall("since") ?? String(Date.now());
   connection.store([], { since });
   return Math.max(Number(since), Date.now() - MAX_AGE_MS);
 }

@@ -57,6 +57,8 @@ export interface OutgoingText {
 export interface OutgoingFile {
   path: string;
   name: string;
+  /** Within the channel's `maxFileBytes`. */
+  sizeBytes: number;
   caption?: string;
   idempotencyKey: string;
 }
@@ -112,6 +114,8 @@ export interface Channel {
   edit?(place: Place, messageId: string, message: OutgoingText): Promise<SendResult>;
   remove?(place: Place, messageId: string): Promise<SendResult>;
   typing?(place: Place): Promise<SendResult>;
+  /** Is refused if the bot cannot write there. Without it, `typing` tells. */
+  probe?(place: Place): Promise<SendResult>;
   markSeen?(place: Place, messageId: string): Promise<SendResult>;
   /** Rejects with a `UserError` that says why the file cannot be had. */
   download?(file: RemoteFile): Promise<ReadableStream<Uint8Array>>;

@@ -64,8 +64,6 @@ export interface Origin {
   relay?: { visited: string[]; depth: number };
   /** The agent answers through a bot that is not its own. */
   isVisiting?: boolean;
-  /** The account that heard the call, if another answers. It carries the reply should that bot not be in the group. */
-  calledVia?: string;
   /** Goes to the runtime beside the text, and not into the transcript. */
   instructions?: string;
   /** Nobody is watching: what would ask is refused at once, and people's turns go first. */

@@ -92,7 +92,13 @@ test("relayed webhooks are verified, kept until stored, and read again after an 
 
   // With no second sweep, only the relay can bring a message.
   const host = new RecordingHost();
-  const channel = createChannel(settings, host, { sweepMs: 600_000, pollMs: 600_000, retryMs: 600_000, graceMs: 0 });
+  const channel = createChannel(settings, host, {
+    sweepMs: 600_000,
+    pollMs: 600_000,
+    firstRetryMs: 600_000,
+    maxRetryMs: 600_000,
+    graceMs: 0,
+  });
   onTestFinished(() => channel.stop());
   channel.start();
   await expect.poll(() => channel.health().problem).toContain("RabbitMQ");

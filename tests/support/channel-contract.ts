@@ -56,18 +56,13 @@ export async function scratchFile(name: string, content: Buffer | string) {
   onTestFinished(() => rm(folder, { recursive: true }));
   const path = join(folder, "upload");
   await writeFile(path, content);
-  return { path, name, idempotencyKey: `send-${++sends}` };
+  return { path, name, sizeBytes: Buffer.byteLength(content), idempotencyKey: `send-${++sends}` };
 }
 
 async function post(channel: Channel, chat: ChatDriver, message: OutgoingText): Promise<string> {
   const result = await channel.send(chat.place, message);
   if (result.status !== "sent") throw new Error(JSON.stringify(result));
   return result.messageId;
-}
-
-async function received(host: RecordingHost, count: number) {
-  await expect.poll(() => host.messages.length).toBe(count);
-  return host.messages;
 }
 
 const textsIn = (chat: ChatDriver) => chat.shown().map((message) => message.text);
@@ -77,7 +72,7 @@ const cases = {
   async "receives private messages in order, each under its own key"({ platform, host }) {
     const texts = ["one <b>&amp;", "two 😀\nlines", "/status"];
     for (const text of texts) platform.direct.say(text);
-    const messages = await received(host, 3);
+    const messages = await host.received(3);
     const common = { place: { chat: platform.direct.place.chat }, sender: { id: platform.senderId } };
     expect(messages).toMatchObject(texts.map((text) => ({ ...common, text, addressed: true })));
     expect(messages[0].group).toBeUndefined();
@@ -86,9 +81,9 @@ const cases = {
 
   async "gives a redelivered event the same key"({ platform, host }) {
     platform.direct.say("once");
-    await received(host, 1);
+    await host.received(1);
     platform.redeliverLast();
-    const [first, second] = await received(host, 2);
+    const [first, second] = await host.received(2);
     expect(second).toEqual(first);
   },
 
@@ -103,7 +98,7 @@ const cases = {
 
   async "catches up after a restart"({ platform, host, channel }) {
     platform.direct.say("before");
-    await received(host, 1);
+    await host.received(1);
     await channel.stop();
     platform.direct.say("while down");
     const restarted = platform.createChannel(host);
@@ -119,7 +114,7 @@ const cases = {
     platform.group.say("why?", { replyTo: answer });
     // A reply can open a thread, and order is promised only within one place.
     const sent = ["chatter", "/status", "why?"];
-    const messages = (await received(host, 3)).toSorted((a, b) => sent.indexOf(a.text) - sent.indexOf(b.text));
+    const messages = (await host.received(3)).toSorted((a, b) => sent.indexOf(a.text) - sent.indexOf(b.text));
     expect(messages).toMatchObject([
       { text: "chatter", addressed: false, group: { title: expect.any(String) } },
       { text: "/status", addressed: true },
@@ -130,7 +125,7 @@ const cases = {
   async "keeps threads apart"({ platform, host, channel }) {
     for (const thread of platform.threads) thread.say("here", { mention: true });
     const places = platform.threads.map((thread) => thread.place);
-    expect((await received(host, 2)).map((message) => message.place)).toEqual(expect.arrayContaining(places));
+    expect((await host.received(2)).map((message) => message.place)).toEqual(expect.arrayContaining(places));
     await Promise.all(places.map((place, index) => channel.send(place, outgoing(`reply ${index}`))));
     expect(platform.threads.map(textsIn)).toEqual([["reply 0"], ["reply 1"]]);
     expect(platform.group.shown()).toEqual([]);
@@ -162,7 +157,7 @@ const cases = {
     const command = "/approve ".padEnd(64, "x");
     const id = await post(channel, chat, outgoing("Run it?", { buttons: [{ label: "Allow", command }] }));
     chat.press("Allow");
-    expect(await received(host, 1)).toMatchObject([
+    expect(await host.received(1)).toMatchObject([
       { text: command, pressed: true, addressed: true, place: chat.place, sender: { id: platform.senderId } },
     ]);
     await channel.edit(chat.place, id, outgoing("Allowed"));
@@ -174,14 +169,11 @@ const cases = {
     const result = await channel.sendFile(chat.place, await scratchFile("résumé 1.bin", BYTES));
     expect(result.status).toBe("sent");
     expect(chat.shown()).toMatchObject([{ file: { name: "résumé 1.bin", content: BYTES } }]);
-    const gone = await scratchFile("gone.bin", BYTES);
-    await rm(gone.path);
-    expect(await channel.sendFile(chat.place, gone)).toMatchObject({ status: "refused" });
   },
 
   async "receives a file"({ platform, host, channel }) {
     platform.direct.upload("data.bin", BYTES);
-    const [file] = (await received(host, 1))[0].files;
+    const [file] = (await host.received(1))[0].files;
     expect(file).toMatchObject({ kind: "document", name: "data.bin" });
     expect(await buffer(await channel.download(file))).toEqual(BYTES);
     await expect(channel.download({ ...file, ref: "gone" })).rejects.toBeInstanceOf(UserError);

@@ -1,4 +1,5 @@
 import { pino } from "pino";
+import { expect } from "vitest";
 import type { ChannelHost, InboundMessage } from "../../src/core/channel.ts";
 
 /** The gateway as an adapter sees it. It outlives a channel, as the store does. */
@@ -45,6 +46,11 @@ export class RecordingHost implements ChannelHost {
 
   commands() {
     return this.menu;
+  }
+
+  async received(count: number): Promise<InboundMessage[]> {
+    await expect.poll(() => this.messages.length).toBe(count);
+    return this.messages;
   }
 
   texts(): string[] {

@@ -109,6 +109,17 @@ export class FakeWebex {
     };
   }
 
+  /** Calls about files wait until the returned function is called. */
+  holdFiles() {
+    let release = () => {};
+    this.#filesReleased = new Promise((resolve) => {
+      release = resolve;
+    });
+    return release;
+  }
+
+  #filesReleased;
+
   #isVisible = (message) =>
     message.roomType === "direct" || message.personId === this.me.id || message.mentionedPeople?.includes(this.me.id);
 
@@ -127,9 +138,9 @@ export class FakeWebex {
     return message;
   }
 
-  #notify(resource, { id, personId, created }) {
-    this.#lastEvent = [resource, { id, personId, created }];
-    const body = JSON.stringify({ resource, event: "created", data: { id, personId, created } });
+  #notify(resource, { id, roomId, personId, created }) {
+    this.#lastEvent = [resource, { id, roomId, personId, created }];
+    const body = JSON.stringify({ resource, event: "created", data: { id, roomId, personId, created } });
     const push = this.isDown ? undefined : this.push;
     for (const hook of this.webhooks.filter((one) => one.resource === resource && one.status === "active")) {
       const signature = createHmac("sha1", hook.secret).update(body).digest("hex");
@@ -142,6 +153,7 @@ export class FakeWebex {
     if (request.headers.authorization !== `Bearer ${this.token}`) return refuse(401);
     const url = new URL(request.url, this.url);
     const [collection, id] = url.pathname.replace("attachment/", "").split("/").slice(2).map(decodeURIComponent);
+    if (collection === "contents") await this.#filesReleased;
     const type = request.headers["content-type"];
     const raw = new Response(await buffer(request), { headers: { "content-type": type ?? "" } });
     const body = type && (type.includes("json") ? await raw.json() : Object.fromEntries(await raw.formData()));

@@ -105,26 +105,24 @@ export class FakeWhatsApp {
     const messages = stanzas.map(({ node, message }) => {
       this.#socket.ws.emit("CB:message", node);
       const { fullMessage } = baileys.decodeMessageNode(node, ACCOUNT.id, ACCOUNT.lid);
-      return { ...fullMessage, message };
+      return { ...fullMessage, message: message && { ...message } };
     });
-    this.#socket.ev.emit("messages.upsert", { messages, type });
+    const socket = this.#socket;
+    for (const { key, message } of messages) {
+      if (message) socket.messageRetryManager.addRecentMessage(key.remoteJid, key.id, message);
+    }
+    socket.ev.emit("messages.upsert", { messages, type });
   }
 
   #connect(options) {
     this.sockets.push(options);
-    const { keys } = options.auth;
     const ev = new EventEmitter();
-    const getPNForLID = async (lid) => {
-      const id = `${lid.split("@")[0]}_reverse`;
-      const phone = (await keys.get("lid-mapping", [id]))[id];
-      return phone ? `${phone}:0@s.whatsapp.net` : null;
-    };
     let isClosed = false;
     const socket = {
       ev,
       ws: new EventEmitter(),
       user: ACCOUNT,
-      signalRepository: { lidMapping: { getPNForLID } },
+      messageRetryManager: { addRecentMessage() {} },
       groupMetadata: async (id) => this.groups.get(id) ?? Promise.reject(Object.assign(failure(500), { data: 404 })),
       sendPresenceUpdate: async () => {},
       sendMessage: (...args) => this.#accept(socket, options, ...args),

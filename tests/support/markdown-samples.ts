@@ -15,4 +15,7 @@ export function markdownWith(fragments: string[]) {
 }
 
 export const wordsIn = (text: string) => [...new Set(text.match(/\p{Script=Han}/gu))].sort();
-export const propertyRuns = (seed: number) => ({ seed, numRuns: Number(process.env.PROPERTY_RUNS ?? 200) });
+export const propertyRuns = (seed: number, runs = 200) => ({
+  seed,
+  numRuns: Number(process.env.PROPERTY_RUNS ?? runs),
+});

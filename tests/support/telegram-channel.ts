@@ -1,4 +1,4 @@
-import { expect, onTestFinished } from "vitest";
+import { onTestFinished } from "vitest";
 import { createChannel } from "../../src/channels/telegram/index.ts";
 import { RecordingHost } from "./channel-host.ts";
 import { startFakeTelegram } from "./fake-telegram/index.ts";
@@ -28,9 +28,6 @@ export async function telegramFixture() {
       channel.start();
       return channel;
     },
-    async received(count: number) {
-      await expect.poll(() => host.messages.length).toBe(count);
-      return host.messages;
-    },
+    received: (count: number) => host.received(count),
   };
 }

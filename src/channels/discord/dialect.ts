@@ -1,5 +1,4 @@
-import type { Dialect } from "../markdown/dialect.ts";
-import { between, quoteLines, separateBackticks, ZERO_WIDTH_SPACE } from "../markdown/marks.ts";
+import { between, type Dialect, plainText, separateBackticks, ZERO_WIDTH_SPACE } from "../markdown/dialect.ts";
 
 /** A backslash inside an address would become part of the link, so addresses are matched in order to be skipped. */
 const ADDRESS_OR_MARK = /(https?:\/\/[^\s\\`*|<>[\]]+)|[\\`*_~|<>[\]]|(?<=^ *)[#-]/gm;
@@ -29,5 +28,6 @@ export const discordMarkdown: Dialect = {
     const isLinkable = /^https?:\/\/[^\s\\`<>()@]+$/i.test(href) && !inner.includes("\n");
     return isLinkable ? `[${inner}](<${href}>)` : `${inner} (${escapeText(href)})`;
   },
-  quote: quoteLines,
+  // A quote's marks would show inside its code.
+  quote: (inner) => (inner.includes("```") ? inner : plainText.quote(inner)),
 };

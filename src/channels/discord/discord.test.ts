@@ -1,57 +1,28 @@
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { channelContract, outgoing } from "../../../tests/support/channel-contract.ts";
-import { RecordingHost } from "../../../tests/support/channel-host.ts";
 import { BOT_ROLE, MEMBER, OWNER, startFakeDiscord } from "../../../tests/support/fake-discord/index.ts";
+import { socketDriver, socketFixture } from "../../../tests/support/socket-channel.ts";
 import { createChannel } from "./index.ts";
-
-const QUICK = { firstRetryMs: 10, maxRetryMs: 50, identifyGapMs: 1 };
 
 describe("the channel contract", () => {
   channelContract(async () => {
     const discord = await startFakeDiscord();
-    const group = discord.group();
     return {
-      secret: discord.token,
-      senderId: OWNER.id,
-      direct: discord.direct(),
-      group,
-      threads: [group.thread(), group.thread()],
+      ...socketDriver(discord, createChannel),
       missingPlace: { chat: "404" },
-      createChannel: (host) => createChannel(discord.settings, host, QUICK),
       redeliverLast: () => discord.dispatch("MESSAGE_CREATE", discord.session.events.at(-1).d),
       failNextSend: (how) => discord.sendFailures.push(how),
-      breakReceiving() {
-        discord.reachable = false;
-        discord.server.dropSockets();
-      },
-      restoreReceiving() {
-        discord.reachable = true;
-      },
       revokeCredentials() {
         discord.token = "another";
         discord.session.socket.close(4004);
       },
-      close: () => discord.server.close(),
     };
   });
 });
 
 async function fixture() {
   const discord = await startFakeDiscord();
-  onTestFinished(() => discord.server.close());
-  const host = new RecordingHost();
-  async function connect({ state = "ok", ...timing } = {}) {
-    const channel = createChannel(discord.settings, host, { ...QUICK, ...timing });
-    onTestFinished(() => channel.stop());
-    channel.start();
-    await expect.poll(() => channel.health().state).toBe(state);
-    return channel;
-  }
-  async function received(count) {
-    await expect.poll(() => host.messages.length).toBe(count);
-    return host.messages;
-  }
-  return { discord, host, connect, received, chat: discord.direct(), group: discord.group() };
+  return { discord, ...socketFixture(discord, createChannel) };
 }
 
 test("slash commands are registered, arrive as text and are answered in time", async () => {
@@ -164,7 +135,7 @@ test("a missing intent is fatal, and names the switch", async () => {
 test("sign-ins slow down across restarts, and stop before Discord's daily limit", async () => {
   const { discord, connect } = await fixture();
   for (let restart = 0; restart < 7; restart++) await (await connect()).stop();
-  const slowed = await connect({ state: "degraded", identifyGapMs: 60_000 });
+  const slowed = await connect({ state: "degraded", timing: { identifyGapMs: 60_000 } });
   expect(slowed.health().problem).toContain("many times this hour");
   discord.identifiesLeft = 3;
   expect((await connect({ state: "degraded" })).health().problem).toContain("today's sign-ins");

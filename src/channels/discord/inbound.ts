@@ -1,6 +1,7 @@
 // Turns Discord's messages into the gateway's.
 import { type APIChannel, type APIMessage, type APIUser, ChannelType, MessageType } from "@discordjs/core";
 import type { InboundMessage } from "../../core/channel.ts";
+import { asForwarded } from "../inbound.ts";
 import { filesOf } from "./media.ts";
 
 export interface Self {
@@ -43,12 +44,8 @@ export function toInbound(message: APIMessage, channel: APIChannel, self: Self):
   const where = whereIs(channel, author.id);
   const common = { ...where, dedupeKey: id, messageId: id, sender: personOf(author), files: filesOf(message) };
 
-  // Forwarded words are someone else's, so they must never run as the sender's command.
   const forwarded = message.message_snapshots?.[0]?.message;
-  if (forwarded) {
-    const quoted = forwarded.content ? { messageId: id, author: "Unknown", text: forwarded.content } : undefined;
-    return { ...common, addressed: !where.group, text: "[Forwarded message]", quoted };
-  }
+  if (forwarded) return { ...common, addressed: !where.group, ...asForwarded(id, forwarded.content) };
   const written = message.content || (message.sticker_items ?? []).map(({ name }) => `[Sticker: ${name}]`).join(" ");
   if (!written && !common.files) return undefined;
   const isUs = (mentioned: string) => mentioned === self.id || self.roleIds.has(mentioned);

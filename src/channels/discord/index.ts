@@ -5,7 +5,7 @@ import { waitMsOf } from "./failures.ts";
 import { downloadFile } from "./media.ts";
 import { Receiver, type SocketTiming } from "./receiver.ts";
 import { RestClient } from "./rest-client.ts";
-import { MAX_FILE_BYTES, Sender, split } from "./sender.ts";
+import { createSender } from "./sender.ts";
 
 /** Long enough for the largest upload. */
 const CALL_TIMEOUT_MS = 60_000;
@@ -22,31 +22,15 @@ export function createChannel(settings: DiscordSettings, host: ChannelHost, timi
     rejectOnRateLimit: (limit) => waitMsOf(limit) > MAX_QUEUE_MS,
   });
   const api = new API(rest.setToken(token));
-  const receiver = new Receiver(api, token, host, timing);
-  const sender = new Sender(api);
-
+  const { controls } = new Receiver(api, token, host, timing);
   return {
-    traits: {
-      buttons: true,
-      // Discord allows about five edits in five seconds.
-      editIntervalMs: { direct: 1200, group: 1200 },
-      typingIntervalMs: 9000,
-      maxFileBytes: MAX_FILE_BYTES,
-    },
-    start: () => receiver.connection.start(),
+    ...controls,
+    ...createSender(api),
+    download: (file) => downloadFile(api, file),
     stop() {
       rest.clearHashSweeper();
       rest.clearHandlerSweeper();
-      return receiver.connection.stop();
+      return controls.stop();
     },
-    health: () => receiver.health(),
-    split,
-    send: (place, message) => sender.send(place, message),
-    sendFile: (place, file) => sender.sendFile(place, file),
-    edit: (place, messageId, message) => sender.edit(place, messageId, message),
-    remove: (place, messageId) => sender.remove(place, messageId),
-    typing: (place) => sender.typing(place),
-    markSeen: (place, messageId) => sender.markSeen(place, messageId),
-    download: (file) => downloadFile(api, file),
   };
 }

@@ -11,6 +11,7 @@ import {
 } from "@discordjs/core";
 import type { ChannelHost, InboundMessage } from "../../core/channel.ts";
 import { clip } from "../../core/text.ts";
+import { isButtonCommand } from "../inbound.ts";
 import { discordMarkdown } from "./dialect.ts";
 import { personOf, whereIs } from "./inbound.ts";
 import { NO_MENTIONS } from "./sender.ts";
@@ -40,7 +41,7 @@ export function commandMenu(host: ChannelHost): RESTPutAPIApplicationCommandsJSO
 }
 
 function textOf({ type, data }: APIInteraction): string | undefined {
-  if (type === InteractionType.MessageComponent) return data.custom_id.startsWith("/") ? data.custom_id : undefined;
+  if (type === InteractionType.MessageComponent) return isButtonCommand(data.custom_id) ? data.custom_id : undefined;
   if (type !== InteractionType.ApplicationCommand || data.type !== ApplicationCommandType.ChatInput) return undefined;
   const [option] = data.options ?? [];
   const typed = option && "value" in option ? String(option.value) : "";
@@ -63,7 +64,7 @@ export async function acceptInteraction(api: API, host: ChannelHost, interaction
   try {
     host.receive([message]);
   } catch (error) {
-    host.log.error({ err: error }, "could not store a Discord interaction");
+    host.log.error({ err: error }, "Could not store a Discord interaction");
     await answer(NOT_STORED, MessageFlags.Ephemeral);
     return;
   }

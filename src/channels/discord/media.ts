@@ -1,10 +1,8 @@
 import { type API, type APIAttachment, type APIMessage, MessageFlags } from "@discordjs/core";
 import type { RemoteFile } from "../../core/channel.ts";
 import { UserError } from "../../core/errors.ts";
-import { describeFailure } from "./failures.ts";
-
-const DOWNLOAD_TIMEOUT_MS = 300_000;
-const MEDIA_KINDS = ["image", "audio", "video"] as const;
+import { kindOf } from "../inbound.ts";
+import { explain } from "./failures.ts";
 
 function attachmentsOf(message: APIMessage): APIAttachment[] {
   return [...message.attachments, ...(message.message_snapshots?.[0]?.message.attachments ?? [])];
@@ -13,7 +11,7 @@ function attachmentsOf(message: APIMessage): APIAttachment[] {
 export function filesOf(message: APIMessage): RemoteFile[] | undefined {
   const isVoice = (message.flags ?? 0) & MessageFlags.IsVoiceMessage;
   const files = attachmentsOf(message).map(({ id, filename, content_type: mediaType, size }): RemoteFile => {
-    const kind = isVoice ? "voice" : (MEDIA_KINDS.find((media) => mediaType?.startsWith(media)) ?? "document");
+    const kind = isVoice ? "voice" : kindOf(mediaType);
     return { ref: `${message.channel_id}/${message.id}/${id}`, kind, name: filename, mediaType, sizeBytes: size };
   });
   return files.length > 0 ? files : undefined;
@@ -25,10 +23,10 @@ export async function downloadFile(api: API, { ref }: RemoteFile): Promise<Reada
   try {
     const message = await api.channels.getMessage(channelId, messageId);
     const attachment = attachmentsOf(message).find((candidate) => candidate.id === id);
-    const response = attachment && (await fetch(attachment.url, { signal: AbortSignal.timeout(DOWNLOAD_TIMEOUT_MS) }));
+    const response = attachment && (await fetch(attachment.url));
     if (response?.ok && response.body) return response.body;
   } catch (error) {
-    throw new UserError("unavailable", `${describeFailure(error)}, so the file could not be fetched.`);
+    throw explain(error);
   }
   throw new UserError("not_found", "Discord no longer has the file. Send it again.");
 }

@@ -7,44 +7,40 @@ import {
   type GatewayGuildCreateDispatchData,
   type GatewayReadyDispatchData,
 } from "@discordjs/core";
-import type { ChannelHealth, ChannelHost } from "../../core/channel.ts";
+import type { ChannelHost } from "../../core/channel.ts";
 import { backfillFromMs, markRecent, recentConversations } from "../backfill.ts";
-import { Connection, DEFAULT_RETRIES, type RetryTiming } from "../connection.ts";
-import { followThread } from "../follow-up.ts";
-import { describeFailure, diagnose, ignoreRefusal } from "./failures.ts";
+import { Connection, RETRIES } from "../connection.ts";
+import { followThread, unlessUnreadable } from "../inbound.ts";
+import { Recent } from "../recent.ts";
+import { explain, ignoreRefusal } from "./failures.ts";
 import { namesOthers, quoteOf, type Self, toInbound } from "./inbound.ts";
 import { acceptInteraction, commandMenu } from "./interactions.ts";
 import { Socket } from "./socket.ts";
 
-export interface SocketTiming extends RetryTiming {
-  identifyGapMs: number;
-}
+const TIMING = { ...RETRIES, identifyGapMs: 5000 };
+export type SocketTiming = typeof TIMING;
 
-const DEFAULT_TIMING: SocketTiming = { ...DEFAULT_RETRIES, identifyGapMs: 5000 };
 const DISCORD_EPOCH_MS = 1_420_070_400_000;
 const PAGE = 100;
 
 /** Stores what the socket brings, and after each new session reads from history what no session heard. */
-export class Receiver {
-  readonly connection: Connection;
+export class Receiver extends Connection {
+  protected readonly platform = "Discord";
+  protected readonly explain = explain;
   readonly #api: API;
-  readonly #host: ChannelHost;
+  readonly #socket: Socket;
   readonly #self: Self = { id: "", roleIds: new Set() };
-  readonly #channels = new Map<string, APIChannel>();
-  #handle?: string;
+  readonly #channels = new Recent<APIChannel>();
   #backfillFromId = 0n;
   #menuPublished = false;
 
-  constructor(api: API, token: string, host: ChannelHost, timing = DEFAULT_TIMING) {
+  constructor(api: API, token: string, host: ChannelHost, timing = TIMING) {
+    super(host, timing);
     this.#api = api;
-    this.#host = host;
-    const receive = (stopped: AbortSignal) => socket.hold(stopped);
-    this.connection = new Connection({ platform: "Discord", receive, diagnose }, host, timing);
-    const socket = new Socket({
+    this.#socket = new Socket({
       rest: api.rest,
       token,
-      host,
-      connection: this.connection,
+      connection: this,
       identifyGapMs: timing.identifyGapMs,
       onArrival: ({ t: type, d: data }) => {
         if (type === Events.InteractionCreate) this.#bestEffort(acceptInteraction(api, host, data));
@@ -53,8 +49,8 @@ export class Receiver {
     });
   }
 
-  health(): ChannelHealth {
-    return { ...this.connection.health, handle: this.#handle };
+  protected receive(): Promise<void> {
+    return this.#socket.hold();
   }
 
   async #dispatch({ t: type, d: data }: GatewayDispatchPayload): Promise<void> {
@@ -62,7 +58,7 @@ export class Receiver {
       case Events.Ready:
         return this.#begin(data);
       case Events.Resumed:
-        return this.connection.working();
+        return this.working();
       case Events.GuildCreate:
         return this.#enter(data);
       case Events.MessageCreate:
@@ -77,16 +73,16 @@ export class Receiver {
 
   async #begin({ user, application }: GatewayReadyDispatchData): Promise<void> {
     this.#self.id = user.id;
-    this.#handle = `@${user.username}`;
+    this.handle = `@${user.username}`;
     // An id begins with its time.
-    this.#backfillFromId = BigInt(backfillFromMs(this.#host, this.connection) - DISCORD_EPOCH_MS) << 22n;
+    this.#backfillFromId = BigInt(backfillFromMs(this) - DISCORD_EPOCH_MS) << 22n;
     if (!this.#menuPublished) this.#bestEffort(this.#publishMenu(application.id));
-    for (const privateChat of recentConversations(this.#host)) await this.#backfill(privateChat);
-    this.connection.working();
+    for (const privateChat of recentConversations(this.host)) await this.#backfill(privateChat);
+    this.working();
   }
 
   async #publishMenu(applicationId: string): Promise<void> {
-    await this.#api.applicationCommands.bulkOverwriteGlobalCommands(applicationId, commandMenu(this.#host));
+    await this.#api.applicationCommands.bulkOverwriteGlobalCommands(applicationId, commandMenu(this.host));
     this.#menuPublished = true;
   }
 
@@ -100,13 +96,13 @@ export class Receiver {
   }
 
   #cursor(channelId: string): bigint {
-    const stored = BigInt(this.#host.recall(`after:${channelId}`) ?? 0);
+    const stored = BigInt(this.host.recall(`after:${channelId}`) ?? 0);
     return stored > this.#backfillFromId ? stored : this.#backfillFromId;
   }
 
   async #backfill(channelId: string): Promise<void> {
     let after = String(this.#cursor(channelId));
-    while (!this.connection.stopped.aborted) {
+    while (!this.stopped.aborted) {
       const page = await this.#api.channels.getMessages(channelId, { after, limit: PAGE }).catch(ignoreRefusal);
       for (const message of page?.toSorted((a, b) => Number(BigInt(a.id) - BigInt(b.id))) ?? []) {
         await this.#accept(message);
@@ -121,10 +117,10 @@ export class Receiver {
     const channel = this.#channels.get(channelId) ?? (await this.#api.channels.get(channelId).catch(ignoreRefusal));
     if (!channel) return;
     this.#channels.set(channelId, channel);
-    const inbound = this.#read(raw, channel);
+    const inbound = unlessUnreadable(this.host, () => toInbound(raw, channel, this.#self));
     if (!inbound) return;
 
-    const { message, state } = await followThread(this.#host, inbound, {
+    const { message, state } = await followThread(this.host, inbound, {
       namesOthers: namesOthers(raw, this.#self),
       starter: async () => {
         // A thread has the id of the message that it was started from.
@@ -133,20 +129,10 @@ export class Receiver {
       },
     });
     if (BigInt(id) > this.#cursor(channelId)) state[`after:${channelId}`] = id;
-    this.connection.store([message], { ...state, ...(message.group ? {} : markRecent(this.#host, channelId)) });
-  }
-
-  /** One unreadable message must not block all that follow it. */
-  #read(raw: APIMessage, channel: APIChannel) {
-    try {
-      return toInbound(raw, channel, this.#self);
-    } catch (error) {
-      this.#host.log.error({ err: error, messageId: raw.id }, "skipped an unreadable Discord message");
-      return undefined;
-    }
+    this.store([message], { ...state, ...(message.group ? {} : markRecent(this.host, channelId)) });
   }
 
   #bestEffort(call: Promise<unknown>): void {
-    call.catch((error) => this.#host.log.warn({ reason: describeFailure(error) }, "a Discord command call failed"));
+    call.catch((error) => this.host.log.warn({ reason: explain(error).message }, "A Discord command call failed"));
   }
 }

@@ -1,23 +1,25 @@
-import { createHash } from "node:crypto";
-import { readFile, stat } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import {
   type API,
   type APIActionRowComponent,
   type APIButtonComponent,
   ButtonStyle,
   ComponentType,
+  type CreateMessageOptions,
   RESTJSONErrorCodes as Errors,
   MessageFlags,
 } from "@discordjs/core";
 import type { Place } from "../../core/address.ts";
-import type { Button, OutgoingFile, OutgoingText, SendResult } from "../../core/channel.ts";
+import type { Button, OutgoingText } from "../../core/channel.ts";
+import { digest } from "../../core/ids.ts";
 import { clip } from "../../core/text.ts";
+import { attempt, type Sender } from "../failure.ts";
 import { renderMarkdown } from "../markdown/render.ts";
 import { splitMarkdown } from "../markdown/split.ts";
+import { Recent } from "../recent.ts";
 import { discordMarkdown } from "./dialect.ts";
-import { classifyFailure, hasCode } from "./failures.ts";
+import { explain, ignoreRefusal } from "./failures.ts";
 
-export const MAX_FILE_BYTES = 10 * 1024 * 1024;
 /** Needed on edits too, where Discord otherwise goes back to notifying everyone named. */
 export const NO_MENTIONS = { parse: [] };
 const MAX_LABEL = 80;
@@ -30,101 +32,70 @@ export function split(markdown: string): string[] {
   return splitMarkdown(markdown, { max: 2000, measure: (piece) => render(piece).length });
 }
 
-/** One attempt at each call: waiting and trying again are the outbox's job. */
-export class Sender {
-  readonly #api: API;
-  readonly #channelIds = new Map<string, string>();
-
-  constructor(api: API) {
-    this.#api = api;
-  }
-
-  send(place: Place, message: OutgoingText): Promise<SendResult> {
-    const { replyTo, quiet, idempotencyKey } = message;
-    return this.#attempt(place, async (channelId) => {
-      const sent = await this.#api.channels.createMessage(channelId, {
-        ...bodyOf(message),
-        ...nonceOf(idempotencyKey),
-        flags: MessageFlags.SuppressEmbeds | (quiet ? MessageFlags.SuppressNotifications : 0),
-        message_reference: replyTo ? { message_id: replyTo, fail_if_not_exists: false } : undefined,
-      });
-      return sent.id;
-    });
-  }
-
-  edit(place: Place, messageId: string, message: OutgoingText): Promise<SendResult> {
-    return this.#attempt(place, async (channelId) => {
-      return (await this.#api.channels.editMessage(channelId, messageId, bodyOf(message))).id;
-    });
-  }
-
-  remove(place: Place, messageId: string): Promise<SendResult> {
-    return this.#attempt(place, async (channelId) => {
-      await this.#api.channels.deleteMessage(channelId, messageId).catch((error: unknown) => {
-        if (!hasCode(error, Errors.UnknownMessage)) throw error;
-      });
-      return messageId;
-    });
-  }
-
-  typing(place: Place): Promise<SendResult> {
-    return this.#attempt(place, async (channelId) => {
-      await this.#api.channels.showTyping(channelId);
-      return "";
-    });
-  }
-
-  markSeen(place: Place, messageId: string): Promise<SendResult> {
-    return this.#attempt(place, async (channelId) => {
-      await this.#api.channels.addMessageReaction(channelId, messageId, "👀");
-      return messageId;
-    });
-  }
-
-  async sendFile(place: Place, file: OutgoingFile): Promise<SendResult> {
-    const stats = await stat(file.path).catch(() => undefined);
-    if (!stats?.isFile()) return { status: "refused", reason: "The file is no longer there." };
-    if (stats.size > MAX_FILE_BYTES) return { status: "refused", reason: "Discord takes files of up to 10 MB." };
-    const [caption] = split(file.caption ?? "");
-    return this.#attempt(place, async (channelId) => {
-      const sent = await this.#api.channels.createMessage(channelId, {
-        ...nonceOf(file.idempotencyKey),
-        content: caption && render(caption),
-        allowed_mentions: NO_MENTIONS,
-        flags: MessageFlags.SuppressEmbeds,
-        files: [{ name: file.name, data: await readFile(file.path) }],
-      });
-      return sent.id;
-    });
-  }
-
-  async #attempt({ chat, thread }: Place, call: (channelId: string) => Promise<string>): Promise<SendResult> {
-    try {
-      return { status: "sent", messageId: await call(thread ?? (await this.#channelOf(chat))) };
-    } catch (error) {
-      return classifyFailure(error);
-    }
-  }
+export function createSender({ channels, users }: API): Sender {
+  const channelIds = new Recent<string>();
 
   /** Users' ids and channels' look alike, so only Discord can tell which this is. */
-  async #channelOf(chat: string): Promise<string> {
-    const known = this.#channelIds.get(chat);
+  async function channelOf(chat: string): Promise<string> {
+    const known = channelIds.get(chat);
     if (known) return known;
-    const { id } = await this.#api.channels.get(encodeURIComponent(chat)).catch((error: unknown) => {
-      if (!hasCode(error, Errors.UnknownChannel)) throw error;
-      return this.#api.users.createDM(chat);
-    });
-    this.#channelIds.set(chat, id);
+    const found = await channels.get(chat).catch((error) => ignoreRefusal(error, Errors.UnknownChannel));
+    const { id } = found ?? (await users.createDM(chat));
+    channelIds.set(chat, id);
     return id;
   }
+
+  function inChannel({ chat, thread }: Place, call: (channelId: string) => Promise<string>) {
+    // The library puts an id into the request's path as it is.
+    return attempt(explain, async () =>
+      call(thread ? encodeURIComponent(thread) : await channelOf(encodeURIComponent(chat))),
+    );
+  }
+
+  function post(place: Place, idempotencyKey: string, write: () => Promise<CreateMessageOptions>) {
+    const once = { nonce: digest(idempotencyKey).slice(0, 25), enforce_nonce: true };
+    return inChannel(
+      place,
+      async (channel) => (await channels.createMessage(channel, { ...once, ...(await write()) })).id,
+    );
+  }
+
+  return {
+    traits: {
+      buttons: true,
+      // Discord allows about five edits in five seconds.
+      editIntervalMs: { direct: 1200, group: 1200 },
+      typingIntervalMs: 9000,
+      maxFileBytes: 10 * 2 ** 20,
+    },
+    split,
+    send: (place, message) =>
+      post(place, message.idempotencyKey, async () => ({
+        ...bodyOf(message),
+        flags: MessageFlags.SuppressEmbeds | (message.quiet ? MessageFlags.SuppressNotifications : 0),
+        message_reference: message.replyTo ? { message_id: message.replyTo, fail_if_not_exists: false } : undefined,
+      })),
+    sendFile: (place, { path, name, caption = "", idempotencyKey }) =>
+      post(place, idempotencyKey, async () => ({
+        ...bodyOf({ markdown: split(caption)[0] ?? "" }),
+        flags: MessageFlags.SuppressEmbeds,
+        files: [{ name, data: await readFile(path) }],
+      })),
+    edit: (place, id, message) =>
+      inChannel(place, (channel) => channels.editMessage(channel, id, bodyOf(message)).then(() => id)),
+    remove: (place, id) =>
+      inChannel(place, async (channel) => {
+        await channels.deleteMessage(channel, id).catch((error) => ignoreRefusal(error, Errors.UnknownMessage));
+        return id;
+      }),
+    typing: (place) => inChannel(place, (channel) => channels.showTyping(channel).then(() => "")),
+    markSeen: (place, id) =>
+      inChannel(place, (channel) => channels.addMessageReaction(channel, id, "👀").then(() => id)),
+  };
 }
 
-function bodyOf({ markdown, buttons = [] }: OutgoingText) {
+function bodyOf({ markdown, buttons = [] }: Pick<OutgoingText, "markdown" | "buttons">) {
   return { content: render(markdown), components: rowsOf(buttons), allowed_mentions: NO_MENTIONS };
-}
-
-function nonceOf(idempotencyKey: string) {
-  return { nonce: createHash("sha256").update(idempotencyKey).digest("hex").slice(0, 25), enforce_nonce: true };
 }
 
 function rowsOf(buttons: Button[]): APIActionRowComponent<APIButtonComponent>[] {

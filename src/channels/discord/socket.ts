@@ -3,14 +3,13 @@ import { type GatewayDispatchPayload, GatewayIntentBits } from "@discordjs/core"
 import type { REST } from "@discordjs/rest";
 import { CloseCodes, type SessionInfo, WebSocketManager, WebSocketShardEvents } from "@discordjs/ws";
 import { settlesWithin, unlessAborted } from "../../core/async.ts";
-import type { ChannelHost } from "../../core/channel.ts";
 import { type Connection, SocketClosed } from "../connection.ts";
-import { FATAL_CLOSES, GatewayRefusal } from "./failures.ts";
+import { Failure } from "../failure.ts";
+import { FATAL_CLOSES } from "./failures.ts";
 
 interface SocketParts {
   rest: REST;
   token: string;
-  host: ChannelHost;
   connection: Connection;
   /** The least time between two sign-ins. */
   identifyGapMs: number;
@@ -38,8 +37,9 @@ export class Socket {
     this.#parts = parts;
   }
 
-  async hold(stopped: AbortSignal): Promise<void> {
+  async hold(): Promise<void> {
     const { rest, token, onArrival, handle } = this.#parts;
+    const { stopped } = this.#parts.connection;
     let session = this.#resumable;
     let over = false;
     const manager = new WebSocketManager({
@@ -55,7 +55,7 @@ export class Socket {
         if (!info) this.#resumable = null;
       },
     });
-    if (!session) await unlessAborted(this.#awaitTurnToIdentify(manager, stopped), stopped);
+    if (!session) await unlessAborted(this.#awaitTurnToIdentify(manager), stopped);
     if (stopped.aborted) return;
 
     // Destroying a socket in mid-handshake would leave it open, with nothing listening for its errors.
@@ -69,8 +69,7 @@ export class Socket {
       manager.on(WebSocketShardEvents.Closed, (code) => {
         // The library would give up the session when the network is down, and with it what Discord holds for us.
         if (code === CONNECTION_LOST) over = true;
-        const problem = FATAL_CLOSES[code];
-        reject(problem ? new GatewayRefusal({ problem, fatal: true }) : new SocketClosed());
+        reject(FATAL_CLOSES[code] ?? new SocketClosed("Discord", code));
       });
       manager.on(WebSocketShardEvents.Dispatch, (event) => {
         onArrival(event);
@@ -100,15 +99,14 @@ export class Socket {
   }
 
   /** Discord resets the token of a bot that signs in 1,000 times a day. The times are stored, to slow a crash loop too. */
-  async #awaitTurnToIdentify(manager: WebSocketManager, signal: AbortSignal): Promise<void> {
-    const { host, connection, identifyGapMs } = this.#parts;
+  async #awaitTurnToIdentify(manager: WebSocketManager): Promise<void> {
+    const { connection, identifyGapMs } = this.#parts;
     const { session_start_limit: limit } = await manager.fetchGatewayInformation();
     if (limit.remaining <= SPARE_IDENTIFIES) {
-      const problem =
-        "The bot has used up today's sign-ins to Discord and waits for more: stop other programs that use its token.";
-      throw new GatewayRefusal({ problem, retryAfterMs: limit.reset_after });
+      const facts = { remedy: "stop other programs that use its token", retryAfterMs: limit.reset_after };
+      throw new Failure("The bot has used up today's sign-ins to Discord and waits for more", facts);
     }
-    const stored: number[] = JSON.parse(host.recall("identifies") ?? "[]");
+    const stored: number[] = JSON.parse(connection.host.recall("identifies") ?? "[]");
     const recent = stored.filter((atMs) => atMs > Date.now() - HOUR_MS);
     const gapMs = identifyGapMs * Math.min(MAX_GAP_FACTOR, 2 ** Math.max(0, recent.length - QUICK_IDENTIFIES));
     const waitMs = Math.min(gapMs, (recent.at(-1) ?? 0) + gapMs - Date.now());
@@ -117,7 +115,7 @@ export class Socket {
         "The bot signed in to Discord many times this hour, so it waits up to five minutes before the next.";
       connection.report({ state: "degraded", problem });
     }
-    await sleep(Math.max(0, waitMs), undefined, { signal });
+    await sleep(Math.max(0, waitMs), undefined, { signal: connection.stopped });
     connection.store([], { identifies: JSON.stringify([...recent, Date.now()]) });
   }
 }

@@ -1,8 +1,9 @@
 import type { GitLabSettings } from "../../config/schema/gitlab.ts";
 import type { InboundMessage } from "../../core/channel.ts";
 import { asData, clip } from "../../core/text.ts";
+import type { RestApi } from "../rest.ts";
 import { escapeRegExp, matchesWildcard } from "../webhooks/match.ts";
-import { type GitLabApi, itemAt, type Note } from "./api.ts";
+import { itemAt, type Note } from "./api.ts";
 import type { GitLabEvent, ItemEvent, NoteEvent, PipelineEvent } from "./events.ts";
 
 /** GitLab gives a webhook ten seconds. */
@@ -10,9 +11,9 @@ const THREAD_TIMEOUT_MS = 4000;
 /** An event does not say whether its user is a bot, but GitLab names access tokens and service accounts so. */
 const BOT_USERNAME = /^((project|group)_\d+_bot|service_account_)/;
 
-export interface Reader {
+interface Reader {
   settings: GitLabSettings;
-  api: GitLabApi;
+  api: RestApi;
   /** Unknown until GitLab has answered once. */
   me: Note["author"] | undefined;
 }

@@ -1,15 +1,13 @@
 import type { GitLabSettings } from "../../config/schema/gitlab.ts";
 import type { Channel, ChannelHealth, ChannelHost } from "../../core/channel.ts";
 import { UserError } from "../../core/errors.ts";
-import { splitMarkdown } from "../markdown/split.ts";
-import { GitLabApi, GitLabError, type Note } from "./api.ts";
+import { Failure } from "../failure.ts";
+import { explain, gitlabApi, type Note } from "./api.ts";
 import { gitlabEvent } from "./events.ts";
 import { toInbound } from "./inbound.ts";
 import { createSender } from "./sender.ts";
 import { isFromGitLab } from "./signature.ts";
 
-/** Far below GitLab's million characters, so a piece still fits once it is defused. */
-const NOTE_LIMIT = { max: 100_000, measure: (markdown: string) => markdown.length };
 const CHECK_INTERVAL_MS = 60_000;
 const CHECK_TIMEOUT_MS = 4000;
 const UNHEARD = "No webhook has arrived yet. Add one in GitLab, for /webhook/<agent>/gitlab.";
@@ -29,7 +27,7 @@ export function createChannel(
   host: ChannelHost,
   checkIntervalMs = CHECK_INTERVAL_MS,
 ): Channel {
-  const api = new GitLabApi(settings);
+  const api = gitlabApi(settings);
   let me: Note["author"] | undefined = JSON.parse(host.recall("me") ?? "null") ?? undefined;
   let access: ChannelHealth = { state: "connecting" };
   let firstCheck: Promise<void> | undefined;
@@ -43,24 +41,14 @@ export function createChannel(
       me = { id, username };
       access = { state: "ok" };
     } catch (error) {
-      const { status, message } = error instanceof GitLabError ? error : new GitLabError();
-      access = { state: status === 401 || status === 403 ? "failed" : "degraded", problem: message };
+      const { message, facts } = error instanceof Failure ? error : explain();
+      const problem = facts.remedy ? message : `${message} Check channels.gitlab.host and the network.`;
+      access = { state: facts.verdict === "fatal" ? "failed" : "degraded", problem };
     }
   }
 
   return {
-    traits: {
-      buttons: false,
-      editIntervalMs: { direct: 10_000, group: 10_000 },
-      typingIntervalMs: 60_000,
-      maxFileBytes: 100 * 2 ** 20,
-      silentToStrangers: true,
-      promptNote:
-        "Your answer is posted as a GitLab comment, where @mentions and quick actions have no effect. " +
-        "Read this project with the gitlab_ tools: your workspace may hold other code.",
-    },
     ...createSender(api),
-    split: (markdown) => splitMarkdown(markdown, NOTE_LIMIT),
     start() {
       firstCheck = checkAccess();
       timer = setInterval(checkAccess, checkIntervalMs).unref();

@@ -4,7 +4,8 @@ import type { Place } from "../../core/address.ts";
 import { UserError } from "../../core/errors.ts";
 import { isSecretPath } from "../../core/secret-files.ts";
 import { asData } from "../../core/text.ts";
-import { GitLabApi, itemAt, type Note } from "./api.ts";
+import type { RestApi } from "../rest.ts";
+import { gitlabApi, itemAt, type Note } from "./api.ts";
 
 const PAGE_CHARS = 30_000;
 const ITEMS_PER_PAGE = 100;
@@ -27,11 +28,11 @@ function pageOf(label: string, text: string, page: number, fromEnd = false): str
 
 /** Reads one item and its project. No input names a project, so none can lead out of it. */
 export class ProjectReader {
-  readonly #api: GitLabApi;
+  readonly #api: RestApi;
   readonly #item: ReturnType<typeof itemAt>;
 
   constructor(settings: GitLabSettings, place: Place) {
-    this.#api = new GitLabApi(settings);
+    this.#api = gitlabApi(settings);
     this.#item = itemAt(place);
   }
 

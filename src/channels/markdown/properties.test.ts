@@ -1,35 +1,26 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { parseTelegramHtml } from "../../../tests/support/fake-telegram/html.ts";
+import { markdownWith, propertyRuns, wordsIn } from "../../../tests/support/markdown-samples.ts";
 import { codeBlock } from "../../core/markdown.ts";
+import { telegramHtml } from "../telegram/dialect.ts";
 import { plainText } from "./dialect.ts";
 import { renderMarkdown } from "./render.ts";
 import { splitMarkdown } from "./split.ts";
-import { telegramHtml } from "./telegram-html.ts";
 
-const RUNS = { seed: 4096, numRuns: Number(process.env.PROPERTY_RUNS ?? 400) };
-const FRAGMENTS = [
-  ...["*", "**", "_", "~~", "`", "``", "\\", "[", "]", "![", "](https://example.com/a) ", "](x) ", "|"],
-  ...["<b>", "</b>", "<!--", "<", ">", "&", "&amp;", "😀", "é", " ", " ", "\t", ". ", "https://example.com "],
-  ...["\n", "\n\n", "\r\n", "\n# ", "\n> ", "\n> > ", "\n- ", "\n  - ", "\n1. ", "\n- [x] ", "\n    ", "\n---\n"],
-  ...["\n```\n", "\n```js\n", "\n  ```\n", "\n> ```\n", "\n~~~\n", "\n\n|a|b|\n|-|-|\n", "\n[a]: "],
-];
+const RUNS = propertyRuns(4096, 400);
 const MEASURES = {
   rendered: (piece: string) => renderMarkdown(piece, plainText).length,
   characters: (piece: string) => piece.length,
   bytes: (piece: string) => Buffer.byteLength(piece),
 };
 
-/** Markup at random, around "words" that are each one distinct Han character, so that any loss shows. */
-const markdowns = fc
-  .array(fc.option(fc.constantFrom(...FRAGMENTS), { freq: 3 }), { maxLength: 200, size: "max" })
-  .map((parts) => parts.map((part, index) => part ?? String.fromCharCode(0x4e00 + index)).join(""));
+const markdowns = markdownWith(["</b>", "&amp;"]);
 const limits = fc.record({
   max: fc.integer({ min: 40, max: 300 }),
   measure: fc.constantFrom(...Object.values(MEASURES)),
 });
 
-const wordsIn = (text: string) => [...new Set(text.match(/\p{Script=Han}/gu))].sort();
 const shownByTelegram = (markdown: string) => parseTelegramHtml(renderMarkdown(markdown, telegramHtml));
 
 test("any Markdown, and any start of it, is valid for Telegram and no longer than its plain text", () => {

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { escapeMarkdown } from "../../core/markdown.ts";
+import { telegramHtml } from "../telegram/dialect.ts";
 import { plainText } from "./dialect.ts";
 import { renderMarkdown } from "./render.ts";
-import { telegramHtml } from "./telegram-html.ts";
 
 test.each([
   ["# Title **bold**\ntext", "<b>Title bold</b>\ntext"],

@@ -3,7 +3,7 @@ import { lexBlocks } from "./lex.ts";
 import { LANGUAGE } from "./render.ts";
 import { type Seam, seamAt } from "./seam.ts";
 
-export interface SizeLimit {
+interface SizeLimit {
   max: number;
   /** The size of one piece of Markdown as the platform counts it: rendered or raw, characters or bytes. */
   measure(markdown: string): number;

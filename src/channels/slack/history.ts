@@ -3,7 +3,8 @@ import type { WebClient } from "@slack/web-api";
 import type { ChannelHost } from "../../core/channel.ts";
 import { backfillFromMs, markRecent, recentConversations } from "../backfill.ts";
 import type { Connection } from "../connection.ts";
-import { describeFailure, isBadToken, refusalOf, retryAfterMs } from "./client.ts";
+import { skipUnreadable } from "../inbound.ts";
+import { explain } from "./client.ts";
 import type { SlackMessage, Translator } from "./inbound.ts";
 
 interface HistoryParts {
@@ -34,7 +35,7 @@ export class History {
 
   constructor(parts: HistoryParts) {
     this.#parts = parts;
-    this.#fromTs = (backfillFromMs(parts.host, parts.connection) / 1000).toFixed(6);
+    this.#fromTs = (backfillFromMs(parts.connection) / 1000).toFixed(6);
   }
 
   async acceptLive(channel: string, message: SlackMessage): Promise<void> {
@@ -83,7 +84,7 @@ export class History {
   async #store(conversation: string, raw: SlackMessage): Promise<void> {
     const { host, connection, translator, signal } = this.#parts;
     const [channel = ""] = conversation.split("#");
-    const heard = await translator.fromMessage(channel, raw);
+    const heard = await translator.fromMessage(channel, raw).catch((error) => skipUnreadable(host, error));
     signal.throwIfAborted();
     if (!heard) return;
     const { message, state } = heard;
@@ -106,13 +107,13 @@ export class History {
         cursor = page.response_metadata?.next_cursor;
         if (!cursor) return items;
       } catch (error) {
-        if (refusalOf(error) && !isBadToken(error)) {
-          host.log.warn({ reason: describeFailure(error) }, "could not look for missed Slack messages");
+        const { message: reason, facts } = explain(error);
+        if (facts.verdict === "refused") {
+          host.log.warn({ reason }, "Could not look for missed Slack messages");
           return items;
         }
-        const waitMs = retryAfterMs(error);
-        if (waitMs === undefined) throw error;
-        await sleep(waitMs, undefined, { signal });
+        if (facts.retryAfterMs === undefined) throw error;
+        await sleep(facts.retryAfterMs, undefined, { signal });
       }
     }
   }

@@ -1,7 +1,8 @@
 // Turns Slack's messages and button presses into the gateway's messages.
 import type { WebClient } from "@slack/web-api";
 import type { ChannelHost, InboundMessage } from "../../core/channel.ts";
-import { followThread, type Heard } from "../follow-up.ts";
+import { asForwarded, followThread, type Heard, isButtonCommand } from "../inbound.ts";
+import { Recent } from "../recent.ts";
 import { filesOf, type SlackFile } from "./media.ts";
 
 /** The fields that events and history have in common. */
@@ -27,7 +28,7 @@ export interface Press {
   actions?: { value?: string; action_ts: string }[];
 }
 
-export interface Self {
+interface Self {
   userId?: string;
   botId?: string;
   teamId?: string;
@@ -53,7 +54,7 @@ export class Translator {
   self: Self = {};
   readonly #web: WebClient;
   readonly #host: ChannelHost;
-  readonly #names = new Map<string, string>();
+  readonly #names = new Recent<string>();
 
   constructor(web: WebClient, host: ChannelHost) {
     this.#web = web;
@@ -74,18 +75,15 @@ export class Translator {
     const shared = raw.attachments?.find((attachment) => attachment.is_share);
     // The answer to a mention in a channel starts a thread under it.
     const thread = threadTs ?? (mentionsUs && !isPrivate(channel) ? ts : undefined);
+    const forwarded = shared && asForwarded(shared.ts ?? ts, unescapeText(shared.text ?? ""), shared.author_name);
     const message: InboundMessage = {
       ...(await this.#where(channel, sender.id, thread)),
       dedupeKey: `${channel}:${ts}`,
       messageId: ts,
       sender,
       addressed: isPrivate(channel) || mentionsUs,
-      text: (await this.#readable(text)) || (shared ? "[Forwarded message]" : ""),
-      quoted: shared && {
-        messageId: shared.ts ?? ts,
-        author: shared.author_name ?? "Unknown",
-        text: unescapeText(shared.text ?? ""),
-      },
+      text: (await this.#readable(text)) || (forwarded?.text ?? ""),
+      quoted: forwarded?.quoted,
       files: filesOf(raw.files),
     };
     if (!message.text && !message.files) return undefined;
@@ -97,7 +95,7 @@ export class Translator {
 
   async fromPress({ user, channel, message, actions }: Press): Promise<InboundMessage | undefined> {
     const [action] = actions ?? [];
-    if (!channel || !action?.value?.startsWith("/")) return undefined;
+    if (!channel || !isButtonCommand(action?.value)) return undefined;
     const sender = { id: this.#idOf(user.id, user.team_id), name: await this.#nameOf(user.id) };
     // A card that has been given replies is the head of a thread, and still stands outside it.
     const thread = message?.thread_ts === message?.ts ? undefined : message?.thread_ts;
@@ -106,20 +104,15 @@ export class Translator {
     return { ...where, dedupeKey, sender, addressed: true, text: action.value, pressed: true };
   }
 
-  async #starterOf(
-    channel: string,
-    { ts, thread_ts: threadTs, parent_user_id: parent }: SlackMessage,
-    wanted: boolean,
-  ) {
+  async #starterOf(channel: string, raw: SlackMessage, wanted: boolean) {
+    const { ts, thread_ts: threadTs, parent_user_id: parent } = raw;
     const isOurs = parent === this.self.userId;
     if (!threadTs || threadTs === ts || !(isOurs || wanted)) return undefined;
     const thread = await this.#web.conversations.replies({ channel, ts: threadTs, limit: 1 }).catch(() => undefined);
     const { user = "Unknown", text } = thread?.messages?.[0] ?? {};
     if (!text) return { isOurs, quote: undefined };
-    return {
-      isOurs,
-      quote: { messageId: threadTs, author: await this.#nameOf(user), text: await this.#readable(text) },
-    };
+    const quote = { messageId: threadTs, author: await this.#nameOf(user), text: await this.#readable(text) };
+    return { isOurs, quote };
   }
 
   /** A user's id is promised to be unique only within a workspace, and a shared channel spans several. */
@@ -130,18 +123,14 @@ export class Translator {
   /** A private chat goes by its user's id, so that it has one address whoever writes first. */
   async #where(channel: string, senderId: string, thread?: string): Promise<Pick<InboundMessage, "place" | "group">> {
     if (isPrivate(channel)) return { place: { chat: senderId, thread } };
-    const title = await this.#cached(
-      channel,
-      async () => (await this.#web.conversations.info({ channel })).channel?.name,
-    );
-    return { place: { chat: channel, thread }, group: { title: `#${title}` } };
+    const lookUp = async () => (await this.#web.conversations.info({ channel })).channel?.name;
+    return { place: { chat: channel, thread }, group: { title: `#${await this.#cached(channel, lookUp)}` } };
   }
 
   /** Trimmed, since a leading space is how people get `/status` past Slack's own commands. */
   async #readable(text: string): Promise<string> {
-    await Promise.all(
-      [...new Set(Array.from(text.matchAll(USER_MENTION), ([, id = ""]) => id))].map((id) => this.#nameOf(id)),
-    );
+    const mentioned = new Set(Array.from(text.matchAll(USER_MENTION), ([, id = ""]) => id));
+    await Promise.all([...mentioned].map((id) => this.#nameOf(id)));
     const named = text.replace(USER_MENTION, (_mention, id: string, separator: string) =>
       id === this.self.userId ? "" : `@${this.#names.get(id) ?? id}${separator}`,
     );

@@ -2,7 +2,8 @@ import type { WebClient } from "@slack/web-api";
 import type { SlackSettings } from "../../config/schema/slack.ts";
 import type { RemoteFile } from "../../core/channel.ts";
 import { UserError } from "../../core/errors.ts";
-import { describeFailure } from "./client.ts";
+import { kindOf } from "../inbound.ts";
+import { explain } from "./client.ts";
 
 export interface SlackFile {
   id: string;
@@ -12,14 +13,10 @@ export interface SlackFile {
   size?: number;
 }
 
-const DOWNLOAD_TIMEOUT_MS = 300_000;
-const MEDIA_KINDS = ["image", "audio", "video"] as const;
-
 export function filesOf(files: SlackFile[] = []): RemoteFile[] | undefined {
   if (files.length === 0) return undefined;
   return files.map(({ id, name, mimetype: mediaType, subtype, size }) => {
-    const kind = MEDIA_KINDS.find((media) => mediaType?.startsWith(media)) ?? "document";
-    return { ref: id, kind: subtype === "slack_audio" ? "voice" : kind, name, mediaType, sizeBytes: size };
+    return { ref: id, kind: subtype === "slack_audio" ? "voice" : kindOf(mediaType), name, mediaType, sizeBytes: size };
   });
 }
 
@@ -29,21 +26,16 @@ function isSlacks(address: string, apiUrl: string): boolean {
   return origin === new URL(apiUrl).origin || /^https:\/\/[\w.-]+\.slack(-gov)?\.com$/.test(origin);
 }
 
-export async function downloadFile(
-  web: WebClient,
-  { apiUrl, token }: SlackSettings,
-  { ref }: RemoteFile,
-): Promise<ReadableStream<Uint8Array>> {
+export async function downloadFile(web: WebClient, { apiUrl, token }: SlackSettings, { ref }: RemoteFile) {
   try {
     const address = (await web.files.info({ file: ref })).file?.url_private;
     if (address && isSlacks(address, apiUrl)) {
-      const headers = { authorization: `Bearer ${token}` };
-      const response = await fetch(address, { headers, signal: AbortSignal.timeout(DOWNLOAD_TIMEOUT_MS) });
+      const response = await fetch(address, { headers: { authorization: `Bearer ${token}` } });
       const isSignInPage = response.redirected && response.headers.get("content-type")?.startsWith("text/html");
       if (response.ok && response.body && !isSignInPage) return response.body;
     }
   } catch (error) {
-    throw new UserError("unavailable", `${describeFailure(error)}, so the file could not be fetched.`);
+    throw explain(error);
   }
   throw new UserError("not_found", "Slack did not hand over the file. Upload the file itself, rather than a link.");
 }

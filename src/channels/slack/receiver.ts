@@ -2,9 +2,10 @@ import { SocketModeClient } from "@slack/socket-mode";
 import type { WebClient } from "@slack/web-api";
 import type { SlackSettings } from "../../config/schema/slack.ts";
 import { unlessAborted } from "../../core/async.ts";
-import type { ChannelHealth, ChannelHost } from "../../core/channel.ts";
-import { Connection, type RetryTiming, SocketClosed } from "../connection.ts";
-import { AppTokenRefused, clientOptions, diagnose, isBadToken, refusalOf, silentLogger } from "./client.ts";
+import type { ChannelHost } from "../../core/channel.ts";
+import { Connection, type Retries, SocketClosed } from "../connection.ts";
+import { Failure } from "../failure.ts";
+import { clientOptions, errorCodeOf, explain, silentLogger } from "./client.ts";
 import { History } from "./history.ts";
 import { type Press, type SlackMessage, Translator } from "./inbound.ts";
 
@@ -14,36 +15,34 @@ interface Envelope {
   ack(): Promise<void>;
 }
 
+const BAD_APP_TOKEN = new Failure("Slack rejected the app token", {
+  remedy: "turn on Socket Mode, and put an xapp- token with `connections:write` in this account's `appToken` setting",
+  verdict: "fatal",
+});
+
 /** Holds one Socket Mode connection at a time. An envelope is acknowledged only once it is stored. */
-export class Receiver {
-  readonly connection: Connection;
+export class Receiver extends Connection {
+  protected readonly platform = "Slack";
+  protected readonly explain = explain;
   readonly #web: WebClient;
   readonly #settings: SlackSettings;
-  readonly #host: ChannelHost;
   readonly #translator: Translator;
-  #handle?: string;
 
-  constructor(web: WebClient, settings: SlackSettings, host: ChannelHost, timing?: RetryTiming) {
+  constructor(web: WebClient, settings: SlackSettings, host: ChannelHost, timing?: Retries) {
+    super(host, timing);
     this.#web = web;
     this.#settings = settings;
-    this.#host = host;
     this.#translator = new Translator(web, host);
-    const receive = (stopped: AbortSignal) => this.#hold(stopped);
-    this.connection = new Connection({ platform: "Slack", receive, diagnose }, host, timing);
   }
 
-  health(): ChannelHealth {
-    return { ...this.connection.health, handle: this.#handle };
-  }
-
-  async #hold(stopped: AbortSignal): Promise<void> {
-    const me = await unlessAborted(this.#web.auth.test(), stopped);
+  protected async receive(): Promise<void> {
+    const me = await unlessAborted(this.#web.auth.test(), this.stopped);
     if (!me) return;
     this.#translator.self = { userId: me.user_id, botId: me.bot_id, teamId: me.team_id };
-    this.#handle = `@${me.user}`;
+    this.handle = `@${me.user}`;
 
     const closing = new AbortController();
-    const parts = { web: this.#web, host: this.#host, connection: this.connection, translator: this.#translator };
+    const parts = { web: this.#web, host: this.host, connection: this, translator: this.#translator };
     const history = new History({ ...parts, signal: closing.signal });
     const socket = new SocketModeClient({
       appToken: this.#settings.appToken,
@@ -53,7 +52,7 @@ export class Receiver {
       clientOptions: clientOptions(this.#settings.apiUrl),
     });
     try {
-      await unlessAborted(this.#listen(socket, history), stopped);
+      await unlessAborted(this.#listen(socket, history), this.stopped);
     } finally {
       closing.abort();
       await socket.disconnect();
@@ -63,21 +62,26 @@ export class Receiver {
   /** Rejects when the socket closes or an envelope cannot be stored. Slack sends that one again. */
   #listen(socket: SocketModeClient, history: History): Promise<never> {
     return new Promise((_resolve, reject) => {
-      let queue = Promise.resolve();
-      socket.on("disconnected", () => reject(new SocketClosed()));
+      // One for each chat, so that a chat whose history is slow to read holds back no other.
+      const queues = new Map<string | undefined, Promise<void>>();
+      socket.on("disconnected", () => reject(new SocketClosed("Slack")));
       socket.on("slack_event", (envelope: Envelope) => {
         // A press does not wait behind messages: Slack gives it three seconds, and no second try.
         if (envelope.type === "interactive") return void this.#acceptPress(envelope).catch(reject);
-        queue = queue.then(() => this.#acceptEvent(envelope, history));
+        const chat = envelope.body?.event?.channel;
+        const queue = Promise.resolve(queues.get(chat)).then(() => this.#acceptEvent(envelope, history));
+        queues.set(chat, queue);
         queue.catch(reject);
       });
       socket
         .start()
         .catch((error: unknown) => {
-          throw isBadToken(error) || refusalOf(error) === "missing_scope" ? new AppTokenRefused() : error;
+          throw explain(error).facts.verdict === "fatal" || errorCodeOf(error) === "missing_scope"
+            ? BAD_APP_TOKEN
+            : error;
         })
         .then(() => {
-          this.connection.working();
+          this.working();
           return history.catchUpEverywhere();
         })
         .catch(reject);
@@ -94,7 +98,7 @@ export class Receiver {
 
   async #acceptPress({ body, ack }: Envelope): Promise<void> {
     const message = body && (await this.#translator.fromPress(body));
-    if (message) this.connection.store([message]);
+    if (message) this.store([message]);
     await ack();
   }
 }

@@ -1,59 +1,31 @@
 import { describe, expect, onTestFinished, test } from "vitest";
-import { channelContract, outgoing } from "../../../tests/support/channel-contract.ts";
-import { RecordingHost } from "../../../tests/support/channel-host.ts";
+import { channelContract, outgoing, scratchFile } from "../../../tests/support/channel-contract.ts";
 import { MEMBER, OWNER, startFakeSlack } from "../../../tests/support/fake-slack/index.ts";
+import { socketDriver, socketFixture } from "../../../tests/support/socket-channel.ts";
+import { escapeMarkdown } from "../../core/markdown.ts";
 import { createChannel } from "./index.ts";
-
-const QUICK = { firstRetryMs: 10, maxRetryMs: 50 };
 
 describe("the channel contract", () => {
   channelContract(async () => {
     const slack = await startFakeSlack();
-    const group = slack.group();
     return {
-      secret: slack.token,
-      senderId: OWNER.id,
-      direct: slack.direct(),
-      group,
-      threads: [group.thread(), group.thread()],
+      ...socketDriver(slack, createChannel),
       missingPlace: { chat: "C404" },
-      createChannel: (host) => createChannel(slack.settings, host, QUICK),
       redeliverLast: () => slack.emit(slack.channels.get(`D${OWNER.id}`).at(-1)),
       failNextSend(how) {
         slack.failures["chat.postMessage"] = [how === "throttle" ? { waitSeconds: 8 } : how];
-      },
-      breakReceiving() {
-        slack.reachable = false;
-        slack.server.dropSockets();
-      },
-      restoreReceiving() {
-        slack.reachable = true;
       },
       revokeCredentials() {
         slack.token = "another";
         slack.emit({ type: "tokens_revoked" });
       },
-      close: () => slack.server.close(),
     };
   });
 });
 
 async function fixture() {
   const slack = await startFakeSlack();
-  onTestFinished(() => slack.server.close());
-  const host = new RecordingHost();
-  async function connect({ state = "ok", ...settings } = {}) {
-    const channel = createChannel({ ...slack.settings, ...settings }, host, QUICK);
-    onTestFinished(() => channel.stop());
-    channel.start();
-    await expect.poll(() => channel.health().state).toBe(state);
-    return channel;
-  }
-  async function received(count) {
-    await expect.poll(() => host.messages.length).toBe(count);
-    return host.messages;
-  }
-  return { slack, host, connect, received, chat: slack.direct(), group: slack.group() };
+  return { slack, ...socketFixture(slack, createChannel) };
 }
 
 test("an envelope stays unacknowledged until it is stored", async () => {
@@ -115,6 +87,33 @@ test("reads what it missed through pages, threads and a rate limit, before what 
   expect(messages.every(({ addressed }) => addressed)).toBe(true);
 });
 
+test("neither a chat whose history is rate limited nor an unreadable message holds back others", async () => {
+  const { slack, connect, received, chat, group } = await fixture();
+  slack.failures["conversations.history"] = [{ waitSeconds: 600 }];
+  await connect();
+  await expect.poll(() => slack.failures["conversations.history"]).toEqual([]);
+  chat.say("waits for its history");
+  group.say("unreadable", { files: [null] });
+  group.say("does not wait");
+  expect(await received(1)).toMatchObject([{ text: "does not wait" }]);
+});
+
+test("marks in a text or a caption stay text, and the bot knows where it is no member", async () => {
+  const { slack, connect, group } = await fixture();
+  const channel = await connect();
+  const literal = "rm *a* _b_ ~c~ `d` <!here>";
+  await channel.send(group.place, outgoing(escapeMarkdown(literal)));
+  await channel.sendFile(group.place, { ...(await scratchFile("a.txt", "a")), caption: escapeMarkdown(literal) });
+  const section = { type: "rich_text_section", elements: [{ type: "text", text: literal }] };
+  expect(group.shown().map(({ blocks }) => blocks)).toEqual(
+    Array(2).fill([{ type: "rich_text", elements: [section] }]),
+  );
+
+  expect(await channel.probe(group.place)).toMatchObject({ status: "sent" });
+  slack.isMember = false;
+  expect(await channel.probe(group.place)).toMatchObject({ status: "refused" });
+});
+
 test("follows Slack's request to reconnect", async () => {
   const { slack, connect, received, chat } = await fixture();
   await connect();
@@ -127,7 +126,7 @@ test("follows Slack's request to reconnect", async () => {
 
 test("a wrong app token is named as such, and sending still works", async () => {
   const { connect, chat } = await fixture();
-  const channel = await connect({ appToken: "wrong", state: "failed" });
+  const channel = await connect({ settings: { appToken: "wrong" }, state: "failed" });
   expect(channel.health().problem).toContain("`appToken`");
   await channel.send({ chat: OWNER.id }, outgoing("hello"));
   expect(chat.texts()).toEqual(["hello"]);

@@ -1,38 +1,29 @@
 import { GrammyError, HttpError } from "grammy";
-import type { SendResult } from "../../core/channel.ts";
-import { systemCode } from "../../core/errors.ts";
-
-export const BAD_TOKEN =
-  "Telegram rejected the bot token: copy it again from @BotFather into this account's `token` setting.";
-
-/** A malformed token gets a 404. */
-export function isBadToken(error: unknown): boolean {
-  return error instanceof GrammyError && (error.error_code === 401 || error.error_code === 404);
-}
+import { answered, Failure, unanswered } from "../failure.ts";
 
 export function isBadRequest(error: unknown, description = /./): boolean {
   return error instanceof GrammyError && error.error_code === 400 && description.test(error.description);
 }
 
-export function retryAfterMs(error: unknown): number | undefined {
-  if (!(error instanceof GrammyError) || error.error_code !== 429) return undefined;
-  return (error.parameters.retry_after ?? 5) * 1000;
-}
-
-/** Safe to show and to log. A network error's own text holds the URL, and with it the token. */
-export function describeFailure(error: unknown): string {
-  if (error instanceof GrammyError) {
-    const description = String(error.description).replace(/\d+(:|%3A)[\w-]{10,}/gi, "<token>");
-    return `Telegram answered ${error.error_code} (${description})`;
+export function explain(error: unknown): Failure {
+  // A network error's own text holds the URL, and with it the token.
+  if (!(error instanceof GrammyError)) return unanswered("Telegram", error instanceof HttpError ? error.error : error);
+  const { error_code: status, description, parameters } = error;
+  // A malformed token gets a 404.
+  if (status === 401 || status === 404) {
+    const remedy = "copy it again from @BotFather into this account's `token` setting";
+    return new Failure("Telegram rejected the bot token", { remedy, verdict: "fatal" });
   }
-  const code = systemCode(error instanceof HttpError ? error.error : error);
-  return `Telegram did not answer${code ? ` (${code})` : ""}`;
-}
-
-export function classifyFailure(error: unknown): SendResult {
-  const waitMs = retryAfterMs(error);
-  if (waitMs !== undefined) return { status: "throttled", retryAfterMs: waitMs };
-  if (isBadToken(error)) return { status: "refused", reason: BAD_TOKEN };
-  const refused = error instanceof GrammyError && error.error_code < 500;
-  return { status: refused ? "refused" : "unknown", reason: `${describeFailure(error)}.` };
+  if (status === 409 && /webhook/i.test(description)) {
+    const remedy = "remove it with the Bot API's deleteWebhook, or use another bot";
+    return new Failure("This bot's messages go to a webhook", { remedy, status });
+  }
+  if (status === 409) {
+    const remedy = "stop it, or give this gateway a bot of its own";
+    return new Failure("Another program is reading this bot's messages", { remedy, status });
+  }
+  return answered("Telegram", status, {
+    detail: String(description).replace(/\d+(:|%3A)[\w-]{10,}/gi, "<token>"),
+    retryAfterMs: status === 429 ? (parameters.retry_after ?? 5) * 1000 : undefined,
+  });
 }

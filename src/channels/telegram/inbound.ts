@@ -2,9 +2,10 @@
 import type { CallbackQuery, Chat, Message, MessageEntity, Update, User } from "grammy/types";
 import type { Place } from "../../core/address.ts";
 import type { InboundMessage } from "../../core/channel.ts";
+import { asForwarded, isButtonCommand } from "../inbound.ts";
 import { describeContent, filesOf } from "./media.ts";
 
-export interface Listener {
+interface Listener {
   me: User;
   commandNames(): string[];
 }
@@ -13,7 +14,6 @@ type Translated = Omit<InboundMessage, "dedupeKey">;
 
 /** Apps cut a long paste at a line break shortly before the limit of 4,096. */
 const NEARLY_FULL = 3800;
-const SLASH_COMMAND = /^\/\w[^\r\n]*$/;
 
 /** Undefined for what nobody said: service messages, and presses that carry no command. */
 export function toInbound(update: Update, listener: Listener): InboundMessage | undefined {
@@ -22,8 +22,8 @@ export function toInbound(update: Update, listener: Listener): InboundMessage | 
   return translated && { dedupeKey: `${listener.me.id}:${update.update_id}`, ...translated };
 }
 
-function fromPress({ message, from, data = "" }: CallbackQuery): Translated | undefined {
-  if (!message || !SLASH_COMMAND.test(data)) return undefined;
+function fromPress({ message, from, data }: CallbackQuery): Translated | undefined {
+  if (!message || !isButtonCommand(data)) return undefined;
   const where = { place: placeOf(message), group: groupOf(message.chat) };
   return { ...where, sender: personOf(from), addressed: true, text: data, pressed: true };
 }
@@ -44,15 +44,8 @@ function fromMessage(message: Message, listener: Listener): Translated | undefin
   };
   const text = textWithoutMention(message, listener.me);
   const isPrivate = message.chat.type === "private";
-  // Forwarded words are someone else's, so they must never run as the sender's command.
   if (message.forward_origin) {
-    const quoted = { messageId: common.messageId, author: forwardedAuthor(message), text };
-    return {
-      ...common,
-      addressed: isPrivate,
-      text: "[Forwarded message]",
-      quoted: text ? quoted : undefined,
-    };
+    return { ...common, addressed: isPrivate, ...asForwarded(common.messageId, text, forwardedAuthor(message)) };
   }
   return {
     ...common,
@@ -84,10 +77,10 @@ function senderOf({ from, sender_chat: chat }: Message): InboundMessage["sender"
   return from && personOf(from);
 }
 
-function forwardedAuthor({ forward_origin: origin }: Message): string {
+function forwardedAuthor({ forward_origin: origin }: Message): string | undefined {
   if (origin?.type === "user") return personOf(origin.sender_user).name;
   if (origin?.type === "hidden_user") return origin.sender_user_name;
-  return (origin?.type === "chat" ? origin.sender_chat : origin?.chat)?.title ?? "Unknown";
+  return (origin?.type === "chat" ? origin.sender_chat : origin?.chat)?.title;
 }
 
 function writtenText(message: Message): string {
@@ -97,10 +90,7 @@ function writtenText(message: Message): string {
 function entitiesOf(message: Message): (MessageEntity & { text: string })[] {
   const text = writtenText(message);
   const entities = message.entities ?? message.caption_entities ?? [];
-  return entities.map((entity) => ({
-    ...entity,
-    text: text.slice(entity.offset, entity.offset + entity.length),
-  }));
+  return entities.map((entity) => ({ ...entity, text: text.slice(entity.offset, entity.offset + entity.length) }));
 }
 
 /** In a topic, a message that answers nothing arrives as a reply to the topic's creation. */

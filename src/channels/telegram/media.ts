@@ -1,11 +1,9 @@
 import type { Api } from "grammy";
 import type { Message } from "grammy/types";
-import type { TelegramSettings } from "../../config/schema/telegram.ts";
 import type { RemoteFile } from "../../core/channel.ts";
 import { UserError } from "../../core/errors.ts";
-import { describeFailure, isBadRequest } from "./failures.ts";
-
-const DOWNLOAD_TIMEOUT_MS = 120_000;
+import { answered } from "../failure.ts";
+import { explain, isBadRequest } from "./failures.ts";
 
 interface TelegramFile {
   file_id: string;
@@ -40,24 +38,15 @@ export function describeContent({ sticker, location, venue, contact, poll }: Mes
   return "";
 }
 
-/** The errors carry no `cause`, since it would hold the token. */
-export async function downloadFile(
-  api: Api,
-  { apiUrl, token }: TelegramSettings,
-  file: RemoteFile,
-): Promise<ReadableStream<Uint8Array>> {
-  let response: Response;
-  try {
-    const { file_path: path } = await api.getFile(file.ref);
-    const signal = AbortSignal.timeout(DOWNLOAD_TIMEOUT_MS);
-    response = await fetch(`${apiUrl}/file/bot${token}/${path}`, { signal });
-  } catch (error) {
-    if (isBadRequest(error, /too big/)) {
+export async function downloadFile(api: Api, apiRoot: string, { ref }: RemoteFile) {
+  const response = await api
+    .getFile(ref)
+    .then(({ file_path: path }) => fetch(`${apiRoot}/file/bot${api.token}/${path}`))
+    .catch((error: unknown) => {
+      if (!isBadRequest(error, /too big/)) throw explain(error);
       throw new UserError("too_large", "Telegram lets bots download files of up to 20 MB: send a smaller one.");
-    }
-    throw new UserError("unavailable", `${describeFailure(error)}: send the file again.`);
-  }
+    });
   if (response.ok && response.body) return response.body;
   await response.body?.cancel();
-  throw new UserError("unavailable", `Telegram answered ${response.status}: send the file again.`);
+  throw answered("Telegram", response.status, { remedy: "send the file again" });
 }

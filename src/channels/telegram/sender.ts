@@ -1,131 +1,100 @@
-import { stat } from "node:fs/promises";
 import { type Api, GrammyError, InputFile } from "grammy";
 import type { InlineKeyboardMarkup } from "grammy/types";
 import type { Place } from "../../core/address.ts";
-import type { Button, ChannelHost, OutgoingFile, OutgoingText, SendResult } from "../../core/channel.ts";
+import type { Button, ChannelHost, OutgoingText } from "../../core/channel.ts";
 import { clip } from "../../core/text.ts";
+import { attempt, Failure, type Sender } from "../failure.ts";
 import { plainText } from "../markdown/dialect.ts";
 import { renderMarkdown } from "../markdown/render.ts";
-import { telegramHtml } from "../markdown/telegram-html.ts";
-import { classifyFailure, isBadRequest } from "./failures.ts";
+import { splitMarkdown } from "../markdown/split.ts";
+import { telegramHtml } from "./dialect.ts";
+import { explain, isBadRequest } from "./failures.ts";
 
-export const MAX_FILE_BYTES = 50 * 1024 * 1024;
 const MAX_PHOTO_BYTES = 10 * 1024 * 1024;
 const MAX_CAPTION = 1024;
 /** Longer labels are cut off on a phone when two share a row. */
 const HALF_ROW_LABEL = 20;
 const MARKUP_REFUSED = /entit(y|ies)|text is too long|text is empty|must be non-empty/i;
 
-/** One attempt at each call: waiting and trying again are the outbox's job. */
-export class Sender {
-  readonly #api: Api;
-  readonly #uploads: Api;
-  readonly #host: ChannelHost;
-  readonly #movedChats = new Map<string, string>();
+const asPlain = (markdown: string) => renderMarkdown(markdown, plainText);
 
-  constructor(api: Api, uploads: Api, host: ChannelHost) {
-    this.#api = api;
-    this.#uploads = uploads;
-    this.#host = host;
-  }
+export function createSender(api: Api, uploads: Api, host: ChannelHost): Sender {
+  const movedChats = new Map<string, string>();
 
-  send(place: Place, message: OutgoingText): Promise<SendResult> {
-    const replyTo = Number(message.replyTo);
-    const options = {
-      ...threadOf(place),
-      ...textOptions(message),
-      disable_notification: message.quiet,
-      reply_parameters: replyTo ? { message_id: replyTo, allow_sending_without_reply: true } : undefined,
-    };
-    return this.#attempt(place, async (chat) => {
-      const sent = await formatted(message.markdown, (text, format) =>
-        this.#api.sendMessage(chat, text, { ...options, ...format }),
-      );
-      return sent.message_id;
-    });
-  }
-
-  edit(place: Place, messageId: string, message: OutgoingText): Promise<SendResult> {
-    return this.#attempt(place, async (chat) => {
-      await formatted(message.markdown, (text, format) =>
-        this.#api.editMessageText(chat, Number(messageId), text, { ...textOptions(message), ...format }),
-      ).catch(ignore(/not modified/));
-      return messageId;
-    });
-  }
-
-  remove(place: Place, messageId: string): Promise<SendResult> {
-    return this.#attempt(place, async (chat) => {
-      await this.#api.deleteMessage(chat, Number(messageId)).catch(ignore(/message to delete not found/));
-      return messageId;
-    });
-  }
-
-  typing(place: Place): Promise<SendResult> {
-    return this.#attempt(place, async (chat) => {
-      await this.#api.sendChatAction(chat, "typing", threadOf(place));
-      return "";
-    });
-  }
-
-  markSeen(place: Place, messageId: string): Promise<SendResult> {
-    return this.#attempt(place, async (chat) => {
-      await this.#api.setMessageReaction(chat, Number(messageId), [{ type: "emoji", emoji: "👀" }]);
-      return messageId;
-    });
-  }
-
-  async sendFile(place: Place, file: OutgoingFile): Promise<SendResult> {
-    const stats = await stat(file.path).catch(() => undefined);
-    if (!stats?.isFile()) return { status: "refused", reason: "The file is no longer there." };
-    if (stats.size > MAX_FILE_BYTES) {
-      return { status: "refused", reason: "Telegram lets bots send files of up to 50 MB." };
-    }
-    // grammy writes the name into a header as it is.
-    const name = file.name.replace(/[\p{Cc}";\\/]/gu, "_");
-    const isPhoto = /\.(png|jpe?g|webp)$/i.test(name) && stats.size <= MAX_PHOTO_BYTES;
-
-    return this.#attempt(place, async (chat) => {
-      const caption = file.caption && clip(renderMarkdown(file.caption, plainText), MAX_CAPTION);
-      const options = { ...threadOf(place), caption };
-      const upload = () => new InputFile(file.path, name);
-      // An image that Telegram refuses as a photo, such as a very tall screenshot, still goes as a document.
-      const photo = isPhoto && (await this.#uploads.sendPhoto(chat, upload(), options).catch(ignore()));
-      return (photo || (await this.#uploads.sendDocument(chat, upload(), options))).message_id;
-    });
-  }
-
-  async #attempt(place: Place, call: (chat: string) => Promise<number | string>): Promise<SendResult> {
-    try {
-      const messageId = await call(this.#movedChats.get(place.chat) ?? place.chat);
-      return { status: "sent", messageId: String(messageId) };
-    } catch (error) {
+  function inChat({ chat }: Place, call: (chat: string) => Promise<number | string | undefined>) {
+    const followMove = (error: unknown) => {
       const movedTo = error instanceof GrammyError && error.parameters.migrate_to_chat_id;
-      return movedTo ? this.#follow(place.chat, String(movedTo)) : classifyFailure(error);
-    }
+      if (!movedTo) throw error;
+      movedChats.set(chat, String(movedTo));
+      host.chatMoved(chat, String(movedTo));
+      throw new Failure("The group has a new id, where the next attempt goes");
+    };
+    return attempt(explain, () => call(movedChats.get(chat) ?? chat).catch(followMove));
   }
 
-  #follow(fromChat: string, toChat: string): SendResult {
-    this.#movedChats.set(fromChat, toChat);
-    try {
-      this.#host.chatMoved(fromChat, toChat);
-    } catch (error) {
-      this.#host.log.error({ err: error }, "could not record that a Telegram group moved");
-    }
-    return { status: "unknown", reason: "The group has a new id, where the next attempt goes." };
-  }
+  return {
+    traits: {
+      buttons: true,
+      // Telegram allows about one message a second in a chat, and twenty a minute in a group.
+      editIntervalMs: { direct: 1000, group: 3500 },
+      typingIntervalMs: 4500,
+      maxFileBytes: 50 * 2 ** 20,
+    },
+    // Plain text is never shorter than what the HTML shows, so a piece also fits when it is resent plain.
+    split: (markdown) => splitMarkdown(markdown, { max: 4096, measure: (piece) => asPlain(piece).length }),
+    send: (place, message) =>
+      inChat(place, async (chat) => {
+        const replyTo = Number(message.replyTo);
+        const options = {
+          ...threadOf(place),
+          disable_notification: message.quiet,
+          reply_parameters: replyTo ? { message_id: replyTo, allow_sending_without_reply: true } : undefined,
+        };
+        const sent = await formatted(message, (text, format) => api.sendMessage(chat, text, { ...options, ...format }));
+        return sent.message_id;
+      }),
+    edit: (place, id, message) =>
+      inChat(place, async (chat) => {
+        const edited = formatted(message, (text, format) => api.editMessageText(chat, Number(id), text, format));
+        await edited.catch(ignore(/not modified/));
+        return id;
+      }),
+    remove: (place, id) =>
+      inChat(place, async (chat) => {
+        await api.deleteMessage(chat, Number(id)).catch(ignore(/message to delete not found/));
+        return id;
+      }),
+    typing: (place) => inChat(place, (chat) => api.sendChatAction(chat, "typing", threadOf(place)).then(() => "")),
+    markSeen: (place, id) =>
+      inChat(place, (chat) =>
+        api.setMessageReaction(chat, Number(id), [{ type: "emoji", emoji: "👀" }]).then(() => id),
+      ),
+    sendFile: (place, file) =>
+      inChat(place, async (chat) => {
+        // grammy writes the name into a header as it is.
+        const name = file.name.replace(/[\p{Cc}";\\/]/gu, "_");
+        const isPhoto = /\.(png|jpe?g|webp)$/i.test(name) && file.sizeBytes <= MAX_PHOTO_BYTES;
+        const options = { ...threadOf(place), caption: file.caption && clip(asPlain(file.caption), MAX_CAPTION) };
+        const upload = () => new InputFile(file.path, name);
+        // An image that Telegram refuses as a photo, such as a very tall screenshot, still goes as a document.
+        const photo = isPhoto && (await uploads.sendPhoto(chat, upload(), options).catch(ignore()));
+        return (photo || (await uploads.sendDocument(chat, upload(), options))).message_id;
+      }),
+  };
 }
 
 /** Sends as HTML, and as plain text if Telegram refuses the markup. */
-async function formatted<T>(
-  markdown: string,
-  call: (text: string, format: { parse_mode?: "HTML" }) => Promise<T>,
-): Promise<T> {
+async function formatted<T>({ markdown, buttons }: OutgoingText, call: (text: string, format: object) => Promise<T>) {
+  const format = {
+    // A preview would have Telegram fetch any address that an agent was tricked into writing.
+    link_preview_options: { is_disabled: true },
+    reply_markup: buttons?.length ? keyboardOf(buttons) : undefined,
+  };
   try {
-    return await call(renderMarkdown(markdown, telegramHtml), { parse_mode: "HTML" });
+    return await call(renderMarkdown(markdown, telegramHtml), { ...format, parse_mode: "HTML" });
   } catch (error) {
     if (!isBadRequest(error, MARKUP_REFUSED)) throw error;
-    return call(renderMarkdown(markdown, plainText), {});
+    return call(asPlain(markdown), format);
   }
 }
 
@@ -137,14 +106,6 @@ function ignore(badRequest?: RegExp): (error: unknown) => undefined {
 
 function threadOf({ thread }: Place): { message_thread_id?: number } {
   return thread ? { message_thread_id: Number(thread) } : {};
-}
-
-/** A preview would have Telegram fetch any address that an agent was tricked into writing. */
-function textOptions({ buttons }: OutgoingText) {
-  return {
-    link_preview_options: { is_disabled: true },
-    reply_markup: buttons?.length ? keyboardOf(buttons) : undefined,
-  };
 }
 
 function keyboardOf(buttons: Button[]): InlineKeyboardMarkup {

@@ -3,7 +3,7 @@ import { FakeWebex, person, webexId } from "../../../tests/support/fake-webex.ts
 import { createChannel } from "./index.ts";
 
 const OWNER = person("Owner");
-const QUICK = { sweepMs: 100, pollMs: 20, retryMs: 20, graceMs: 10_000 };
+const QUICK = { sweepMs: 100, pollMs: 20, firstRetryMs: 20, maxRetryMs: 20, graceMs: 10_000 };
 const FAILURES = { throttle: 429, "server-error": 502, disconnect: "drop" };
 
 channelContract(

@@ -1,8 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { RemoteFile } from "../../core/channel.ts";
 import { UserError } from "../../core/errors.ts";
-import { hasStatus, pathOf, TRANSFER_TIMEOUT_MS, type WebexApi, WebexError } from "./api.ts";
+import { Failure } from "../failure.ts";
+import { kindOf } from "../inbound.ts";
+import { TRANSFER_TIMEOUT_MS } from "../rest.ts";
+import { pathOf, type WebexApi } from "./api.ts";
 
+/** Messages wait for this call, and a file can do without its name. */
+const DESCRIBE_TIMEOUT_MS = 3000;
 const SCAN_ATTEMPTS = 6;
 const MAX_SCAN_WAIT_MS = 15_000;
 const REASONS: Record<number, string> = {
@@ -20,12 +25,12 @@ function nameIn(disposition: string): string | undefined {
 /** A message holds only a file's address. While Webex scans the file, nothing more is known. */
 export async function describeFile(api: WebexApi, url: string, isVoice = false): Promise<RemoteFile> {
   const ref = url.slice(url.lastIndexOf("/") + 1);
-  const headers = (await api.request("HEAD", pathOf("contents", ref)).catch(() => undefined))?.headers;
+  const head = api.request("HEAD", pathOf("contents", ref), undefined, DESCRIBE_TIMEOUT_MS);
+  const headers = (await head.catch(() => undefined))?.headers;
   const mediaType = headers?.get("content-type") ?? undefined;
-  const kind = (["image", "audio", "video"] as const).find((one) => mediaType?.startsWith(`${one}/`));
   return {
     ref,
-    kind: isVoice ? "voice" : (kind ?? "document"),
+    kind: isVoice ? "voice" : kindOf(mediaType),
     name: nameIn(headers?.get("content-disposition") ?? ""),
     mediaType,
     sizeBytes: Number(headers?.get("content-length")) || undefined,
@@ -38,10 +43,12 @@ export async function downloadFile(api: WebexApi, { ref }: RemoteFile): Promise<
       const response = await api.request("GET", pathOf("contents", ref), undefined, TRANSFER_TIMEOUT_MS);
       return response.body ?? new Blob([]).stream();
     } catch (error) {
-      if (!(error instanceof WebexError)) throw error;
-      const isWorthWaiting: boolean = attempt < SCAN_ATTEMPTS && hasStatus(error, 423, 429);
-      if (!isWorthWaiting) throw new UserError("unavailable", REASONS[error.status] ?? `${error.message}.`);
-      await sleep(Math.min(error.retryAfterMs, MAX_SCAN_WAIT_MS), undefined, { ref: false });
+      if (!(error instanceof Failure)) throw error;
+      const { status = 0, retryAfterMs = 5000 } = error.facts;
+      if (attempt === SCAN_ATTEMPTS || ![423, 429].includes(status)) {
+        throw new UserError("unavailable", REASONS[status] ?? error.message);
+      }
+      await sleep(Math.min(retryAfterMs, MAX_SCAN_WAIT_MS), undefined, { ref: false });
     }
   }
 }

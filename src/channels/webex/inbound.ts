@@ -1,5 +1,7 @@
 // Turns Webex's messages and card presses into the gateway's messages.
 import type { InboundMessage } from "../../core/channel.ts";
+import { isButtonCommand } from "../inbound.ts";
+import { Recent } from "../recent.ts";
 import { absent, type Message, type Person, type WebexApi } from "./api.ts";
 import { describeFile } from "./files.ts";
 
@@ -10,8 +12,6 @@ export interface Press {
   inputs?: { command?: unknown };
 }
 
-const MAX_CACHED_NAMES = 1000;
-const SLASH_COMMAND = /^\/\w[^\r\n]*$/;
 const MENTION = /<spark-mention[^>]*data-object-id="([^"]+)"[^>]*>([^<]*)</g;
 
 /** An id is the base64 of an address such as `ciscospark://us/PEOPLE/<uuid>`. */
@@ -26,7 +26,7 @@ function withoutMention({ text = "", html = "" }: Message, me: Person): string {
 
 export class Translator {
   readonly #api: WebexApi;
-  readonly #known = new Map<string, unknown>();
+  readonly #known = new Recent<unknown>();
 
   constructor(api: WebexApi) {
     this.#api = api;
@@ -54,7 +54,7 @@ export class Translator {
 
   async fromPress({ id, messageId, personId, inputs }: Press): Promise<InboundMessage | undefined> {
     const text = inputs?.command;
-    if (typeof text !== "string" || !SLASH_COMMAND.test(text)) return undefined;
+    if (!isButtonCommand(text)) return undefined;
     const card = await this.#api.get<Message>("messages", messageId).catch(absent);
     return card && { ...(await this.#contextOf(card, personId)), dedupeKey: id, addressed: true, pressed: true, text };
   }
@@ -73,7 +73,6 @@ export class Translator {
   }
 
   async #lookUp<Item>(collection: string, id: string): Promise<Item | undefined> {
-    if (this.#known.size >= MAX_CACHED_NAMES) this.#known.clear();
     if (!this.#known.has(id)) this.#known.set(id, await this.#api.get(collection, id).catch(absent));
     return this.#known.get(id) as Item | undefined;
   }

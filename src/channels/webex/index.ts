@@ -1,52 +1,31 @@
 import type { WebexSettings } from "../../config/schema/webex.ts";
-import type { Channel, ChannelHealth, ChannelHost } from "../../core/channel.ts";
-import { type SizeLimit, splitMarkdown } from "../markdown/split.ts";
+import type { Channel, ChannelHost } from "../../core/channel.ts";
 import { WebexApi } from "./api.ts";
-import { renderForWebex } from "./dialect.ts";
 import { downloadFile } from "./files.ts";
 import { Receiver, type Timing } from "./receiver.ts";
 import { Relay } from "./relay.ts";
-import { MAX_FILE_BYTES, Sender } from "./sender.ts";
-
-const MESSAGE_LIMIT: SizeLimit = { max: 7439, measure: (markdown) => Buffer.byteLength(renderForWebex(markdown)) };
+import { createSender } from "./sender.ts";
 
 export function createChannel(settings: WebexSettings, host: ChannelHost, timing?: Timing): Channel {
-  const api = new WebexApi(settings.apiUrl, settings.token);
-  const sender = new Sender(api);
-  const receiver = new Receiver(settings, host, timing);
-  const relay = settings.relay && new Relay(settings.relay, (...event) => receiver.accept(...event), host.log);
-
-  function health(): ChannelHealth {
-    const own = receiver.health();
-    if (own.state === "failed" || !relay || relay.isConsuming) return own;
-    return { ...own, state: relay.problem ? "degraded" : "connecting", problem: relay.problem };
-  }
+  const api = new WebexApi(settings);
+  const receiver = new Receiver(api, settings, host, timing);
+  const relay = settings.relay && new Relay(settings.relay, receiver);
+  const connections = [receiver.controls, relay?.controls ?? []].flat();
 
   return {
-    traits: {
-      // A press comes only as a webhook.
-      get buttons() {
-        return receiver.isPushedTo;
-      },
-      maxEdits: 10,
-      editIntervalMs: { direct: 5000, group: 10_000 },
-      typingIntervalMs: 60_000,
-      maxFileBytes: MAX_FILE_BYTES,
-    },
+    // A press comes only as a webhook.
+    ...createSender(api, () => receiver.isPushedTo),
     start() {
-      void receiver.run();
-      void relay?.run();
+      for (const connection of connections) connection.start();
     },
-    stop() {
-      relay?.stop();
-      return receiver.stop();
+    async stop() {
+      await Promise.all(connections.map((connection) => connection.stop()));
     },
-    health,
-    split: (markdown) => splitMarkdown(markdown, MESSAGE_LIMIT),
-    send: (place, message) => sender.send(place, message),
-    sendFile: (place, file) => sender.sendFile(place, file),
-    edit: (place, messageId, message) => sender.edit(place, messageId, message),
-    remove: (_place, messageId) => sender.remove(messageId),
+    health() {
+      const own = receiver.health();
+      const relayed = relay?.health() ?? own;
+      return own.state === "failed" || relayed.state === "ok" ? own : { ...relayed, handle: own.handle };
+    },
     download: (file) => downloadFile(api, file),
     acceptWebhook: ({ headers, body }) => receiver.accept(body, headers.get("x-spark-signature") ?? ""),
   };

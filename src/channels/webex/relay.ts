@@ -1,61 +1,47 @@
 // Webhooks by way of RabbitMQ, for a gateway that nothing can reach: each message is a raw body with its signature.
 import { once } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { ConsumeMessage } from "amqplib";
 import type { WebexSettings } from "../../config/schema/webex.ts";
-import { UserError } from "../../core/errors.ts";
-import type { Logger } from "../../core/log.ts";
+import { unlessAborted } from "../../core/async.ts";
+import { messageOf, UserError } from "../../core/errors.ts";
+import { Connection } from "../connection.ts";
+import { Failure } from "../failure.ts";
+import type { Receiver } from "./receiver.ts";
 
 type Settings = NonNullable<WebexSettings["relay"]>;
-type Accept = (body: Buffer, signature: string) => Promise<void>;
 
 const RETRY_MS = 2000;
 const CONNECT_TIMEOUT_MS = 10_000;
-const NO_BROKER =
-  "The RabbitMQ relay cannot be read, so messages are late: check the broker and `channels.webex.relay`.";
+
+function explain(error: unknown): Failure {
+  const remedy = "check the broker and `channels.webex.relay`";
+  return new Failure(`The RabbitMQ relay cannot be read (${messageOf(error)}), so messages are late`, { remedy });
+}
 
 function signatureOf({ properties }: ConsumeMessage): string {
   const header = Object.entries(properties.headers ?? {}).find(([name]) => name.toLowerCase() === "x-spark-signature");
   return String(header?.[1] ?? "");
 }
 
-export class Relay {
-  isConsuming = false;
-  problem: string | undefined;
+/** The library's own recovery covers neither a closed channel nor a deleted queue. */
+export class Relay extends Connection {
+  protected readonly platform = "RabbitMQ";
+  protected readonly explain = explain;
   readonly #settings: Settings;
-  readonly #accept: Accept;
-  readonly #log: Logger;
-  readonly #stopping = new AbortController();
+  readonly #receiver: Receiver;
 
-  constructor(settings: Settings, accept: Accept, log: Logger) {
+  constructor(settings: Settings, receiver: Receiver) {
+    super(receiver.host, { firstRetryMs: RETRY_MS, maxRetryMs: RETRY_MS });
     this.#settings = settings;
-    this.#accept = accept;
-    this.#log = log;
+    this.#receiver = receiver;
   }
 
-  /** Our own loop, since the library's recovery covers neither a closed channel nor a deleted queue. */
-  async run(): Promise<void> {
-    const { signal } = this.#stopping;
-    while (!signal.aborted) {
-      const error = await this.#consume().catch((cause: unknown) => cause);
-      this.isConsuming = false;
-      if (signal.aborted) return;
-      if (!this.problem) this.#log.warn({ err: error }, NO_BROKER);
-      this.problem = NO_BROKER;
-      await this.#pause();
-    }
+  protected receive(): Promise<void> {
+    return unlessAborted(this.#consume(), this.stopped);
   }
 
-  stop(): void {
-    this.#stopping.abort();
-  }
-
-  #pause(): Promise<void> {
-    return sleep(RETRY_MS, undefined, { signal: this.#stopping.signal }).catch(() => {});
-  }
-
-  /** Returns when the connection is lost. What was not acknowledged by then goes back to the queue. */
-  async #consume(): Promise<void> {
+  /** Rejects when the connection is lost. What was not acknowledged by then goes back to the queue. */
+  async #consume(): Promise<never> {
     const { connect } = await import("amqplib");
     const { password, queue } = this.#settings;
     const url = new URL(this.#settings.url);
@@ -73,9 +59,9 @@ export class Relay {
         else channel.nack(message);
       };
       await channel.consume(queue, (message) => void settle(message).catch(() => {}));
-      this.isConsuming = true;
-      this.problem = undefined;
-      await once(channel, "close", { signal: this.#stopping.signal });
+      this.working();
+      await once(channel, "close", { signal: this.stopped });
+      throw new Error("the channel closed");
     } finally {
       await connection.close().catch(() => {});
     }
@@ -84,12 +70,12 @@ export class Relay {
   /** False when the message has to come again. */
   async #handle(message: ConsumeMessage): Promise<boolean> {
     try {
-      await this.#accept(message.content, signatureOf(message));
+      await this.#receiver.accept(message.content, signatureOf(message));
       return true;
     } catch (error) {
       const isForged = error instanceof UserError && error.code === "unauthorized";
-      if (isForged) this.#log.warn("Dropped a relayed webhook whose X-Spark-Signature is missing or wrong");
-      else await this.#pause();
+      if (isForged) this.host.log.warn("Dropped a relayed webhook whose X-Spark-Signature is missing or wrong");
+      else await this.pause(RETRY_MS);
       return isForged;
     }
   }

@@ -20,7 +20,14 @@ async function fixture({ url = TARGET, ...timing } = {}) {
   const host = Object.assign(new RecordingHost(), { publicWebhookUrl: url || undefined });
   async function connect() {
     const settings = { apiUrl: webex.url, token: webex.token, webhookSecret: SECRET };
-    const channel = createChannel(settings, host, { sweepMs: 50, pollMs: 20, retryMs: 20, graceMs: 10_000, ...timing });
+    const channel = createChannel(settings, host, {
+      sweepMs: 50,
+      pollMs: 20,
+      firstRetryMs: 20,
+      maxRetryMs: 20,
+      graceMs: 10_000,
+      ...timing,
+    });
     onTestFinished(() => channel.stop());
     webex.push = (_url, body, signature) => post(channel, body, signature);
     channel.start();
@@ -95,6 +102,18 @@ test("with no public address it polls, and offers no buttons", async () => {
   space.say("why?", { mention: true, replyTo: messageId });
   await expect.poll(() => host.messages).toMatchObject([{ text: "why?", quoted: { text: "an answer" } }]);
   expect([channel.traits.buttons, channel.health().state, webex.webhooks]).toEqual([false, "ok", []]);
+});
+
+test("a file that is slow to describe holds up no other room", async () => {
+  const { webex, host, chat, space, connect } = await fixture({ sweepMs: 60_000 });
+  const channel = await connect();
+  webex.push = (_url, body, signature) => void post(channel, body, signature);
+  const release = webex.holdFiles();
+  chat.upload("slow.txt", "content");
+  space.say("elsewhere", { mention: true });
+  expect(await host.received(1)).toMatchObject([{ text: "elsewhere" }]);
+  release();
+  expect((await host.received(2))[1].files).toMatchObject([{ name: "slow.txt" }]);
 });
 
 test("the eleventh edit is refused, and a card shows its command as it is", async () => {

@@ -1,6 +1,7 @@
-import { createHmac, timingSafeEqual } from "node:crypto";
+import { createHmac } from "node:crypto";
 import { z } from "zod";
 import { UserError } from "../../core/errors.ts";
+import { isSameSecret } from "../webhooks/match.ts";
 import { pathOf, type WebexApi } from "./api.ts";
 
 const RESOURCES = ["messages", "attachmentActions"] as const;
@@ -10,16 +11,19 @@ const MAX_AGE_MS = 24 * 3600_000;
 const eventSchema = z.object({
   resource: z.enum(RESOURCES),
   event: z.literal("created"),
-  data: z.object({ id: z.string(), personId: z.string().optional(), created: z.string() }),
+  data: z.object({
+    id: z.string(),
+    roomId: z.string().optional(),
+    personId: z.string().optional(),
+    created: z.string(),
+  }),
 });
 
 export type WebhookEvent = z.output<typeof eventSchema>;
 
 /** Throws when the signature is wrong. Undefined for an event that is of no use, or old enough to be a replay. */
 export function readWebhook(body: Buffer, signature: string, secret: string): WebhookEvent | undefined {
-  const expected = createHmac("sha1", secret).update(body).digest();
-  const given = Buffer.from(signature, "hex");
-  if (given.length !== expected.length || !timingSafeEqual(given, expected)) {
+  if (!isSameSecret(signature.toLowerCase(), createHmac("sha1", secret).update(body).digest("hex"))) {
     throw new UserError("unauthorized", "The webhook's X-Spark-Signature is missing or wrong.");
   }
   try {
@@ -43,9 +47,9 @@ export async function registerWebhooks(api: WebexApi, target: { targetUrl: strin
   for (const resource of RESOURCES) {
     const name = `Trunkline ${resource}`;
     const hook = existing.find((one) => one.name === name);
-    if (!hook) await api.call("POST", "webhooks", { ...target, name, resource, event: "created" });
+    if (!hook) await api.json("POST", "webhooks", { ...target, name, resource, event: "created" });
     else if (renew || hook.status !== "active" || hook.targetUrl !== target.targetUrl) {
-      await api.call("PUT", pathOf("webhooks", hook.id), { ...target, name, status: "active" });
+      await api.json("PUT", pathOf("webhooks", hook.id), { ...target, name, status: "active" });
     }
   }
 }

@@ -3,23 +3,19 @@ import type { ChannelHost, InboundMessage } from "../../core/channel.ts";
 import type { Baileys } from "./library.ts";
 
 /**
- * The account's share of the store. WhatsApp has its receipt before we see a message, and a ratchet cannot be turned
- * back, so what the disk refuses is held here until it takes it.
+ * The account's share of the store. Baileys sends its receipt whatever we do, and a ratchet cannot be turned back,
+ * so what the disk refuses is held here until it takes it.
  */
 export class Vault {
   readonly #host: ChannelHost;
   readonly #onRefused: () => void;
   #messages: InboundMessage[] = [];
   #state: Record<string, string | null> = {};
-  #isHolding = false;
+  isHolding = false;
 
   constructor(host: ChannelHost, onRefused: () => void) {
     this.#host = host;
     this.#onRefused = onRefused;
-  }
-
-  get isHolding(): boolean {
-    return this.#isHolding;
   }
 
   read(key: string): string | undefined {
@@ -34,10 +30,10 @@ export class Vault {
       this.#host.receive(this.#messages, this.#state);
       this.#messages = [];
       this.#state = {};
-      this.#isHolding = false;
+      this.isHolding = false;
     } catch (error) {
-      if (!this.#isHolding) this.#host.log.error({ err: error }, "could not store what WhatsApp sent");
-      this.#isHolding = true;
+      if (!this.isHolding) this.#host.log.error({ err: error }, "Could not store what WhatsApp sent");
+      this.isHolding = true;
       this.#onRefused();
     }
   }

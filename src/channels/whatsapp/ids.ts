@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import { phoneDigits } from "../../config/schema/whatsapp.ts";
+import { digest } from "../../core/ids.ts";
 
 /** Our name for a person or chat: a phone number's digits, `…@lid` or `…@g.us`, and never with a device. */
 export function idOf(jid: string): string {
@@ -16,18 +16,17 @@ export const isPhone = (id: string) => /^\d+$/.test(id);
 export const isLinkedId = (id: string) => id.endsWith("@lid");
 export const isGroup = (id: string) => id.endsWith("@g.us");
 
-const digest = (text: string, length: number) =>
-  createHash("sha256").update(`trunkline:${text}`).digest("hex").slice(0, length).toUpperCase();
+const hash = (text: string, length: number) => digest(`trunkline:${text}`).slice(0, length).toUpperCase();
 
 /**
  * An id in WhatsApp Web's form that ends in its own checksum. The owner's phone and the gateway both write as "me",
  * and this tells them apart with nothing to store, so that not even a crash can start an echo.
  */
 export function messageIdFor(idempotencyKey: string): string {
-  const stem = `3EB0${digest(idempotencyKey, 10)}`;
-  return stem + digest(stem, 8);
+  const stem = `3EB0${hash(idempotencyKey, 10)}`;
+  return stem + hash(stem, 8);
 }
 
 export function isOurs(messageId: string): boolean {
-  return messageId.slice(14) === digest(messageId.slice(0, 14), 8);
+  return messageId.slice(14) === hash(messageId.slice(0, 14), 8);
 }

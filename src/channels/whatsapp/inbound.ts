@@ -2,17 +2,18 @@
 import type { proto, WAMessage } from "baileys";
 import type { WhatsAppSettings } from "../../config/schema/whatsapp.ts";
 import type { ChannelHost, InboundMessage } from "../../core/channel.ts";
+import { asForwarded } from "../inbound.ts";
 import { idOf, isGroup, isLinkedId, isOurs, isPhone } from "./ids.ts";
 import { filesOf } from "./media.ts";
 
-export interface Listener {
+interface Listener {
   settings: WhatsAppSettings;
   host: ChannelHost;
   /** The account's phone number, then its linked id. */
   ownIds: string[];
   unwrap(content: WAMessage["message"]): proto.IMessage | undefined;
-  phoneOf(linkedId: string): Promise<string | null>;
-  titleOf(group: string): Promise<string>;
+  phoneOf(linkedId: string): string | null;
+  titleOf(group: string): string;
 }
 
 function bodyOf(content: proto.IMessage) {
@@ -25,12 +26,12 @@ function bodyOf(content: proto.IMessage) {
 }
 
 /** A linked id's digits are no phone number. Only WhatsApp's own word ties the two together. */
-async function idsOfSender({ key }: WAMessage, { ownIds, phoneOf }: Listener): Promise<string[]> {
+function idsOfSender({ key }: WAMessage, { ownIds, phoneOf }: Listener): string[] {
   if (key.fromMe) return ownIds;
   const jids = isGroup(key.remoteJid ?? "") ? [key.participant, key.participantAlt] : [key.remoteJid, key.remoteJidAlt];
   const ids = jids.map((jid) => idOf(jid ?? ""));
   const linkedId = ids.find(isLinkedId);
-  const phone = ids.find(isPhone) ?? (linkedId && idOf((await phoneOf(linkedId)) ?? ""));
+  const phone = ids.find(isPhone) ?? (linkedId && idOf(phoneOf(linkedId) ?? ""));
   return [phone, linkedId].filter((id): id is string => Boolean(id));
 }
 
@@ -56,10 +57,10 @@ function quoteOf({ stanzaId, participant, quotedMessage }: proto.IContextInfo, {
 }
 
 /** The chat with its route, or undefined if it is closed to the gateway. */
-async function chatOf({ key }: WAMessage, senderIds: string[], listener: Listener) {
+function chatOf({ key }: WAMessage, senderIds: string[], listener: Listener) {
   const { settings, ownIds, host } = listener;
   const remote = idOf(key.remoteJid ?? "");
-  const group = isGroup(remote) ? { title: await listener.titleOf(remote) } : undefined;
+  const group = isGroup(remote) ? { title: listener.titleOf(remote) } : undefined;
   const isSelfChat = key.fromMe && ownIds.includes(remote);
   // What the owner writes to someone else is never an order, whatever the routes say.
   if (key.fromMe && !group && !isSelfChat) return undefined;
@@ -74,7 +75,7 @@ async function chatOf({ key }: WAMessage, senderIds: string[], listener: Listene
 }
 
 /** Undefined for our own echoes, for statuses and channels, and for stubs, whose resend comes under the same id. */
-export async function toInbound(message: WAMessage, listener: Listener): Promise<InboundMessage | undefined> {
+export function toInbound(message: WAMessage, listener: Listener): InboundMessage | undefined {
   const { id: messageId, remoteJid, fromMe } = message.key;
   const content = listener.unwrap(message.message);
   const isChat = [isPhone, isLinkedId, isGroup].some((is) => is(idOf(remoteJid ?? "")));
@@ -83,12 +84,13 @@ export async function toInbound(message: WAMessage, listener: Listener): Promise
   const files = filesOf(content);
   if (!text && !files) return undefined;
 
-  const senderIds = await idsOfSender(message, listener);
+  const senderIds = idsOfSender(message, listener);
   const [id, ...aliases] = senderIds;
   if (!id) return undefined;
-  if (isLinkedId(id))
+  if (isLinkedId(id)) {
     listener.host.log.info({ identity: `whatsapp:${id}` }, "No phone number is known for a linked id");
-  const found = await chatOf(message, senderIds, listener);
+  }
+  const found = chatOf(message, senderIds, listener);
   if (!found) return undefined;
 
   const { chat, group, agent } = found;
@@ -102,11 +104,7 @@ export async function toInbound(message: WAMessage, listener: Listener): Promise
     files,
     albumKey: message.message?.messageContextInfo?.messageAssociation?.parentMessageKey?.id ?? undefined,
   };
-  // Forwarded words are someone else's, so they must never run as the sender's command.
-  if (context.isForwarded) {
-    const quoted = text ? { messageId, author: "Unknown", text } : undefined;
-    return { ...common, addressed: !group, text: "[Forwarded message]", quoted };
-  }
+  if (context.isForwarded) return { ...common, addressed: !group, ...asForwarded(messageId, text) };
   return {
     ...common,
     addressed: !group || isAddressedInGroup(text, context, listener),

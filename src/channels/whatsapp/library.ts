@@ -57,11 +57,9 @@ function muteSignal(): void {
   }
 }
 
-export async function loadBaileys(homeFolder: string): Promise<Baileys> {
-  if (!isWhatsAppInstalled({ folder: homeFolder })) {
-    const reason = "WhatsApp needs the Baileys library, which is installed separately because of its licence";
-    throw new UserError("not_found", `${reason}: run \`trunkline channel add whatsapp\`.`);
-  }
+/** Undefined while it is not installed. */
+export async function loadBaileys(homeFolder: string): Promise<Baileys | undefined> {
+  if (!isWhatsAppInstalled({ folder: homeFolder })) return undefined;
   muteSignal();
   return import(pathToFileURL(entryIn(homeFolder)).href);
 }

@@ -1,16 +1,17 @@
 import { randomUUID } from "node:crypto";
-import { stat } from "node:fs/promises";
 import type { AnyMessageContent, BinaryNode, WAMessage } from "baileys";
 import type { Place } from "../../core/address.ts";
 import { settlesWithin, unlessAborted } from "../../core/async.ts";
-import type { OutgoingFile, OutgoingText, SendResult } from "../../core/channel.ts";
 import { clip } from "../../core/text.ts";
+import { answered, attempt, Failure, type Sender } from "../failure.ts";
 import { renderMarkdown } from "../markdown/render.ts";
-import type { Connection } from "./connection.ts";
+import { splitMarkdown } from "../markdown/split.ts";
 import { whatsappText } from "./dialect.ts";
 import { jidOf, messageIdFor } from "./ids.ts";
+import type { Line } from "./line.ts";
 
-export const MAX_FILE_BYTES = 2_000_000_000;
+/** WhatsApp takes 65,536 characters. A quarter of that is still many screens, and quick to split at each live edit. */
+const MAX_TEXT = 16_384;
 const MAX_IMAGE_BYTES = 16_000_000;
 const MAX_CAPTION = 1024;
 /** Phones ignore an edit after 15 minutes, and nothing tells the sender. */
@@ -19,92 +20,46 @@ const EDIT_WINDOW_MS = 14 * 60_000;
 const THROTTLE_MS = 8000;
 const ACK_TIMEOUT_MS = 30_000;
 
+const render = (markdown: string) => renderMarkdown(markdown, whatsappText);
 /** A preview would have the gateway fetch any address that an agent was tricked into writing. */
-const textOf = (markdown: string) => ({ text: renderMarkdown(markdown, whatsappText), linkPreview: null });
+const textOf = (markdown: string) => ({ text: render(markdown), linkPreview: null });
+const refusal = (what: string) => new Failure(what, { verdict: "refused" });
 
-function classify(code: number | undefined): SendResult {
-  if (code === 429) return { status: "throttled", retryAfterMs: THROTTLE_MS };
-  // Baileys gives a timeout and a closed socket these two codes.
-  const refused = code !== undefined && code >= 400 && code < 500 && code !== 408 && code !== 428;
-  if (refused) return { status: "refused", reason: `WhatsApp refused the message (${code}).` };
-  return { status: "unknown", reason: "WhatsApp did not confirm the message." };
+function failureOf(code?: number): Failure {
+  // Baileys gives a closed socket the code 428.
+  if (!code || code === 428) return new Failure("WhatsApp did not confirm the message");
+  return answered("WhatsApp", code, { retryAfterMs: code === 429 ? THROTTLE_MS : undefined });
 }
 
-/** One attempt at each call: waiting and trying again are the outbox's job. */
-export class Sender {
-  readonly #connection: Connection;
+/** A refused query, such as for the members of a group that we have left, has its code in `data`. */
+function explain(error: unknown): Failure {
+  const { data, output } = error as { data?: unknown; output?: { statusCode?: number } };
+  return failureOf(typeof data === "number" ? data : output?.statusCode);
+}
 
-  constructor(connection: Connection) {
-    this.#connection = connection;
-  }
+export function createSender(line: Line): Sender {
+  const { messages } = line;
 
-  send(place: Place, { markdown, idempotencyKey, replyTo = "" }: OutgoingText): Promise<SendResult> {
-    return this.#send(place, textOf(markdown), idempotencyKey, this.#connection.messages.get(replyTo));
-  }
-
-  async edit(place: Place, messageId: string, { markdown }: OutgoingText): Promise<SendResult> {
-    const original = this.#connection.messages.get(messageId);
-    if (!original || Date.now() - Number(original.messageTimestamp) * 1000 > EDIT_WINDOW_MS) {
-      return { status: "refused", reason: "The message is too old to edit." };
-    }
-    return this.#change(place, messageId, { ...textOf(markdown), edit: original.key });
-  }
-
-  remove(place: Place, id: string): Promise<SendResult> {
-    return this.#change(place, id, { delete: { remoteJid: jidOf(place.chat), fromMe: true, id } });
-  }
-
-  /** A reaction, since a read receipt would clear the chat's badge on the owner's phone. */
-  async markSeen(place: Place, messageId: string): Promise<SendResult> {
-    const key = this.#connection.messages.get(messageId)?.key;
-    if (!key) return { status: "refused", reason: "The message is no longer at hand." };
-    return this.#change(place, messageId, { react: { text: "👀", key } });
-  }
-
-  async typing(place: Place): Promise<SendResult> {
-    const jid = jidOf(place.chat);
-    const shown = jid && this.#connection.socket?.sendPresenceUpdate("composing", jid);
-    return shown
-      ? shown.then(
-          () => ({ status: "sent", messageId: "" }),
-          () => classify(undefined),
-        )
-      : classify(undefined);
-  }
-
-  async sendFile(place: Place, { path, name, caption: markdown, idempotencyKey }: OutgoingFile): Promise<SendResult> {
-    const stats = await stat(path).catch(() => undefined);
-    if (!stats?.isFile()) return { status: "refused", reason: "The file is no longer there." };
-    if (stats.size > MAX_FILE_BYTES) return { status: "refused", reason: "WhatsApp takes files of up to 2 GB." };
-    const caption = markdown && clip(textOf(markdown).text, MAX_CAPTION);
-    const imageType = stats.size <= MAX_IMAGE_BYTES && /\.(png|jpe?g)$/i.exec(name)?.[1]?.toLowerCase();
-    const content = imageType
-      ? { image: { url: path }, mimetype: imageType === "png" ? "image/png" : "image/jpeg", caption }
-      : { document: { url: path }, mimetype: "application/octet-stream", fileName: name, caption };
-    return this.#send(place, content, idempotencyKey);
-  }
-
-  /** A change travels as a message of its own. */
-  async #change(place: Place, messageId: string, content: AnyMessageContent): Promise<SendResult> {
-    const result = await this.#send(place, content, randomUUID());
-    return result.status === "sent" ? { status: "sent", messageId } : result;
+  function reach({ chat }: Place) {
+    const jid = jidOf(chat);
+    const { state, problem = "WhatsApp has stopped" } = line.health();
+    if (!jid) throw refusal("A WhatsApp chat is a phone number or a group's id");
+    if (state === "failed") throw refusal(problem.replace(/\.$/, ""));
+    if (!line.socket) throw new Failure("WhatsApp is not connected");
+    return { jid, socket: line.socket };
   }
 
   /** Baileys resolves once it has written to the socket. Only the server's `ack` says that the message was taken. */
-  async #send(place: Place, content: AnyMessageContent, key: string, quoted?: WAMessage): Promise<SendResult> {
-    const { socket, health, messages, closed } = this.#connection;
-    const jid = jidOf(place.chat);
-    if (!jid) return { status: "refused", reason: "A WhatsApp chat is a phone number or a group's id." };
-    if (health.state === "failed") return { status: "refused", reason: health.problem ?? "WhatsApp has stopped." };
-    if (!socket) return { status: "unknown", reason: "WhatsApp is not connected." };
-
+  async function post(place: Place, content: AnyMessageContent, key: string, quoted?: WAMessage): Promise<string> {
+    const { jid, socket } = reach(place);
+    const { closed } = line;
     const messageId = messageIdFor(key);
-    let result = classify(undefined);
+    let ack: BinaryNode["attrs"] | undefined;
     let onAck: (node: BinaryNode) => void = () => {};
-    const answered = new Promise<void>((resolve) => {
+    const acknowledged = new Promise<void>((resolve) => {
       onAck = ({ attrs }) => {
         if (attrs.id !== messageId) return;
-        result = attrs.error ? classify(Number(attrs.error)) : { status: "sent", messageId };
+        ack = attrs;
         resolve();
       };
     });
@@ -112,14 +67,57 @@ export class Sender {
     try {
       const sent = await socket.sendMessage(jid, content, { messageId, quoted });
       if (sent) messages.set(messageId, sent);
-      await settlesWithin(unlessAborted(answered, closed), ACK_TIMEOUT_MS);
-      return result;
-    } catch (error) {
-      // A refused query, such as for the members of a group that we have left, has its code in `data`.
-      const { data, output } = error as { data?: unknown; output?: { statusCode?: number } };
-      return classify(typeof data === "number" ? data : output?.statusCode);
+      await settlesWithin(unlessAborted(acknowledged, closed), ACK_TIMEOUT_MS);
     } finally {
       socket.ws.off("CB:ack,class:message", onAck);
     }
+    if (!ack || ack.error) throw failureOf(Number(ack?.error));
+    return messageId;
   }
+
+  /** A change travels as a message of its own. */
+  function change(place: Place, id: string, contentFor: (original?: WAMessage) => AnyMessageContent) {
+    return attempt(explain, async () => post(place, contentFor(messages.get(id)), randomUUID()).then(() => id));
+  }
+
+  return {
+    traits: {
+      buttons: false,
+      silentToStrangers: true,
+      // No rate is published, and an account that acts like a machine can be banned.
+      editIntervalMs: { direct: 5000, group: 10_000 },
+      typingIntervalMs: 9000,
+      maxFileBytes: 2_000_000_000,
+    },
+    split: (markdown) => splitMarkdown(markdown, { max: MAX_TEXT, measure: (piece) => render(piece).length }),
+    send: (place, { markdown, idempotencyKey, replyTo = "" }) =>
+      attempt(explain, () => post(place, textOf(markdown), idempotencyKey, messages.get(replyTo))),
+    sendFile(place, { path, name, sizeBytes, caption: markdown, idempotencyKey }) {
+      const caption = markdown && clip(render(markdown), MAX_CAPTION);
+      const imageType = sizeBytes <= MAX_IMAGE_BYTES && /\.(png|jpe?g)$/i.exec(name)?.[1]?.toLowerCase();
+      const content = imageType
+        ? { image: { url: path }, mimetype: imageType === "png" ? "image/png" : "image/jpeg", caption }
+        : { document: { url: path }, mimetype: "application/octet-stream", fileName: name, caption };
+      return attempt(explain, () => post(place, content, idempotencyKey));
+    },
+    edit: (place, id, { markdown }) =>
+      change(place, id, (original) => {
+        const isRecent = original && Date.now() - Number(original.messageTimestamp) * 1000 <= EDIT_WINDOW_MS;
+        if (!isRecent) throw refusal("The message is too old to edit");
+        return { ...textOf(markdown), edit: original.key };
+      }),
+    remove: (place, id) => change(place, id, () => ({ delete: { remoteJid: jidOf(place.chat), fromMe: true, id } })),
+    // A reaction, since a read receipt would clear the chat's badge on the owner's phone.
+    markSeen: (place, id) =>
+      change(place, id, (original) => {
+        if (!original) throw refusal("The message is no longer at hand");
+        return { react: { text: "👀", key: original.key } };
+      }),
+    typing: (place) =>
+      attempt(explain, async () => {
+        const { jid, socket } = reach(place);
+        await socket.sendPresenceUpdate("composing", jid);
+        return "";
+      }),
+  };
 }

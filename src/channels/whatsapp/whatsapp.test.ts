@@ -53,12 +53,13 @@ test("a route opens a chat and names its agent, but the owner's words to a conta
     { group: "team", agent: "coder" },
     { group: "3@g.us" },
   ];
-  const { whatsapp, received } = await fixture({ routes });
+  const { whatsapp, host, received } = await fixture({ routes });
   whatsapp.deliver({ from: "77:3@lid", sender_pn: phoneJid(FRIEND) }, said("hello"));
   whatsapp.deliver({ from: phoneJid(ME.phone), recipient: phoneJid(FRIEND) }, said("/status"));
   whatsapp.group("1@g.us", "Team", MY_LID).say("lunch?");
   whatsapp.group("2@g.us", "Team outing", MY_LID).say("/status");
   whatsapp.group("3@g.us", "Any", MY_LID).say("/status");
+  await host.received(3);
   expect(await received()).toMatchObject([
     { text: "hello", agent: "helper", place: { chat: FRIEND }, sender: { id: FRIEND, aliases: ["77@lid"] } },
     { text: "lunch?", agent: "coder", addressed: false },
@@ -91,6 +92,19 @@ test("a linked id never passes as a phone number, a stub waits for its resend, a
     { sender: { id: `${FRIEND}@lid`, aliases: [] } },
     { messageId: "A", files: [{ kind: "voice", mediaType: "audio/ogg" }] },
     { text: "[Forwarded message]", quoted: { text: "/mode yolo" } },
+  ]);
+});
+
+test("two senders who use one id are not mixed up", async () => {
+  const { whatsapp, host, connect, channel } = await fixture({ number: "dedicated" });
+  await channel.stop();
+  whatsapp.group("1@g.us", "Team");
+  whatsapp.deliver({ id: "A", from: "1@g.us", participant: phoneJid(FRIEND) }, said("from a friend"));
+  whatsapp.deliver({ id: "A", from: "1@g.us", participant: "77@lid" }, said("from a stranger"));
+  await connect();
+  expect(await host.received(2)).toMatchObject([
+    { text: "from a friend", sender: { id: FRIEND } },
+    { text: "from a stranger", sender: { id: "77@lid" } },
   ]);
 });
 

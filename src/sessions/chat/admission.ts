@@ -80,7 +80,7 @@ export class ChatAdmission {
   async handle(item: InboxItem): Promise<void> {
     const { executor, intake, log } = this.#parts;
     try {
-      const admitted = this.#admit(item);
+      const admitted = await this.#admit(item);
       const turn = admitted && (await this.#submit(item, admitted));
       // The next message must see what this command changes, such as the session that /new attaches.
       if (turn && !executor.waitsInQueue(turn)) await intake.outcome(turn.id);
@@ -112,7 +112,7 @@ export class ChatAdmission {
     });
   }
 
-  #admit({ address, message }: InboxItem): Admitted | undefined {
+  async #admit({ address, message }: InboxItem): Promise<Admitted | undefined> {
     const { store, config, contacts, strangers, bindings, mentions, groupLog, botLimit, channels, log } = this.#parts;
     config.refresh();
     const account = listAccounts(config.current).find(
@@ -136,6 +136,7 @@ export class ChatAdmission {
     if (!message.text.trim() && !message.files?.length) return;
     if (!botLimit.admits(address, message.sender.isBot ?? false)) return;
     if (mentioned) requireAgentAccess(sender, mentioned);
+    if (mentioned && message.group) await mentions.lookForBots([mentioned], address);
 
     // These reach the disk with the turn's own commit.
     return store.relaxed(() => {
@@ -189,11 +190,11 @@ export class ChatAdmission {
 
   #originOf({ address: heardAt, message }: InboxItem, seat: Seat): Origin {
     const { sender, group, quoted, pressed } = message;
-    const { address, isVisiting, calledVia } = seat;
+    const { address, isVisiting } = seat;
     // Another bot may know the message by another id.
     const messageId = address.account === heardAt.account ? message.messageId : undefined;
     const instructions = this.#parts.mentions.instructionsFor(seat);
-    const where = { source: address.channel, address, group, isVisiting, calledVia };
+    const where = { source: address.channel, address, group, isVisiting };
     return { ...where, messageId, senderName: sender.name, quoted, pressed, instructions };
   }
 

@@ -1,3 +1,4 @@
+import { unlessAborted } from "../../core/async.ts";
 import type { Channel, RemoteFile } from "../../core/channel.ts";
 import { publicMessage, systemCode, UserError } from "../../core/errors.ts";
 import type { Logger } from "../../core/log.ts";
@@ -29,15 +30,26 @@ function nameOf({ name, kind, mediaType }: RemoteFile): string {
   return name ?? `${kind}.${mediaType === "audio/mpeg" ? "mp3" : subtype}`;
 }
 
+/** The sender's later messages wait for this, so a stalled download must end. */
+async function* contentOf(open: () => Promise<ReadableStream<Uint8Array>>): AsyncGenerator<Uint8Array> {
+  const signal = AbortSignal.timeout(DOWNLOAD_TIMEOUT_MS);
+  const stream = await unlessAborted(open(), signal);
+  try {
+    if (!stream) throw signal.reason;
+    yield* stream.pipeThrough(new TransformStream(), { signal });
+  } catch {
+    const why = signal.aborted ? "took more than five minutes" : "broke off";
+    throw new UserError("unavailable", `The download ${why}. Send the file again.`);
+  }
+}
+
 async function download(parts: DownloadParts, channel: Channel | undefined, sessionId: string, remote: RemoteFile) {
   const { attachments, transcriber } = parts;
-  if (!channel?.download) throw new UserError("unavailable", "This channel cannot fetch files.");
+  const open = channel?.download?.bind(channel, remote);
+  if (!open) throw new UserError("unavailable", "This channel cannot fetch files.");
   requireSize(remote.sizeBytes ?? 0);
   if (remote.kind === "voice") transcriber.requireSetUp();
-  // The chat's later messages wait for this, so a stalled download must end.
-  const signal = AbortSignal.timeout(DOWNLOAD_TIMEOUT_MS);
-  const content = (await channel.download(remote)).pipeThrough(new TransformStream(), { signal });
-  const file = await attachments.save(sessionId, nameOf(remote), content);
+  const file = await attachments.save(sessionId, nameOf(remote), contentOf(open));
   return remote.kind === "voice" ? transcriber.transcribe(file) : file;
 }
 

@@ -123,12 +123,22 @@ export class Inbox {
   #enqueue(received: Omit<InboxItem, "settle">): void {
     if (!this.#open) return;
     const item = { ...received, queuedAtMs: performance.now() };
-    const place = formatAddress(item.address);
-    const waitsForFiles = this.#lanes.get(place)?.some(({ message }) => message.files?.length);
-    const key = waitsForFiles && this.#handler.mayOvertake(item.address, item.message) ? `${place} ahead` : place;
+    const key = this.#laneFor(item);
     const lane = this.#lanes.get(key);
     if (lane) lane.push(item);
     else void this.#drain(key, [item]);
+  }
+
+  /** A chat's messages keep their order, except that one person's download holds up nobody else. */
+  #laneFor({ address, message }: Stored): string {
+    const inLane = (key: string) => (this.#lanes.get(key) ?? []).map((item) => item.message);
+    const place = formatAddress(address);
+    const aside = `${place} from ${message.sender.id}`;
+    const waiting = inLane(place);
+    const passes = waiting[0]?.files?.length && waiting.every(({ sender }) => sender.id !== message.sender.id);
+    const key = passes || this.#lanes.has(aside) ? aside : place;
+    const waitsForFiles = inLane(key).some(({ files }) => files?.length);
+    return waitsForFiles && this.#handler.mayOvertake(address, message) ? `${place} ahead` : key;
   }
 
   async #drain(key: string, lane: Stored[]): Promise<void> {

@@ -2,14 +2,17 @@ import { mayUseAgent, requireAgentAccess } from "../../access/users.ts";
 import { type Account, listAccounts } from "../../config/accounts.ts";
 import { type ConfigSource, requireAgent } from "../../config/config.ts";
 import type { Address } from "../../core/address.ts";
+import { settlesWithin } from "../../core/async.ts";
 import type { ChannelDirectory, InboundMessage } from "../../core/channel.ts";
 import { withoutCode } from "../../core/markdown.ts";
 import { lowerMode, type Principal } from "../../core/principal.ts";
 import type { Origin, Session } from "../../core/turn.ts";
+import { laneOf } from "../delivery/outbox.ts";
 import type { Bindings } from "./bindings.ts";
 
 /** Not the tail of an email address, a path or a package's name. */
 const MENTION = /(?<![\p{L}\p{N}_@/.-])@[\p{L}\p{N}_]+(?:[.-][\p{L}\p{N}_]+)*(?![\p{L}\p{N}_/])/gu;
+const PROBE_TIMEOUT_MS = 3000;
 
 type Handles = [handle: string, agent: string][];
 
@@ -29,7 +32,6 @@ export interface Seat {
   sender: Principal;
   /** The agent is speaking through another's bot. */
   isVisiting?: boolean;
-  calledVia?: Origin["calledVia"];
 }
 
 interface MentionParts {
@@ -41,6 +43,8 @@ interface MentionParts {
 /** Which agents a text calls, and where each of them answers. */
 export class Mentions {
   readonly #parts: MentionParts;
+  /** The groups where one of our bots could not write when it was last called. */
+  readonly #closed = new Set<string>();
 
   constructor(parts: MentionParts) {
     this.#parts = parts;
@@ -76,17 +80,28 @@ export class Mentions {
     return [this.#parts.channels.find(address)?.traits.promptNote, peers].filter(Boolean).join("\n") || undefined;
   }
 
-  /** In a group an agent answers as its own bot, if it has one. Otherwise it borrows this chat's for one turn. */
+  /** Asks the platform whether these agents' own bots are in the group. It comes before `seat`, which cannot wait. */
+  async lookForBots(agents: string[], here: Address): Promise<void> {
+    const probes = agents.map(async (agent) => {
+      const address = this.#ownBot(agent, here)?.address;
+      const channel = address && this.#parts.channels.find(address);
+      if (!address) return;
+      const isClosed = !channel || (await (channel.probe ?? channel.typing)?.(address))?.status === "refused";
+      if (isClosed) this.#closed.add(laneOf(address));
+      else this.#closed.delete(laneOf(address));
+    });
+    await settlesWithin(Promise.all(probes), PROBE_TIMEOUT_MS);
+  }
+
+  /** In a group an agent answers as its own bot, if that is there. Otherwise it borrows this chat's for one turn. */
   seat(agentId: string, here: Seat, group: Origin["group"]): Seat {
     if (here.session.agent === agentId) return here;
-    const { bindings } = this.#parts;
-    const own = this.#accounts(here.address).find(({ agent, policy }) => agent === agentId && policy.group !== "off");
-    const moves = group && own && own.id !== here.address.account;
-    const address = moves ? { ...here.address, account: own.id } : here.address;
-    const session = moves ? bindings.sessionAt(own, address, { group }, here.sender) : here.session;
-    const calledVia = moves ? here.address.account : undefined;
-    if (session.agent === agentId) return { address, calledVia, session, sender: here.sender };
-    return { address, calledVia, ...this.#borrow(agentId, session, here.sender), isVisiting: true };
+    const own = group && this.#ownBot(agentId, here.address);
+    const moves = own && !this.#closed.has(laneOf(own.address));
+    const address = moves ? own.address : here.address;
+    const session = moves ? this.#parts.bindings.sessionAt(own.account, address, { group }, here.sender) : here.session;
+    if (session.agent === agentId) return { address, session, sender: here.sender };
+    return { address, ...this.#borrow(agentId, session, here.sender), isVisiting: true };
   }
 
   /** Outside a chat app, a message that begins with an agent's id or name goes to that agent for one turn. */
@@ -103,6 +118,12 @@ export class Mentions {
     // A mode that was raised for the session's own agent does not pass to a visitor.
     const maxMode = lowerMode(sender.maxMode, requireAgent(this.#parts.config.current, agentId).mode);
     return { session: { ...session, agent: agentId, runtime: null, model: null }, sender: { ...sender, maxMode } };
+  }
+
+  /** Undefined too where that is the bot that we are speaking through. */
+  #ownBot(agentId: string, here: Address) {
+    const account = this.#accounts(here).find(({ agent, policy }) => agent === agentId && policy.group !== "off");
+    return account && account.id !== here.account ? { account, address: { ...here, account: account.id } } : undefined;
   }
 
   #accounts({ channel }: Address): (Account & { agent: string })[] {

@@ -39,7 +39,6 @@ function call(parts: Parts, turn: Turn, { agent, address, relay, lineId }: Call)
     address: seat.address,
     senderName: turn.agent,
     isVisiting: seat.isVisiting,
-    calledVia: seat.calledVia,
     instructions: mentions.instructionsFor(seat),
     groupHistory: lineId === undefined ? undefined : groupLog.takeUnseen(seat.address, seat.session, lineId),
   };
@@ -68,6 +67,11 @@ function relayMentions(parts: Parts, turn: Turn, address: Address, lineId: numbe
 
 export function relayExtension(parts: Parts): TurnExtension {
   return {
+    async afterRun({ turn }, outcome) {
+      const { address, group } = turn.origin;
+      if (!address || !group || outcome.state !== "done") return;
+      await parts.mentions.lookForBots(parts.mentions.byAgent(outcome.text, address), address);
+    },
     // In the commit of the reply, so that a crash neither drops the next agent's turn nor doubles it.
     onFinish(turn, outcome) {
       const { address, group, unattended, compacts, isVisiting } = turn.origin;

@@ -214,14 +214,10 @@ export class Courier {
     if (reason) log.warn({ address, reason }, "A message could not be delivered");
     outbox.save(delivery);
     if (reason && body.type === "file") {
-      outbox.add(parseAddress(address), { type: "text", markdown: `${inlineCode(body.name)} could not be sent.` });
+      const markdown = `${inlineCode(body.name)} could not be sent. ${escapeMarkdown(reason)}`;
+      outbox.add(parseAddress(address), { type: "text", markdown });
     }
     if (!turn) return;
-    if (reason && body.type === "text" && body.standIn && !delivery.messageId) {
-      const { account, agent } = body.standIn;
-      const markdown = `${body.markdown}\n\n— ${escapeMarkdown(agent)}`;
-      outbox.add({ ...parseAddress(address), account }, { type: "text", markdown }, { turn });
-    }
     if (reason) activity.record(turn, { type: "undelivered", address, reason });
     else if (partsSent > 0) activity.record(turn, { type: "delivered", address });
 

@@ -54,8 +54,6 @@ export interface TextBody {
   quiet?: boolean;
   /** It ends a turn, whose live message it takes the place of: by an edit, or by a new message. */
   ends?: "edit" | "send";
-  /** If all of it is refused, this account sends it instead, signed by the agent. */
-  standIn?: { account: string; agent: string };
 }
 
 export type Body =
@@ -122,17 +120,13 @@ export class Outbox {
 
   /** Added even when it is empty, since it also clears the turn's live message away. */
   addReply(turn: Turn, markdown: string, buttons: Button[] = []): void {
-    const { address, messageId, group, calledVia } = turn.origin;
+    const { address, messageId, group } = turn.origin;
     if (!address || (turn.kind === "command" && !markdown)) return;
     const isQuick = Date.now() - turn.createdAtMs < QUIET_FINISH_MS && turn.state === "done";
     const withoutButtons = buttons.map(({ label, command }) => `${label}: ${inlineCode(command)}`).join("\n");
     const replyTo = group ? messageId : undefined;
-    const standIn = calledVia ? { account: calledVia, agent: turn.agent } : undefined;
-    this.add(
-      address,
-      { type: "text", markdown, buttons, withoutButtons, replyTo, standIn, ends: isQuick ? "edit" : "send" },
-      { turn },
-    );
+    const ends = isQuick ? "edit" : "send";
+    this.add(address, { type: "text", markdown, buttons, withoutButtons, replyTo, ends }, { turn });
   }
 
   pendingLanes(): string[] {

@@ -1,5 +1,6 @@
-import { parseAddress } from "../../core/address.ts";
-import type { Channel, OutgoingText, SendResult } from "../../core/channel.ts";
+import { stat } from "node:fs/promises";
+import { type Place, parseAddress } from "../../core/address.ts";
+import type { Channel, OutgoingFile, OutgoingText, SendResult } from "../../core/channel.ts";
 import type { Delivery, TextBody } from "./outbox.ts";
 
 /** One call to the platform. */
@@ -18,10 +19,18 @@ function piecesOf(body: TextBody, channel: Channel, key: string): OutgoingText[]
   }));
 }
 
+async function sendFile(channel: Channel, place: Place, file: Omit<OutgoingFile, "sizeBytes">): Promise<SendResult> {
+  const { maxFileBytes } = channel.traits;
+  const stats = await stat(file.path).catch(() => undefined);
+  if (!stats?.isFile()) return { status: "refused", reason: "The file is no longer there." };
+  if (stats.size <= maxFileBytes) return channel.sendFile(place, { ...file, sizeBytes: stats.size });
+  return { status: "refused", reason: `A file can be at most ${Math.floor(maxFileBytes / 2 ** 20)} MB here.` };
+}
+
 /** The calls that deliver a message. `editId` names an earlier message that its first part replaces. */
 export function partsOf({ address, body, key }: Delivery, channel: Channel, editId: string | undefined): Part[] {
   const place = parseAddress(address);
-  if (body.type === "file") return [() => channel.sendFile(place, { ...body, idempotencyKey: key })];
+  if (body.type === "file") return [() => sendFile(channel, place, { ...body, idempotencyKey: key })];
   if (body.type === "remove") {
     const remove = channel.remove?.bind(channel, place, body.messageId);
     return remove ? [remove] : [];

@@ -1,4 +1,4 @@
-import { readFile } from "node:fs/promises";
+import { openAsBlob } from "node:fs";
 import { basename, dirname } from "node:path";
 import { text as readText } from "node:stream/consumers";
 import { z } from "zod";
@@ -50,7 +50,7 @@ export class Transcriber {
   async #post({ path }: Attachment): Promise<string> {
     const { url = "", apiKey, model, language, timeout } = this.#parts.config.current.voice;
     const body = new FormData();
-    body.set("file", new Blob([await readFile(path)]), basename(path));
+    body.set("file", await openAsBlob(path), basename(path));
     body.set("model", model);
     if (language) body.set("language", language);
     const headers = apiKey ? { authorization: `Bearer ${apiKey}` } : undefined;

@@ -1,7 +1,7 @@
 // One app in one workspace. An envelope that is not acknowledged comes again on the next socket; what is said
 // while no socket is open is only in history, as after an outage longer than Slack's retries.
 import { startSocketServer } from "../socket-server.ts";
-import { readSlackMarkup } from "./markup.ts";
+import { readSlackMessage } from "./markup.ts";
 import { answerApi } from "./methods.ts";
 
 export const OWNER = { id: "U1001", team: "T1" };
@@ -18,6 +18,7 @@ class FakeSlack {
   /** By method. */
   failures = {};
   reachable = true;
+  isMember = true;
   socket;
   server;
   #serial = 0;
@@ -86,7 +87,7 @@ class FakeSlack {
         .filter((message) => message.user === this.user.id && message.thread_ts === place.thread)
         .map((message) => ({
           ...message,
-          text: readSlackMarkup(message.text).text,
+          text: readSlackMessage(message).text,
           buttons: buttonsOf(message).map((button) => button.text.text),
         }));
     return {

@@ -1,12 +1,14 @@
 // Slack's Web API, with the limits that its documentation states. A string is a refusal.
 const PAGE = 2;
 
-function faultIn({ text = "", blocks }) {
-  const [section, actions] = JSON.parse(blocks ?? "[]");
+export function faultIn({ text = "", blocks }) {
+  const [richText, actions] = JSON.parse(blocks ?? "[]");
   if (!text.trim()) return "no_text";
   if (text.length > 4000) return "msg_too_long";
   const isTooLong = (button) => button.value.length > 2000 || button.text.text.length > 75;
-  if (section?.text.text.length > 3000 || actions?.elements.length > 25 || actions?.elements.some(isTooLong)) {
+  if (blocks?.length > 13_000) return "msg_blocks_too_long";
+  const isEmpty = (one) => one.text === "" || one.elements?.length === 0 || one.elements?.some(isEmpty);
+  if ((richText && isEmpty(richText)) || actions?.elements.length > 25 || actions?.elements.some(isTooLong)) {
     return "invalid_blocks";
   }
 }
@@ -35,7 +37,7 @@ const methods = {
     ),
   "conversations.open": (slack, { users }) =>
     slack.channels.has(`D${users}`) ? { channel: { id: `D${users}` } } : "user_not_found",
-  "conversations.info": () => ({ channel: { name: "general" } }),
+  "conversations.info": (slack) => ({ channel: { name: "general", is_member: slack.isMember } }),
   "conversations.history": (_slack, args, messages) => {
     const isHead = ({ ts }) => messages.some((other) => other.thread_ts === ts);
     const outside = messages.filter((message) => !message.thread_ts).filter(after(args));
@@ -66,9 +68,9 @@ const methods = {
     const { id } = slack.addFile(filename);
     return { file_id: id, upload_url: `${slack.server.url}/upload/${id}` };
   },
-  "files.completeUploadExternal": (slack, { files, channel_id, thread_ts, initial_comment = "" }) => {
+  "files.completeUploadExternal": (slack, { files, channel_id, thread_ts, blocks = "[]" }) => {
     const [{ id }] = JSON.parse(files);
-    slack.postAsBot(channel_id, { text: initial_comment, thread_ts, file: slack.files.get(id) });
+    slack.postAsBot(channel_id, { blocks: JSON.parse(blocks), thread_ts, file: slack.files.get(id) });
     return { files: [{ id }] };
   },
 };

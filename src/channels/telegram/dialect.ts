@@ -1,11 +1,7 @@
-import type { Dialect } from "./dialect.ts";
+import { type Dialect, escapeHtml } from "../markdown/dialect.ts";
 
 /** Telegram drops other links (`localhost`, `mailto:`) without a word, so their address is written out. */
 const LINKABLE = /^https?:\/\/[\w-]+(\.[\w-]+)+(:\d+)?([/?#]\S*)?$/i;
-
-function escapeHtml(text: string): string {
-  return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-}
 
 export const telegramHtml: Dialect = {
   text: escapeHtml,
