@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { WebClient } from "@slack/web-api";
-import type { ChannelHost } from "../../core/channel.ts";
 import { backfillFromMs, markRecent, recentConversations } from "../backfill.ts";
 import type { Connection } from "../connection.ts";
 import { skipUnreadable } from "../inbound.ts";
@@ -9,7 +8,6 @@ import type { SlackMessage, Translator } from "./inbound.ts";
 
 interface HistoryParts {
   web: WebClient;
-  host: ChannelHost;
   connection: Connection;
   translator: Translator;
   /** The socket has closed. */
@@ -41,13 +39,13 @@ export class History {
   async acceptLive(channel: string, message: SlackMessage): Promise<void> {
     const conversation = message.thread_ts ? `${channel}#${message.thread_ts}` : channel;
     await this.#catchUp(channel);
-    if (recentConversations(this.#parts.host).includes(conversation)) await this.#catchUp(conversation);
+    if (recentConversations(this.#parts.connection.host).includes(conversation)) await this.#catchUp(conversation);
     if (!this.#backfilled.delete(`${channel}:${message.ts}`)) await this.#store(conversation, message);
   }
 
   async catchUpEverywhere(): Promise<void> {
-    const { web, host } = this.#parts;
-    const threads = recentConversations(host);
+    const { web, connection } = this.#parts;
+    const threads = recentConversations(connection.host);
     const filter = { types: "im,mpim,public_channel,private_channel", exclude_archived: true, limit: 200 };
     const joined = await this.#readAll<{ id: string }>((cursor) => web.users.conversations({ ...filter, cursor }));
     for (const conversation of [...joined.map(({ id }) => id), ...threads]) await this.#catchUp(conversation);
@@ -60,7 +58,7 @@ export class History {
   }
 
   #cursor(conversation: string): string {
-    const stored = this.#parts.host.recall(`after:${conversation}`);
+    const stored = this.#parts.connection.host.recall(`after:${conversation}`);
     return stored && Number(stored) > Number(this.#fromTs) ? stored : this.#fromTs;
   }
 
@@ -82,7 +80,8 @@ export class History {
   }
 
   async #store(conversation: string, raw: SlackMessage): Promise<void> {
-    const { host, connection, translator, signal } = this.#parts;
+    const { connection, translator, signal } = this.#parts;
+    const { host } = connection;
     const [channel = ""] = conversation.split("#");
     const heard = await translator.fromMessage(channel, raw).catch((error) => skipUnreadable(host, error));
     signal.throwIfAborted();
@@ -96,7 +95,7 @@ export class History {
 
   /** Sits out rate limits. What the bot may not read is passed over, since the rest can still be had. */
   async #readAll<Item>(read: (cursor?: string) => Promise<Page>): Promise<Item[]> {
-    const { host, signal } = this.#parts;
+    const { connection, signal } = this.#parts;
     const items: Item[] = [];
     let cursor: string | undefined;
     while (true) {
@@ -109,7 +108,7 @@ export class History {
       } catch (error) {
         const { message: reason, facts } = explain(error);
         if (facts.verdict === "refused") {
-          host.log.warn({ reason }, "Could not look for missed Slack messages");
+          connection.host.log.warn({ reason }, "Could not look for missed Slack messages");
           return items;
         }
         if (facts.retryAfterMs === undefined) throw error;

@@ -42,8 +42,12 @@ export class Receiver extends Connection {
     this.handle = `@${me.user}`;
 
     const closing = new AbortController();
-    const parts = { web: this.#web, host: this.host, connection: this, translator: this.#translator };
-    const history = new History({ ...parts, signal: closing.signal });
+    const history = new History({
+      web: this.#web,
+      connection: this,
+      translator: this.#translator,
+      signal: closing.signal,
+    });
     const socket = new SocketModeClient({
       appToken: this.#settings.appToken,
       // The library's own reconnecting ends in an unhandled rejection when the network is down.

@@ -59,14 +59,14 @@ export function createSender(web: WebClient, uploads: WebClient): Sender {
       inChannel(place, async (channel) => {
         // A preview would have Slack fetch any address that an agent was tricked into writing.
         const options = { thread_ts: place.thread, unfurl_links: false, unfurl_media: false };
-        return (await web.chat.postMessage({ channel, ...bodyOf(message), ...options })).ts;
+        return (await formatted(message, (body) => web.chat.postMessage({ channel, ...body, ...options }))).ts;
       }),
     // Unlike a post, an edit is by default read as if a person had typed it.
     edit: (place, ts, message) =>
-      inChannel(
-        place,
-        async (channel) => (await web.chat.update({ channel, ts, ...bodyOf(message), parse: "none" })).ts,
-      ),
+      inChannel(place, async (channel) => {
+        await formatted(message, (body) => web.chat.update({ channel, ts, ...body, parse: "none" }));
+        return ts;
+      }),
     remove: (place, ts) =>
       inChannel(place, async (channel) => {
         await web.chat.delete({ channel, ts }).catch((error: unknown) => {
@@ -92,6 +92,16 @@ export function createSender(web: WebClient, uploads: WebClient): Sender {
         return (await uploads.filesUploadV2({ ...destination, ...upload })).files[0]?.files?.[0]?.id;
       }),
   };
+}
+
+/** Sends as rich text, and as plain text if Slack refuses that: its rules for links are not published. */
+function formatted<Reply>(message: OutgoingText, call: (body: ReturnType<typeof bodyOf>) => Promise<Reply>) {
+  const body = bodyOf(message);
+  return call(body).catch((error: unknown) => {
+    if (!["invalid_blocks", "msg_blocks_too_long"].includes(errorCodeOf(error) ?? "")) throw error;
+    const text = { type: "plain_text", text: renderMarkdown(message.markdown, plainText), emoji: false } as const;
+    return call({ ...body, blocks: body.blocks.with(0, { type: "section", text }) });
+  });
 }
 
 /** Without `link_names`, Slack could turn a plain "@here" in the summary into a mention. */

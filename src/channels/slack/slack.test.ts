@@ -114,6 +114,15 @@ test("marks in a text or a caption stay text, and the bot knows where it is no m
   expect(await channel.probe(group.place)).toMatchObject({ status: "refused" });
 });
 
+test("rich text that Slack refuses is sent again as plain text, with its buttons", async () => {
+  const { slack, connect, chat } = await fixture();
+  slack.failures["chat.postMessage"] = [{ error: "invalid_blocks" }];
+  await (await connect()).send(chat.place, outgoing("**run** `*a*`", { buttons: [{ label: "No", command: "/deny" }] }));
+  expect(chat.shown()).toMatchObject([
+    { buttons: ["No"], blocks: [{ text: { type: "plain_text", text: "run *a*" } }, {}] },
+  ]);
+});
+
 test("follows Slack's request to reconnect", async () => {
   const { slack, connect, received, chat } = await fixture();
   await connect();

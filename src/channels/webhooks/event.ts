@@ -9,6 +9,7 @@ import { isSameSecret, matchesWildcard } from "./match.ts";
 import { summarise } from "./summary.ts";
 
 const DEFAULT_PROMPT = "Say briefly what this event means, and what, if anything, someone should do about it.";
+const MAX_NAME_CHARS = 200;
 const SENTRY_COOLDOWN_SECONDS = 600;
 const REPLAY_MEMORY_MS = 365 * 86_400_000;
 /** Without a signature or an id, the same body later on is a new event: "the backup failed", each night. */
@@ -57,23 +58,25 @@ export function requireProof({ enabled, type, secret, token }: Source, request: 
 function parse({ type }: Source, body: Buffer): unknown {
   const text = new TextDecoder().decode(body);
   try {
-    return JSON.parse(text.startsWith("payload=") ? (new URLSearchParams(text).get("payload") ?? "") : text);
+    const payload = JSON.parse(text.startsWith("payload=") ? (new URLSearchParams(text).get("payload") ?? "") : text);
+    if (type === "generic" || (typeof payload === "object" && payload && !Array.isArray(payload))) return payload;
   } catch {
     if (type === "generic") return text;
-    throw new UserError("invalid", `The request body is not the JSON that ${type} sends.`);
   }
+  throw new UserError("invalid", `The request body is not the JSON that ${type} sends.`);
 }
 
 /** Undefined for an event that is not wanted. */
 export function eventOf(source: Source, { headers, body }: WebhookRequest): WebhookEvent | undefined {
-  const { name, title, subject, id, details } = formats[source.type].read(parse(source, body), headers);
+  const { name: given, title, subject, id, details } = formats[source.type].read(parse(source, body), headers);
+  const name = clip(given, MAX_NAME_CHARS);
   const isNamed = (pattern: string) => matchesWildcard(pattern, name) || matchesWildcard(`${pattern}.*`, name);
   if (source.type === "github" && name === "ping") return undefined;
   if (source.events && !source.events.some(isNamed)) return undefined;
 
   // Whoever replays a signed request can change its headers, so then only the body tells events apart.
   const givenId = id || (source.secret ? null : (headers.get("idempotency-key") ?? headers.get("x-github-delivery")));
-  const heading = clip(oneLine([name, title].filter(Boolean).join(": ").slice(0, 1000)), 160) || "an event";
+  const heading = clip(oneLine(clip([name, title].filter(Boolean).join(": "), 1000)), 160) || "an event";
   const data = asData(`${source.id} webhook`, `${heading}\n${summarise(details)}`);
   return {
     key: createHash("sha256")

@@ -129,13 +129,14 @@ export class Inbox {
     else void this.#drain(key, [item]);
   }
 
-  /** A chat's messages keep their order, except that one person's download holds up nobody else. */
+  /** A chat's messages keep their order, except that one person's download or paste holds up nobody else. */
   #laneFor({ address, message }: Stored): string {
     const inLane = (key: string) => (this.#lanes.get(key) ?? []).map((item) => item.message);
     const place = formatAddress(address);
     const aside = `${place} from ${message.sender.id}`;
     const waiting = inLane(place);
-    const passes = waiting[0]?.files?.length && waiting.every(({ sender }) => sender.id !== message.sender.id);
+    const isSlow = waiting[0] && (waiting[0].files?.length || awaitsMore(waiting[0]));
+    const passes = isSlow && waiting.every(({ sender }) => sender.id !== message.sender.id);
     const key = passes || this.#lanes.has(aside) ? aside : place;
     const waitsForFiles = inLane(key).some(({ files }) => files?.length);
     return waitsForFiles && this.#handler.mayOvertake(address, message) ? `${place} ahead` : key;

@@ -1,6 +1,8 @@
 // An album or a long paste arrives as several messages, with nothing to mark the last.
 import type { InboundMessage } from "../../core/channel.ts";
 
+/** What follows them is a message of its own. */
+const MAX_PIECES = 50;
 const SHORT_COMMAND = /^\/\w+(?: .{0,80})?$/;
 
 export function awaitsMore(message: InboundMessage): boolean {
@@ -18,7 +20,7 @@ export function piecesOf<Item extends { message: InboundMessage }>(first: Item, 
   let last = first.message;
   for (const item of later) {
     if (item.message.sender.id !== last.sender.id) continue;
-    if (!continues(last, item.message)) return { pieces, isComplete: true };
+    if (pieces.length === MAX_PIECES || !continues(last, item.message)) return { pieces, isComplete: true };
     pieces.push(item);
     last = item.message;
   }

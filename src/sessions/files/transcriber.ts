@@ -1,12 +1,12 @@
 import { openAsBlob } from "node:fs";
 import { basename, dirname } from "node:path";
-import { text as readText } from "node:stream/consumers";
+import type { Readable } from "node:stream";
 import { z } from "zod";
 import type { LiveConfig } from "../../config/live-config.ts";
 import { settlesWithin } from "../../core/async.ts";
 import { systemCode, UserError } from "../../core/errors.ts";
 import type { Logger } from "../../core/log.ts";
-import { clip, clipStart } from "../../core/text.ts";
+import { clipStart } from "../../core/text.ts";
 import type { Supervisor } from "../../runtimes/process/supervisor.ts";
 import type { Attachment, Attachments } from "../../workspaces/attachments.ts";
 
@@ -17,6 +17,13 @@ const HOW_TO_SET_UP =
 
 const whisperReply = z.object({ text: z.string() });
 const failure = (why: string) => new UserError("unavailable", `Transcription failed: ${why}.`);
+
+/** Reads to the end, so that the program is not held up, and keeps only a little more than a transcript can be. */
+async function readText(stream: Readable): Promise<string> {
+  let text = "";
+  for await (const piece of stream.setEncoding("utf8")) text = (text + piece).slice(-2 * MAX_TRANSCRIPT_CHARS);
+  return text;
+}
 
 interface TranscriberParts {
   config: LiveConfig;
@@ -44,7 +51,8 @@ export class Transcriber {
     const { command } = config.current.voice;
     const heard = (await (command ? this.#run(command, file) : this.#post(file))).trim();
     if (!heard) throw failure("no speech was heard");
-    return attachments.setTranscript(file, clip(heard, MAX_TRANSCRIPT_CHARS));
+    if (heard.length > MAX_TRANSCRIPT_CHARS) throw failure("it has more than 50,000 characters, so send it in parts");
+    return attachments.setTranscript(file, heard);
   }
 
   async #post({ path }: Attachment): Promise<string> {

@@ -87,6 +87,7 @@ export async function answerApi(slack, request) {
     return new Response("OK");
   }
   const failure = slack.failures[name]?.shift();
+  if (failure?.error) return Response.json({ ok: false, error: failure.error });
   if (failure === "disconnect") return "drop";
   if (failure === "server-error") return new Response("Bad Gateway", { status: 502 });
   if (failure?.waitSeconds) return new Response("", { status: 429, headers: { "retry-after": failure.waitSeconds } });

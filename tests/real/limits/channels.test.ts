@@ -1,0 +1,102 @@
+// The channels' limits, just below and far above, in the built program with a small heap.
+import { createHmac } from "node:crypto";
+import { truncateSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { startFakeSlack } from "../../support/fake-slack/index.ts";
+import { startGateway } from "../../support/gateway.ts";
+import { MEMBER, OWNER, startTelegramGateway } from "../../support/telegram-gateway.ts";
+
+const MB = 2 ** 20;
+const SMALL_HEAP = { NODE_OPTIONS: "--max-old-space-size=200" };
+const SECRET = "dummy-signing-secret";
+const sees = (chat, text) => expect.poll(() => chat.texts().join("\n")).toContain(text);
+
+test("files in: 100 MB each, whatever size the platform claims, and 20 a message", async () => {
+  const slack = await startFakeSlack();
+  onTestFinished(() => slack.server.close());
+  const chat = slack.direct();
+  const { apiUrl, ...main } = slack.settings;
+  const users = { owner: { role: "owner", ids: ["slack:U1001"] } };
+  const gateway = await startGateway({ users, channels: { slack: { apiUrl, accounts: { main } } } }, SMALL_HEAP);
+  await expect.poll(() => slack.socket).toBeDefined();
+  const file = (name, content, size = content.length) => ({ id: slack.addFile(name, content).id, name, size });
+  const told = () => JSON.stringify(gateway.claudeLog("prompt").at(-1).content);
+
+  const files = [
+    file("below.bin", Buffer.alloc(100 * MB)),
+    file("above.bin", "", 5000 * MB),
+    file("understated.bin", Buffer.alloc(130 * MB), 1),
+  ];
+  chat.say("SAY[[sizes]]", { files });
+  await sees(chat, "sizes");
+  for (const name of ["above.bin", "understated.bin"]) {
+    await sees(chat, `${name} could not be read. A file can be at most 100 MB here.`);
+  }
+  expect(told()).toMatch(/at \S+below\.bin/);
+
+  chat.say("SAY[[many]]", { files: Array.from({ length: 500 }, (_, index) => file(`${index}.txt`, "a")) });
+  await sees(chat, "many");
+  await sees(chat, "Only the first 20 files were read.");
+  expect(told().match(/at \S+\.txt/g)).toHaveLength(20);
+});
+
+test("files out, voice, pastes, replies and webhook bodies", async () => {
+  const endless = "const line = 'word '.repeat(200_000); for (let i = 0; i < 300; i++) process.stdout.write(line)";
+  const { gateway, bot, chat } = await startTelegramGateway(
+    {
+      voice: { command: [process.execPath, "-e", endless] },
+      webhooks: {
+        github: { secret: SECRET },
+        generic: { secret: SECRET, events: ["*a*b*c"] },
+        any: { secret: SECRET },
+      },
+    },
+    SMALL_HEAP,
+  );
+  const inWorkspace = (name) => join(gateway.workspace(), name);
+  const sentFiles = () => chat.messages().flatMap(({ file }) => file?.name ?? []);
+  chat.say("/verbose off");
+
+  const sizes = { "below.zip": 49 * MB, "above.zip": 5000 * MB };
+  for (let index = 0; index < 100; index++) sizes[`${index}.txt`] = 1;
+  for (const [name, size] of Object.entries(sizes)) {
+    writeFileSync(inWorkspace(name), "");
+    truncateSync(inWorkspace(name), size);
+  }
+  const links = Object.keys(sizes).map((name) => `[a](${name})`);
+  chat.say(`SAY[[${links.join(" ")} end]]`);
+  await sees(chat, "Only the first 10 files were sent.");
+  await sees(chat, "A file can be at most 50 MB here.");
+  expect(sentFiles()).toHaveLength(9);
+  expect(sentFiles()).toContain("below.zip");
+
+  chat.upload({ kind: "document", name: "big.bin", content: Buffer.alloc(21 * MB) });
+  await sees(chat, "files of up to 20 MB");
+  chat.upload({ kind: "voice", content: "sound" });
+  await sees(chat, "more than 50,000 characters");
+
+  // A paste that never ends becomes several turns, and holds up nobody else.
+  const before = gateway.claudeLog("prompt").length;
+  const group = bot.group(-5, OWNER);
+  for (let piece = 0; piece < 120; piece++) group.say(`@${bot.username} ${"x".repeat(4000)}`);
+  group.as(MEMBER).say(`@${bot.username} SAY[[served]]`);
+  await sees(group, "served");
+  await expect.poll(() => gateway.claudeLog("prompt")).toHaveLength(before + 4);
+  const pasted = JSON.stringify(gateway.claudeLog("prompt").map(({ content }) => content));
+  expect(pasted.match(/x{4000}/g)).toHaveLength(120);
+
+  async function post(source, body) {
+    const signature = `sha256=${createHmac("sha256", SECRET).update(body).digest("hex")}`;
+    const options = { token: null, headers: { "x-hub-signature-256": signature } };
+    return (await gateway.request("POST", `/webhook/main/${source}`, body, options)).status;
+  }
+  const list = `[${"1,".repeat(2 * MB - 20)}1]`;
+  expect(await post("any", list)).toBe(202);
+  expect(await post("any", "[".repeat(MB) + "]".repeat(MB))).toBe(202);
+  expect(await post("github", `{"frames":${list}}`)).toBe(202);
+  expect(await post("github", JSON.stringify("a".repeat(4 * MB - 2)))).toBe(400);
+  expect(await post("generic", JSON.stringify({ event: "ab".repeat(MB) }))).toBe(202);
+  expect(await post("github", "a".repeat(40 * MB))).toBe(413);
+  expect(gateway.isRunning).toBe(true);
+});
