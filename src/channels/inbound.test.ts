@@ -5,6 +5,8 @@ import { RecordingHost } from "../../tests/support/channel-host.ts";
 import { markdownWith, propertyRuns, wordsIn } from "../../tests/support/markdown-samples.ts";
 import { gitlabSchema } from "../config/schema/gitlab.ts";
 import { formatAddress, parseAddress } from "../core/address.ts";
+import { Inbox, inboxSchema } from "../sessions/chat/inbox.ts";
+import { Store } from "../store/store.ts";
 import * as discord from "./discord/inbound.ts";
 import { gitlabEvent } from "./gitlab/events.ts";
 import * as gitlab from "./gitlab/inbound.ts";
@@ -109,18 +111,25 @@ describe.each(Object.entries(PLATFORMS))("%s", (_name, { event, read }) => {
     await fc.assert(property, propertyRuns(7, 40));
   });
 
-  test("with any one field broken it is passed over, or still can be stored and handed on", async () => {
+  test("with any one field broken it is passed over, or reaches admission whole", async () => {
+    const store = new Store(":memory:");
+    store.migrate([inboxSchema]);
+    const handed = [];
+    const inbox = new Inbox(store, host.log, { handle: async (item) => handed.push(item), mayOvertake: () => false });
+    inbox.start();
     const whole = event("hello @bot");
-    for (const path of pathsIn(whole)) {
-      for (const broken of [undefined, null]) {
-        const reading = async () => read(withField(whole, path, broken));
-        const message = await reading().catch((error) => skipUnreadable(host, error));
-        if (!message) continue;
-        const { dedupeKey, text, place, sender } = message;
-        const needed = { dedupeKey, text, chat: place.chat, sender: sender.id, name: sender.name };
-        const notText = Object.keys(needed).filter((key) => typeof needed[key] !== "string");
-        expect.soft(notText, `${path.join(".")}: ${broken}`).toEqual([]);
-      }
+    const events = pathsIn(whole).flatMap((path) => [undefined, null].map((broken) => withField(whole, path, broken)));
+    for (const [index, one] of events.entries()) {
+      const reading = async () => read(one);
+      const message = await reading().catch((error) => skipUnreadable(host, error));
+      if (message) inbox.receive({ channel: "a", account: `account-${index}` }, [message]);
+    }
+    inbox.stop();
+    expect(handed.length).toBeGreaterThan(0);
+    const text = expect.any(String);
+    for (const { address, message } of handed) {
+      expect(parseAddress(formatAddress(address))).toEqual(address);
+      expect(message).toMatchObject({ dedupeKey: text, text, sender: { id: text, name: text } });
     }
   });
 });

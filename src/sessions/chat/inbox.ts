@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Address, formatAddress } from "../../core/address.ts";
+import { ADDRESS_PATTERN, type Address, formatAddress } from "../../core/address.ts";
 import type { InboundMessage } from "../../core/channel.ts";
 import type { Logger } from "../../core/log.ts";
 import type { Schema, Store } from "../../store/store.ts";
@@ -54,6 +54,12 @@ interface Handler {
   mayOvertake(address: Address, message: InboundMessage): boolean;
 }
 
+/** A platform can break its own schema, and a reply to a place with no address would be tried for ever. */
+function isWhole(address: Address, { dedupeKey, text, sender }: InboundMessage): boolean {
+  const needed = [dedupeKey, text, sender.id, sender.name, address.chat];
+  return needed.every((field) => typeof field === "string") && ADDRESS_PATTERN.test(formatAddress(address));
+}
+
 /** Holds what platforms deliver until it has been admitted, and hands it on in order for each address. */
 export class Inbox {
   readonly #store: Store;
@@ -77,10 +83,14 @@ export class Inbox {
     const insert = "INSERT OR IGNORE INTO inbox (channel, account, dedupeKey, message, atMs) VALUES (?, ?, ?, ?, ?)";
     this.#store.transaction(() => {
       for (const message of messages) {
+        const address = { channel, account, ...message.place };
+        if (!isWhole(address, message)) {
+          this.#log.error({ channel, account }, "Skipped a message that lacks an id, a sender or a chat");
+          continue;
+        }
         const row = [channel, account, message.dedupeKey, JSON.stringify(message), Date.now()];
         const { id, changes } = this.#store.run(insert, ...row);
-        const item = { id, address: { channel, account, ...message.place }, message };
-        if (changes > 0) this.#store.afterCommit(() => this.#enqueue(item));
+        if (changes > 0) this.#store.afterCommit(() => this.#enqueue({ id, address, message }));
       }
       for (const [key, value] of Object.entries(state)) {
         if (value === null) this.#store.run(`${DELETE_STATE} AND key = ?`, channel, account, key);
@@ -102,13 +112,11 @@ export class Inbox {
   start(): void {
     this.#open = true;
     const sql = "SELECT id, channel, account, message FROM inbox WHERE message IS NOT NULL ORDER BY id";
-    for (const row of this.#store.all<AccountRef & { id: number; message: string }>(sql)) {
-      const message: InboundMessage = JSON.parse(row.message);
-      this.#enqueue({
-        id: row.id,
-        address: { channel: row.channel, account: row.account, ...message.place },
-        message,
-      });
+    for (const { id, message: json, ...account } of this.#store.all<AccountRef & { id: number; message: string }>(
+      sql,
+    )) {
+      const message: InboundMessage = JSON.parse(json);
+      this.#enqueue({ id, address: { ...account, ...message.place }, message });
     }
   }
 
