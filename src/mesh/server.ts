@@ -1,12 +1,19 @@
 // A2A's JSON-RPC, in protocol 1.0 and 0.3. The SDK reads and writes both.
 import { AgentCard } from "@a2a-js/sdk";
 import { LegacyJsonRpcTransportHandler } from "@a2a-js/sdk/compat/v0_3/server";
-import { VersionNotSupportedError } from "@a2a-js/sdk/errors";
+import { RequestMalformedError, VersionNotSupportedError } from "@a2a-js/sdk/errors";
 import { type A2ARequestHandler, JsonRpcTransportHandler, ServerCallContext } from "@a2a-js/sdk/server";
+import { z } from "zod";
 import type { Config } from "../config/config.ts";
 import { agentCard } from "./card.ts";
 import { type Call, createHandler } from "./handler.ts";
 import type { IncomingParts } from "./incoming.ts";
+
+const id = z.string().nullish();
+/** In 0.3 the SDK passes on whatever it finds in these places. */
+const idsSchema = z.object({
+  params: z.object({ id, message: z.object({ messageId: id, taskId: id, contextId: id }).nullish() }).nullish(),
+});
 
 /** A client that names no version speaks 0.3. */
 const isLegacy = (version: string | undefined) => !version || /^0\.3(\.\d+)?$/.test(version);
@@ -40,6 +47,8 @@ export async function serveRpc(
   if (!isLegacy(version) && !/^1\.0(\.\d+)?$/.test(version ?? "")) {
     return { reply: failure(new VersionNotSupportedError("This gateway speaks A2A 1.0 and 0.3.")) };
   }
+  const ids = idsSchema.safeParse(body);
+  if (!ids.success) return { reply: failure(new RequestMalformedError(z.prettifyError(ids.error))) };
   const result = await new Transport(createHandler(parts, call)).handle(body, new ServerCallContext());
   if (!(Symbol.asyncIterator in result)) return { reply: result };
 

@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { connect } from "@nats-io/transport-node";
+import { connect, nkeys } from "@nats-io/transport-node";
 import { expect, it, onTestFinished } from "vitest";
 import { findProcess } from "../../src/runtimes/process/table.ts";
 import { prepareGateway } from "../support/gateway.ts";
@@ -222,6 +222,78 @@ it("signs in over TLS, and says what is wrong with a bad password", { timeout: S
   await expect
     .poll(async () => (await health()).problems.join(), PATIENT)
     .toMatch(/Cannot use the broker.*Authorization/);
+});
+
+/** A NATS claim about a key, as `nsc` would issue it. */
+function issue(issuer, subject, type, fields = {}) {
+  const encode = (value) => Buffer.from(JSON.stringify(value)).toString("base64url");
+  const ids = { jti: type, iat: 1, name: type, iss: issuer.getPublicKey(), sub: subject.getPublicKey() };
+  const body = `${encode({ typ: "JWT", alg: "ed25519-nkey" })}.${encode({ ...ids, nats: { type, version: 2, ...fields } })}`;
+  return `${body}.${Buffer.from(issuer.sign(Buffer.from(body))).toString("base64url")}`;
+}
+
+it("signs in with a .creds file, however its lines end, and says what is wrong with a bad one", {
+  timeout: SLOW_TEST_MS,
+}, async () => {
+  const { root } = prepareGateway();
+  const [operator, user] = [nkeys.createOperator(), nkeys.createUser()];
+  const [system, account] = [nkeys.createAccount(), nkeys.createAccount()];
+  const unlimited = { subs: -1, data: -1, payload: -1 };
+  const limits = { ...unlimited, conn: -1, wildcards: true, disk_storage: -1, streams: -1, consumer: -1 };
+  const settings = {
+    operator: issue(operator, operator, "operator"),
+    system_account: system.getPublicKey(),
+    resolver: "MEMORY",
+    resolver_preload: {
+      [system.getPublicKey()]: issue(operator, system, "account"),
+      [account.getPublicKey()]: issue(operator, account, "account", { limits }),
+    },
+  };
+  const block = (name, text) => `-----BEGIN ${name}-----\r\n${text}\r\n------END ${name}------`;
+  const jwt = block("NATS USER JWT", issue(account, user, "user", unlimited));
+  const creds = (keys) => `\uFEFF${jwt}\r\n\r\n${block("USER NKEY SEED", Buffer.from(keys.getSeed()))}`;
+  const files = {
+    "nats.conf": JSON.stringify(settings, null, 2),
+    good: creds(user),
+    wrong: creds(nkeys.createUser()),
+    jwt,
+  };
+  for (const [name, text] of Object.entries(files)) writeFileSync(join(root, name), text);
+  const workers = { credsFile: join(root, "good") };
+  const { gateway, health, addWorker } = await setUp({ workers, flags: ["-c", join(root, "nats.conf")] });
+  await addWorker("known");
+  expect((await gateway.execute("SAY[[hello]]")).response).toBe("hello");
+
+  const problems = { wrong: /Authorization/, jwt: /unable to parse credentials/, absent: /ENOENT/ };
+  for (const [name, problem] of Object.entries(problems)) {
+    gateway.configure({ workers: { ...gateway.config.workers, credsFile: join(root, name) } });
+    await expect.poll(async () => (await health()).problems.join(), PATIENT).toMatch(problem);
+  }
+});
+
+it("offers a CLI that only a worker has, and withdraws a dead worker's approval", {
+  timeout: SLOW_TEST_MS,
+}, async () => {
+  const { gateway, addWorker, linesOf } = await setUp({ agent: { mode: "ask" }, workers: SHORT_LEASE });
+  gateway.configure({ runtimes: { claude: { command: "not-installed" } } });
+  const get = async (path) => (await gateway.request("GET", `/api/v1/${path}`)).body;
+  const claude = async () => (await get("runtimes")).runtimes.find(({ id }) => id === "claude");
+  expect((await claude()).problem).toContain("No worker has");
+  const first = await addWorker("first");
+  expect((await claude()).problem).toBeUndefined();
+  expect((await gateway.execute("/runtime list")).response).toMatch(/`claude` \(current\): Claude Code$/m);
+
+  const open = async () => (await get("approvals")).approvals.map(({ id }) => id);
+  const reply = gateway.execute("RUN[[echo once >> ran]]");
+  await expect.poll(open, PATIENT).toHaveLength(1);
+  const [stale] = await open();
+  await addWorker("second");
+  await first.kill();
+  await expect.poll(open, PATIENT).toEqual([expect.not.stringMatching(stale)]);
+  const allow = (id) => gateway.request("POST", `/api/v1/approvals/${id}`, { decision: "allow" });
+  expect((await allow(stale)).status).toBe(409);
+  await allow((await open())[0]);
+  expect([(await reply).state, linesOf("ran")]).toEqual(["done", ["once"]]);
 });
 
 it("keeps a sandboxed agent in a sandbox on the worker", { timeout: SLOW_TEST_MS }, async () => {

@@ -71,7 +71,11 @@ function replaced(text: string, oldText: string, newText: string, all: boolean):
     if (pieces.length > 2 && !all) {
       throw new Error(`old_text occurs ${pieces.length - 1} times. Add the text around it, or set replace_all.`);
     }
-    if (pieces.length > 1) return pieces.join(styled(newText));
+    if (pieces.length === 1) continue;
+    if (text.length + (pieces.length - 1) * (newText.length - oldText.length) > MAX_FILE_BYTES) {
+      throw new Error(`The file would grow past ${MAX_FILE_BYTES / 1e6} MB. Use the shell.`);
+    }
+    return pieces.join(styled(newText));
   }
   throw new Error("old_text is not in the file. Read the file and copy the text exactly.");
 }

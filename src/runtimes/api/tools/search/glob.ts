@@ -4,19 +4,20 @@ export interface IgnoreRule {
   ignores: boolean;
 }
 
-const TOKEN = /\*\*\/|\*\*$|\*+|\?|\[[^\]]+\]|\{[^{}]+\}|\\?./gs;
+/** `**` crosses folders only where it is a whole step of the path. */
+const TOKEN = /(?<![^/])\*\*(?:\/|$)|\*+|\?|\[[^\]]+\]|\{[^{}]+\}|\\?./gs;
 
 function escapeRegExp(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }
 
-function sourceOfToken(token: string): string {
+function sourceOfToken(token: string, index: number, glob: string): string {
   if (token === "**/") return "(?:.*/)?";
-  if (token === "**") return ".+";
+  if (token === "**" && /(^|\/)\*\*$/.test(glob) && index === glob.length - 2) return ".+";
   if (token.startsWith("*")) return "[^/]*";
   if (token === "?") return "[^/]";
   if (token.length <= 2) return escapeRegExp(token.replace(/^\\(?=.)/, ""));
-  if (token.startsWith("[")) return token.replace(/^\[!/, "[^");
+  if (token.startsWith("[")) return `(?!/)${token.replace(/^\[!/, "[^")}`;
   return `(?:${token.slice(1, -1).split(",").map(sourceOf).join("|")})`;
 }
 
@@ -33,12 +34,13 @@ export function globPattern(glob: string, folder: string): RegExp {
   const depth = body.includes("/") ? "" : "(?:.*/)?";
   const start = escapeRegExp(folder.replace(/\/$/, ""));
   const end = glob.endsWith("/") ? "/" : "/?";
-  return new RegExp(`^${start}/${depth}${sourceOf(body.replace(/^\.?\//, ""))}(?<!/)${end}$`);
+  return new RegExp(`^${start}/${depth}${sourceOf(body.replace(/^\//, ""))}(?<!/)${end}$`);
 }
 
 export function ignoreRules(gitignore: string, folder: string): IgnoreRule[] {
   return gitignore.split("\n").flatMap((line) => {
-    const rule = line.trimEnd();
+    // Git knows no braces.
+    const rule = line.trimEnd().replace(/(?<!\\)[{}]/g, "\\$&");
     if (!rule || rule.startsWith("#")) return [];
     try {
       return { pattern: globPattern(rule.replace(/^!/, ""), folder), ignores: !rule.startsWith("!") };

@@ -91,7 +91,9 @@ export const search = defineTool({
     const pattern = input.pattern ? new RegExp(input.pattern, input.ignore_case ? "i" : "") : undefined;
     return {
       action: { kind: "search", paths: [path] },
-      run: async (context) => ({ text: await run({ path, glob: input.glob, pattern }, context) }),
+      run: async (context) => ({
+        text: await run({ path, glob: input.glob?.replace(/^\.\//, "/"), pattern }, context),
+      }),
     };
   },
 });
