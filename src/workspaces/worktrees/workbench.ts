@@ -1,16 +1,16 @@
 import { existsSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { homedir } from "node:os";
-import { dirname } from "node:path";
+import { dirname, resolve } from "node:path";
 import { UserError } from "../../core/errors.ts";
 import { clipStart } from "../../core/text.ts";
-import { runShell, type ShellResult } from "../../runtimes/process/shell.ts";
+import { runShell, type ShellRequest, type ShellResult } from "../../runtimes/process/shell.ts";
 import type { Supervisor } from "../../runtimes/process/supervisor.ts";
 import { GitError, ifRefused, runGit } from "../git.ts";
 
 const TIMEOUT_MS = 900_000;
 const MAX_OUTPUT_CHARS = 20_000;
-const MAX_ANSWER_CHARS = 32_000_000;
+const READ_LIMITS = { timeoutMs: 120_000, maxOutputChars: 32_000_000 };
 const SHOWN_OUTPUT_CHARS = 1000;
 
 const quote = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
@@ -64,10 +64,9 @@ export class Workbench {
   }
 
   /** A command line from the config. */
-  async shell(cwd: string, command: string, stdin?: string, maxOutputChars = MAX_OUTPUT_CHARS): Promise<ShellResult> {
-    const { confine, signal } = this.#parts;
-    const supervisor = (await confine?.(cwd, [])) ?? this.#parts.supervisor;
-    return runShell(supervisor, { command, cwd, stdin, env: this.#env, signal, timeoutMs: TIMEOUT_MS, maxOutputChars });
+  shell(cwd: string, command: string, stdin?: string): Promise<ShellResult> {
+    const limits = { timeoutMs: TIMEOUT_MS, maxOutputChars: MAX_OUTPUT_CHARS };
+    return this.#start({ command, cwd, stdin, signal: this.#parts.signal, ...limits });
   }
 
   /** Skips what is missing, or already there. */
@@ -75,7 +74,7 @@ export class Workbench {
     if (!existsSync(from)) return;
     if (!this.isConfined) return cp(from, to, { recursive: true, force: false, verbatimSymlinks: true });
     // Any folder on either path may be a link that the agent made.
-    await this.shell(cwd, `mkdir -p ${quote(dirname(to))} && cp -RPpn ${quote(from)} ${quote(dirname(to))}`);
+    await this.shell(cwd, `mkdir -p ${quote(dirname(to))} && cp -RPpn ${quote(resolve(from))} ${quote(dirname(to))}`);
   }
 
   /** Each word reaches the program as it is. */
@@ -89,11 +88,17 @@ export class Workbench {
     if (result.exitCode !== 0) throw new UserError("conflict", `${failure}\n${lastWords(result, cwd)}`);
   }
 
+  async #start(request: Omit<ShellRequest, "env">): Promise<ShellResult> {
+    const supervisor = (await this.#parts.confine?.(request.cwd, [])) ?? this.#parts.supervisor;
+    return runShell(supervisor, { ...request, env: this.#env });
+  }
+
+  /** As outside a sandbox, a cancel does not stop it: a cancelled racer's work is still looked at. */
   async #readConfined(cwd: string, args: string[]): Promise<string> {
     const command = `git ${args.map(quote).join(" ")} 2>/dev/null`;
-    const { exitCode, output } = await this.shell(cwd, command, undefined, MAX_ANSWER_CHARS);
-    if (exitCode === null || output.length > MAX_ANSWER_CHARS) {
-      throw new UserError("unavailable", "Git was stopped, or listed too many files.");
+    const { exitCode, output } = await this.#start({ command, cwd, ...READ_LIMITS });
+    if (exitCode === null || output.length > READ_LIMITS.maxOutputChars) {
+      throw new UserError("unavailable", "Git took over two minutes in this folder, or listed too many files.");
     }
     if (exitCode !== 0) throw new GitError(`git ${args.join(" ")}: exit code ${exitCode}`);
     return output;

@@ -44,7 +44,7 @@ function Models({ agent, runtime }: Settings) {
 export function Pickers({ settings, onChange }: { settings: Settings; onChange(change: Partial<Settings>): void }) {
   const { max_mode } = useViewer();
   const agents = useApi<Agent[]>("/agents").data ?? [];
-  const runtimes = useApi<{ runtimes: Runtime[] }>("/api/v1/runtimes").data?.runtimes ?? [];
+  const runtimes = useApi<{ runtimes: Runtime[] }>("/api/v1/runtimes", { agent: settings.agent }).data?.runtimes ?? [];
   const ceiling = MODES.findIndex(({ value }) => value === max_mode);
 
   const picker = (name: keyof Settings, label: string, icon: LucideIcon, options: ReactNode) => (
