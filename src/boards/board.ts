@@ -20,7 +20,9 @@ export const boardSchema: Schema = {
   ],
 };
 
-const MAX_CARDS_PER_SCOPE = 10_000;
+/** For each scope. A board is listed whole, so it has to fit in memory. */
+const MAX_CARDS = 10_000;
+const MAX_BYTES = 10_000_000;
 
 export interface Card<Fields> {
   id: string;
@@ -45,14 +47,10 @@ export class Board<Fields extends { title: string; status: string }> {
 
   /** With an `id` that is taken, it returns that card unchanged, so an import can be run twice. */
   add(scope: string, fields: Partial<Fields>, { id = newId(this.#name), createdAtMs = Date.now() } = {}): Card<Fields> {
-    const sql = "SELECT count(*) AS count FROM cards WHERE board = ? AND scope = ?";
-    if ((this.#store.get<{ count: number }>(sql, this.#name, scope)?.count ?? 0) >= MAX_CARDS_PER_SCOPE) {
-      throw new UserError("too_large", `A board holds at most ${MAX_CARDS_PER_SCOPE} cards. Delete some first.`);
-    }
-    this.#store.run(
-      `INSERT OR IGNORE INTO cards VALUES (@id, @board, @scope, @fields, NULL, @createdAtMs, @createdAtMs)`,
-      { id, board: this.#name, scope, fields: merge(this.#blank, fields), createdAtMs },
-    );
+    const json = merge(this.#blank, fields);
+    this.#requireRoom(scope, id, json);
+    const sql = "INSERT OR IGNORE INTO cards VALUES (?, ?, ?, ?, NULL, ?, ?)";
+    this.#store.run(sql, id, this.#name, scope, json, createdAtMs, createdAtMs);
     return this.require(id, [scope]);
   }
 
@@ -73,7 +71,14 @@ export class Board<Fields extends { title: string; status: string }> {
     return this.#select("turnId = ?", turnId)[0];
   }
 
-  update(card: Card<Fields>, changes: Partial<Fields>, turnId = card.turnId): Card<Fields> {
+  update(card: Card<Fields>, changes: Partial<Fields>): Card<Fields> {
+    const json = merge(card.fields, changes);
+    if (json.length > JSON.stringify(card.fields).length) this.#requireRoom(card.scope, card.id, json);
+    return this.recordWork(card, changes);
+  }
+
+  /** What a turn has done to its card, which a full board must not refuse. */
+  recordWork(card: Card<Fields>, changes: Partial<Fields>, turnId = card.turnId): Card<Fields> {
     const sql = "UPDATE cards SET fields = ?, turnId = ?, updatedAtMs = ? WHERE id = ?";
     this.#store.run(sql, merge(card.fields, changes), turnId, Date.now(), card.id);
     return this.require(card.id, undefined);
@@ -81,6 +86,13 @@ export class Board<Fields extends { title: string; status: string }> {
 
   remove({ id }: Card<Fields>): void {
     this.#store.run("DELETE FROM cards WHERE id = ?", id);
+  }
+
+  #requireRoom(scope: string, id: string, json: string): void {
+    const sql = `SELECT 1 FROM cards WHERE board = ? AND scope = ? AND id != ?
+      GROUP BY scope HAVING count(*) >= ? OR total(octet_length(fields)) > ?`;
+    if (!this.#store.get(sql, this.#name, scope, id, MAX_CARDS, MAX_BYTES - Buffer.byteLength(json))) return;
+    throw new UserError("too_large", "A board holds at most 10,000 cards and 10 MB. Delete some first.");
   }
 
   #select(condition: string, ...values: string[]): Card<Fields>[] {

@@ -3,7 +3,7 @@ import { parseMarkdown } from "../core/front-matter.ts";
 
 const HEADING = /^ {0,3}(#{1,6})\s+(\S.{0,199})/;
 const FIELD =
-  /^\s*(?:[-*]\s+)?\**(cron|schedule|interval|timezone|active(?: hours)?|instruction)\**\s*:(?:\*\*)?\s*(.*)$/i;
+  /^\s*(?:[-*]\s+)?\**(cron|schedule|interval|timezone|active(?:\shours)?|instruction)\**\s*:(?:\*\*)?\s*(.*)$/i;
 
 export interface Declaration {
   kind: "heartbeat" | "cron" | "hook";
@@ -63,7 +63,7 @@ function fieldsOf({ lines }: Section): Declaration["fields"] {
   for (const line of lines.filter(({ kind }) => kind !== "comment")) {
     const text = line.kind === "code" ? line.text : withoutComments(line.text);
     const [, label, value] = (line.kind === "prose" && FIELD.exec(text)) || [];
-    const key = label?.toLowerCase().split(" ")[0];
+    const key = label?.toLowerCase().split(/\s/)[0];
     if (key && fields[key] === undefined) {
       current = key;
       fields[key] = value;

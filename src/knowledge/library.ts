@@ -12,23 +12,14 @@ import type { Store } from "../store/store.ts";
 import { type Documents, requireVersion, versionOf } from "./documents.ts";
 import { keywordsOf } from "./keywords.ts";
 import { type Audiences, isReadable, type Note, NoteIndex, type NoteKind, type NoteQuery } from "./note-index.ts";
-import {
-  allShelves,
-  filesBelow,
-  memoryShelves,
-  noteId,
-  type Shelf,
-  shelfOf,
-  stampOf,
-  toNote,
-  WIKI_INDEX,
-} from "./shelves.ts";
+import { allShelves, filesBelow, memoryShelves, type Shelf, shelfOf, stampOf, toNote, WIKI_INDEX } from "./shelves.ts";
 
 /** How long a scan keeps the event loop before it lets turns go on. */
 const SLICE_MS = 3;
 const SEARCH_WAIT_MS = 40;
 /** A search starts a scan only after a rest this many times as long as the last one took. */
 const REST_FACTOR = 20;
+const MAX_NOTES_PER_SHELF = 20_000;
 
 interface LibraryParts {
   store: Store;
@@ -90,16 +81,15 @@ export class Library {
 
   create({ kind, scope, fields, body }: Draft): Note {
     const shelf = shelfOf(this.#parts.folder, kind, scope);
+    if (this.#index.countIn(shelf.root) >= MAX_NOTES_PER_SHELF) {
+      throw new UserError("too_large", `The ${kind} holds at most 20,000 entries here. Delete some first.`);
+    }
     const slug = slugOf(fields.title || body.slice(0, 200));
     const isTaken = (file: string) => file === WIKI_INDEX.toLowerCase() || existsSync(join(shelf.root, file));
     let file = `${slug}.md`;
     for (let suffix = 2; isTaken(file); suffix++) file = `${slug}-${suffix}.md`;
-    return this.#write(
-      shelf,
-      file,
-      formatMarkdown({ created: new Date().toISOString(), ...fields }, body),
-      versionOf(""),
-    );
+    const text = formatMarkdown({ created: new Date().toISOString(), ...fields }, body);
+    return this.#write(shelf, file, text, versionOf(""));
   }
 
   /** Front matter that the draft does not name is kept. A new scope moves the file, which gives the note a new id. */
@@ -162,7 +152,7 @@ export class Library {
 
   #reindex(shelf: Shelf, file: string): Note | undefined {
     const note = this.#read(shelf, file);
-    this.#index.update([noteId(shelf.root, file)], note ? [note] : []);
+    this.#index.update(shelf.root, [file], note ? [note] : []);
     if (shelf.kind === "wiki") this.#changedWikis.add(shelf.root);
     return note;
   }
@@ -180,13 +170,7 @@ export class Library {
 
   async #scanAll(): Promise<void> {
     const shelves = allShelves(this.#parts.folder, this.#parts.config.current);
-    const roots = new Set(shelves.map(({ root }) => root));
-    for (const root of this.#index.roots().filter((root) => !roots.has(root))) {
-      this.#index.update(
-        [...this.#index.stampsIn(root).keys()].map((file) => noteId(root, file)),
-        [],
-      );
-    }
+    this.#index.keepOnly(shelves.map(({ root }) => root));
     for (const shelf of shelves) {
       if (this.#stopped) return;
       await this.#scanShelf(shelf);
@@ -200,10 +184,7 @@ export class Library {
     const changed: Note[] = [];
     const commit = (removed: string[]) => {
       if (shelf.kind === "wiki" && removed.length + changed.length > 0) this.#changedWikis.add(shelf.root);
-      this.#index.update(
-        removed.map((file) => noteId(shelf.root, file)),
-        changed.splice(0),
-      );
+      this.#index.update(shelf.root, removed, changed.splice(0));
     };
     let sliceEndMs = performance.now() + SLICE_MS;
     for (const file of filesBelow(shelf.root)) {

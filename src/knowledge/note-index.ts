@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import type { Fields } from "../core/front-matter.ts";
 import { digest } from "../core/ids.ts";
 import { matchAllWords } from "../store/full-text.ts";
@@ -76,6 +77,9 @@ type Row = Omit<Note, "fields"> & { fields: string };
 
 /** A word in more notes than this says nothing about which of them is meant. */
 const MAX_NOTES_PER_WORD = 300;
+/** A page of whole notes could take hundreds of megabytes. */
+const LISTED_COLUMNS = `id, kind, scope, root, file, stamp, version, updatedAtMs, labels, title, keywords, fields,
+  substr(body, 1, 4000) AS body`;
 const TEXT = "{title keywords body}";
 
 /** One indexed word each: filtering inside the index is far faster than a join. */
@@ -83,6 +87,8 @@ const label = (name: string) => `${digest(name).slice(0, 20)}0`;
 const anyLabel = (names: string[]) => `labels : (${names.map(label).join(" OR ")})`;
 const facetName = (facet: string) => `facet ${facet.toLowerCase()}`;
 const fromRow = (row: Row): Note => ({ ...row, fields: JSON.parse(row.fields) });
+
+export const noteId = (root: string, file: string) => digest(join(root, file)).slice(0, 16);
 
 export function labelsFor(kind: NoteKind, audiences: string[], facets: string[]): string {
   return [kind, ...audiences.map((audience) => `${kind} ${audience}`), ...facets.map(facetName)].map(label).join(" ");
@@ -104,11 +110,11 @@ export class NoteIndex {
     this.#store = store;
   }
 
-  update(removedIds: string[], notes: Note[]): void {
-    if (removedIds.length + notes.length === 0) return;
+  update(root: string, removedFiles: string[], notes: Note[]): void {
+    if (removedFiles.length + notes.length === 0) return;
     this.#store.relaxed(() => {
-      for (const id of [...removedIds, ...notes.map((note) => note.id)]) {
-        this.#store.run("DELETE FROM notes WHERE id = ?", id);
+      for (const file of [...removedFiles, ...notes.map((note) => note.file)]) {
+        this.#store.run("DELETE FROM notes WHERE id = ?", noteId(root, file));
       }
       for (const note of notes) {
         this.#store.run(
@@ -125,8 +131,11 @@ export class NoteIndex {
     return row && fromRow(row);
   }
 
-  roots(): string[] {
-    return this.#store.all<{ root: string }>("SELECT DISTINCT root FROM notes").map(({ root }) => root);
+  keepOnly(roots: string[]): void {
+    const known = this.#store.all<Pick<Note, "root">>("SELECT DISTINCT root FROM notes");
+    for (const { root } of known.filter(({ root }) => !roots.includes(root))) {
+      this.#store.relaxed(() => this.#store.run("DELETE FROM notes WHERE root = ?", root));
+    }
   }
 
   stampsIn(root: string): Map<string, string> {
@@ -134,11 +143,15 @@ export class NoteIndex {
     return new Map(rows.map(({ file, stamp }) => [file, stamp]));
   }
 
+  countIn(root: string): number {
+    return this.#store.get<{ count: number }>("SELECT count(*) AS count FROM notes WHERE root = ?", root)?.count ?? 0;
+  }
+
   titlesIn(root: string): Pick<Note, "file" | "title">[] {
     return this.#store.all("SELECT file, title FROM notes WHERE root = ? ORDER BY file", root);
   }
 
-  /** Those that hold all the words, the most recently indexed first. */
+  /** Those that hold all the words, the most recently indexed first. A long body is cut short. */
   search({ kinds, audiences, words = "", facets = [], limit, offset = 0 }: NoteQuery): Note[] {
     const terms = matchAllWords(words);
     if (words.trim() && !terms) return [];
@@ -147,16 +160,19 @@ export class NoteIndex {
       ...facets.map((facet) => anyLabel([facetName(facet)])),
       ...(terms ? [`${TEXT} : (${terms})`] : []),
     ];
-    const sql = `SELECT * FROM notes WHERE number IN (
+    const sql = `SELECT ${LISTED_COLUMNS} FROM notes WHERE number IN (
       SELECT rowid FROM note_words WHERE note_words MATCH ? ORDER BY rowid DESC LIMIT ? OFFSET ?) ORDER BY number DESC`;
     return this.#store.all<Row>(sql, conditions.join(" AND "), limit, offset).map(fromRow);
   }
 
   /** The best for any of the words: rare words and titles weigh most. Unlike bm25, its work is bounded. */
   rank(words: string[], { kinds, audiences, limit }: NoteQuery): Note[] {
+    if (words.length === 0) return [];
     const readable = anyLabel(namesFor(kinds, audiences));
     const scores = new Map<number, number>();
     const sql = "SELECT rowid FROM note_words WHERE note_words MATCH ? LIMIT ?";
+    // For a reader with no notes at all, that is one query rather than one for each word.
+    if (!this.#store.get(sql, readable, 1)) return [];
     for (const word of words) {
       for (const columns of [TEXT, "{title keywords}"]) {
         const match = `${columns} : ${matchAllWords(word)} AND ${readable}`;

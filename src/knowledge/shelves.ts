@@ -4,12 +4,11 @@ import { basename, join } from "node:path";
 import type { Config } from "../config/config.ts";
 import { namesIn, spellingIn } from "../core/folders.ts";
 import { type Fields, listField, parseMarkdown, textField } from "../core/front-matter.ts";
-import { digest } from "../core/ids.ts";
 import { isSecretPath } from "../core/secret-files.ts";
 import { oneLine } from "../core/text.ts";
 import { versionOf } from "./documents.ts";
 import { EVERYONE, folderOf, scopeOfFolder } from "./layout.ts";
-import { labelsFor, type Note, type NoteKind } from "./note-index.ts";
+import { labelsFor, type Note, type NoteKind, noteId } from "./note-index.ts";
 
 export const ACCESS_LEVELS = ["private", "shared", "public"] as const;
 export type Access = (typeof ACCESS_LEVELS)[number];
@@ -25,7 +24,6 @@ export interface Shelf {
 }
 
 export const agentAudience = (agent: string) => `agent:${agent.toLowerCase()}`;
-export const noteId = (root: string, file: string) => digest(join(root, file)).slice(0, 16);
 
 export function shelfOf(knowledgeFolder: string, kind: NoteKind, scope: string): Shelf {
   return { kind, scope, root: join(folderOf(knowledgeFolder, scope), kind) };

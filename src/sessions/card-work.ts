@@ -20,7 +20,7 @@ export function handOver<Fields extends { title: string; status: string }>(
   return parts.store.transaction(() => {
     const session = openSession(parts, sender, undefined, { agent });
     const turn = parts.intake.submit({ session, sender, text, plain: true, origin: { source: "board" } });
-    return board.update(card, {}, turn.id);
+    return board.recordWork(card, {}, turn.id);
   });
 }
 
@@ -28,15 +28,16 @@ export function cardProgress({ tasks, reading }: Boards): TurnExtension {
   return {
     beforeRun({ turn }) {
       const task = turn.origin.source === "board" && tasks.handedTo(turn.id);
-      if (task) tasks.update(task, { status: "in_progress" });
+      if (task) tasks.recordWork(task, { status: "in_progress" });
     },
     onFinish({ id, origin, state, response }) {
       if (origin.source !== "board") return;
       const task = tasks.handedTo(id);
       // A person who has moved the card meanwhile has the last word.
-      if (task?.fields.status === "in_progress") tasks.update(task, { status: state === "done" ? "done" : "todo" });
+      if (task?.fields.status === "in_progress") tasks.recordWork(task, { status: state === "done" ? "done" : "todo" });
       const item = reading.handedTo(id);
-      if (item && state === "done" && response) reading.update(item, { summary: clip(response, MAX_SUMMARY_CHARS) });
+      if (item && state === "done" && response)
+        reading.recordWork(item, { summary: clip(response, MAX_SUMMARY_CHARS) });
     },
   };
 }
