@@ -14,7 +14,7 @@ export function backgroundCommand({ executor }: Pick<Pipeline, "executor">, task
     summary: "Run a task in the background",
     async run(call) {
       const { args, sender, origin } = call;
-      const cancelId = /^cancel\s+(t_\w+)$/i.exec(args)?.[1];
+      const cancelId = /^cancel\s+(\S+)$/i.exec(args)?.[1]?.toLowerCase();
       if (cancelId) {
         await executor.cancel(tasks.find(sender, cancelId), sender);
         return `It is ${tasks.find(sender, cancelId).state}.`;

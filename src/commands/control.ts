@@ -1,5 +1,4 @@
 // Commands about the turn that is running.
-
 import { formatAddress } from "../core/address.ts";
 import type { Command, CommandCall } from "../core/command.ts";
 import { UserError } from "../core/errors.ts";
@@ -11,6 +10,7 @@ import type { LiveTurn } from "../sessions/run/live-turn.ts";
 import { modeOf, targetOf } from "../sessions/target.ts";
 
 const RECENT_OUTPUT_CHARS = 500;
+const GO_ON = "Continue where you left off. Check what is already done, and do not repeat it.";
 
 type Parts = Pick<Pipeline, "config" | "executor" | "turnRecords">;
 
@@ -74,18 +74,27 @@ export function controlCommands(parts: Parts): Command[] {
     {
       name: "continue",
       summary: "Go on after a turn that did not finish",
-      toPrompt({ session, args }) {
+      toPrompt({ session, sender, origin, args }) {
         const last = parts.turnRecords.lastPrompt(session.id);
         if (!last) throw new UserError("invalid", "There is nothing to continue yet.");
-        const neverBegan =
-          !last.acted && !last.origin.unasked && (last.state === "failed" || last.state === "cancelled");
         if (last.origin.compacts && last.state !== "done") {
           return { text: last.text, origin: { compacts: true, mode: last.origin.mode } };
         }
-        const request = neverBegan
-          ? last.text
-          : "Continue where you left off. Check what is already done, and do not repeat it.";
-        return { text: `${request}\n\n${args}`.trim() };
+        const {
+          files = [],
+          quoted = origin.quoted,
+          instructions = origin.instructions,
+          unasked,
+          unattended,
+        } = last.origin;
+        const neverBegan = !last.acted && !unasked && (last.state === "failed" || last.state === "cancelled");
+        if (!neverBegan) return { text: `${GO_ON}\n\n${args}`.trim() };
+        // The message goes again with what came with it. Instructions, such as a skill's, were for that sender alone.
+        const own = last.sender.id === sender.id && !unattended && { instructions };
+        return {
+          text: `${last.text}\n\n${args}`.trim(),
+          origin: { files: [...files, ...(origin.files ?? [])], quoted, ...own },
+        };
       },
     },
   ];

@@ -63,7 +63,7 @@ test("the prompt for a greeting stays small, and leaves the workspace as it was"
 });
 
 test("skills work through links, which bring in nothing else, and front matter fills what the config leaves open", async () => {
-  const { config, lastRequest } = await onApi();
+  const { stub, config, lastRequest } = await onApi();
   const gateway = prepareGateway({ ...config, agents: { ...config.agents, open: {}, risky: {} } });
   const [workspace, shared] = [gateway.workspace(), join(gateway.root, "shared")];
   putFiles(shared, {
@@ -86,6 +86,10 @@ test("skills work through links, which bring in nothing else, and front matter f
   expect(lastRequest()).toMatch(/Ahoy.*sea-craft: Use when: sailing.*Asia\/Tokyo/);
   expect(lastRequest()).not.toMatch(/walrus|bowline|other\\n/);
   expect((await gateway.execute("/Sea_Craft RECALL[[bowline]]")).response).toBe("REMEMBERED");
+  stub.failWith(400);
+  await gateway.execute("/sea-craft RECALL[[bowline]]", "second");
+  stub.recover();
+  expect((await gateway.execute("/continue", "second")).response).toBe("REMEMBERED");
   const read = async (id) => (await gateway.execute(call("recall", { id }))).response;
   expect(await read("skill:sea-craft/knots.md")).toContain("Reef knot.");
   for (const file of [".env", "../outside.md"])
