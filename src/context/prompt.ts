@@ -146,6 +146,10 @@ export class PromptBuilder {
     if (!isDeepStrictEqual(versions, last.stored)) this.#told.save(sessionId, last.key, versions);
   }
 
+  forget(sessionId: string): void {
+    this.#lastBySession.delete(sessionId);
+  }
+
   lastGiven(sessionId: string): Pick<Assembly, "agent" | "given"> | undefined {
     return this.#lastBySession.get(sessionId);
   }

@@ -2,7 +2,7 @@ import { UserError } from "../core/errors.ts";
 import { escapeMarkdown } from "../core/markdown.ts";
 import { lowerMode, type Principal } from "../core/principal.ts";
 import { clip, oneLine } from "../core/text.ts";
-import { chatOf, hasEnded, type Origin, type Session, type Turn } from "../core/turn.ts";
+import { chatOf, type Origin, type Session, type Turn } from "../core/turn.ts";
 import type { Outcome, TurnExtension } from "../sessions/extension.ts";
 import type { Pipeline } from "../sessions/index.ts";
 import type { SettingsWish } from "../sessions/settings.ts";
@@ -45,7 +45,9 @@ export class BackgroundTasks implements TurnExtension {
 
   start({ sender, text, wish, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS, origin, parentSessionId }: Task): Turn {
     const { store } = this.#parts;
-    if (this.#select(sender.id).filter((turn) => !hasEnded(turn)).length >= MAX_OPEN_PER_USER) {
+    const open =
+      "SELECT 1 FROM background_tasks JOIN turns ON turns.id = turnId WHERE user = ? AND finishedAtMs IS NULL";
+    if (store.all(open, sender.id).length >= MAX_OPEN_PER_USER) {
       throw new UserError(
         "rate_limited",
         `You have ${MAX_OPEN_PER_USER} background tasks open. Wait for one, or cancel it.`,
@@ -85,7 +87,10 @@ export class BackgroundTasks implements TurnExtension {
 
   /** Newest first. Owners see everyone's. */
   list(viewer: Principal): Turn[] {
-    return this.#select(viewer.role === "owner" ? undefined : viewer.id);
+    const { store, turnRecords } = this.#parts;
+    const sql = "SELECT turnId FROM background_tasks WHERE ? OR user = ? ORDER BY rowid DESC LIMIT ?";
+    const rows = store.all<{ turnId: string }>(sql, Number(viewer.role === "owner"), viewer.id, LISTED);
+    return rows.flatMap(({ turnId }) => turnRecords.get(turnId) ?? []);
   }
 
   find(viewer: Principal, id: string): Turn {
@@ -106,11 +111,5 @@ export class BackgroundTasks implements TurnExtension {
     const parent = turn.origin.address ? undefined : sessions.get(row?.parentSessionId ?? "");
     const text = [`The background task "${title}" ended:`, turn.response, turn.error].filter(Boolean).join("\n");
     if (parent) transcript.add(parent, { role: "notice", author: turn.agent, text });
-  }
-
-  #select(user: string | undefined): Turn[] {
-    const { store, turnRecords } = this.#parts;
-    const sql = "SELECT turnId FROM background_tasks WHERE user = coalesce(?, user) ORDER BY rowid DESC LIMIT ?";
-    return store.all<{ turnId: string }>(sql, user, LISTED).flatMap(({ turnId }) => turnRecords.get(turnId) ?? []);
   }
 }

@@ -1,28 +1,20 @@
-import { describeRule } from "../access/policy/rules.ts";
 import { firstOwner, refreshPrincipal, requireOwner } from "../access/users.ts";
-import { type Config, requireAgent } from "../config/config.ts";
+import type { Config } from "../config/config.ts";
 import type { Address } from "../core/address.ts";
 import { publicMessage, systemCode, UserError } from "../core/errors.ts";
 import { escapeMarkdown, inlineCode } from "../core/markdown.ts";
 import type { Principal } from "../core/principal.ts";
-import { asData, clip, clipStart } from "../core/text.ts";
 import type { Turn } from "../core/turn.ts";
-import { runShell } from "../runtimes/process/shell.ts";
-import type { Supervisor } from "../runtimes/process/supervisor.ts";
 import type { Outcome, TurnExtension } from "../sessions/extension.ts";
 import type { Pipeline } from "../sessions/index.ts";
 import type { LiveTurn } from "../sessions/run/live-turn.ts";
 import { type AsideParts, ownersErrand, startAside } from "./aside.ts";
 import type { Job, JobRecords } from "./job-records.ts";
+import { type CommandParts, runPrecheck } from "./owners-commands.ts";
 import type { Run, RunRecords } from "./run-records.ts";
+import { describeRefusals, instructionsFor, saysNothing } from "./run-wording.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = 1800;
-const PRECHECK_TIMEOUT_MS = 60_000;
-const MAX_PRECHECK_CHARS = 16_000;
-const MAX_LISTED_REFUSALS = 5;
-/** Only markup and full stops may surround it: an answer in another script, or a lone 🔥, is a report. */
-const NOTHING_TO_REPORT = /^(heartbeat\\?_ok|ok|nothing to report)?$/i;
-const DECORATION = /^[\s*_`"'.!✅]+|[\s*_`"'.!✅]{1,20}$/gu;
 
 /** The gateway's own timed work. It is due, paused, run and recorded like any other job, and reports to nobody. */
 export interface BuiltInJob {
@@ -34,23 +26,12 @@ export interface BuiltInJob {
 }
 
 export type JobParts = AsideParts &
+  CommandParts &
   Pick<Pipeline, "outbox" | "activity" | "log"> & {
-    supervisor: Supervisor;
     jobRecords: JobRecords;
     runRecords: RunRecords;
     builtIn: BuiltInJob[];
   };
-
-function instructionsFor({ spec }: Job, found: string | undefined): string {
-  return [
-    `This is a run of the scheduled job ${JSON.stringify(spec.name)}. Do it now, and do not schedule it again.`,
-    "Nobody is watching; your answer is the message that they will get.",
-    spec.heartbeat && "If nothing needs their attention, answer exactly HEARTBEAT_OK.",
-    found && asData("the job's precheck", found),
-  ]
-    .filter(Boolean)
-    .join("\n");
-}
 
 /** Turns an occurrence into a turn, and its outcome into the run's record and report. */
 export class JobRunner implements TurnExtension {
@@ -117,29 +98,19 @@ export class JobRunner implements TurnExtension {
     const { jobRecords } = this.#parts;
     const { run, job } = this.#find(turn);
     if (!run || !job || refusals.length === 0) return;
-    const listed = refusals.slice(0, MAX_LISTED_REFUSALS);
-    const notes = [
-      `Refused, since nobody could approve: ${listed.map(({ summary }) => inlineCode(clip(summary, 200))).join(", ")}.`,
-    ];
-    const rules = [...new Set(listed.flatMap((refusal) => refusal.rules))];
+    const { notes, rules } = describeRefusals(refusals);
     // A heartbeat that is refused the same thing every time says so once.
     if (job.spec.heartbeat && job.offered?.rules.join() === rules.join()) return;
     jobRecords.save({ ...job, offered: { runId: run.id, rules } });
-    if (rules.length > 0) {
-      notes.push(escapeMarkdown(`An owner can allow this job ${rules.map(describeRule).join(" and ")}.`));
-      outcome.buttons = [
-        ...(outcome.buttons ?? []),
-        { label: "Allow next time", command: `/schedule allow ${run.id}` },
-      ];
-    }
+    const button = { label: "Allow next time", command: `/schedule allow ${run.id}` };
+    if (rules.length > 0) outcome.buttons = [...(outcome.buttons ?? []), button];
     outcome.notes = [...(outcome.notes ?? []), ...notes];
   }
 
   onFinish(turn: Turn, outcome: Outcome): void {
     const { run, job } = this.#find(turn);
     if (!run) return;
-    const answer = (turn.response ?? "").replace(DECORATION, "");
-    const isQuiet = job?.spec.heartbeat && NOTHING_TO_REPORT.test(answer) && !outcome.buttons?.length;
+    const isQuiet = job?.spec.heartbeat && saysNothing(turn.response ?? "") && !outcome.buttons?.length;
     const failed = turn.state === "failed" || turn.state === "interrupted";
     if (failed) this.#close(run, "failed", turn.error);
     else if (turn.state === "cancelled") this.#close(run, "cancelled", turn.error);
@@ -199,31 +170,23 @@ export class JobRunner implements TurnExtension {
   }
 
   #startPrecheck(job: Job, run: Run): void {
-    this.#precheck(job, run, job.spec.precheck ?? "").catch((error) => {
+    this.#precheck(job, run).catch((error) => {
       this.#parts.log.error({ err: error, job: job.id }, "A precheck's outcome could not be recorded");
     });
   }
 
-  async #precheck(job: Job, run: Run, command: string): Promise<void> {
-    const { store, config, runtimes, supervisor, jobRecords, log } = this.#parts;
+  async #precheck(job: Job, run: Run): Promise<void> {
+    const { store, jobRecords, log } = this.#parts;
     const { signal } = this.#stopping;
     this.checks++;
     try {
       requireOwner(this.#sender(job), "have a job run a precheck");
-      const agent = requireAgent(config.current, job.spec.agent);
-      const place = { cwd: runtimes.ensureWorkspace(agent), env: runtimes.environmentFor(agent) };
-      const limits = { timeoutMs: PRECHECK_TIMEOUT_MS, maxOutputChars: MAX_PRECHECK_CHARS, signal };
-      const { output, exitCode } = await runShell(supervisor, { command, ...place, ...limits });
+      const found = await runPrecheck(this.#parts, job.spec.agent, job.spec.precheck ?? "", signal);
       if (signal.aborted) return;
-      const found = config.redactor.hide(output.trim());
-      if (exitCode === null) throw new UserError("unavailable", "Its precheck did not finish within a minute.");
-      // One is how grep and test say "nothing".
-      if (exitCode > 1)
-        throw new UserError("unavailable", `Its precheck exited with ${exitCode}. ${clipStart(found, 300)}`);
       store.transaction(() => {
         const current = jobRecords.get(job.id);
         if (!current) this.#close(run, "cancelled", "The job was deleted.");
-        else if (exitCode === 0 && found) this.#submit(current, run, found);
+        else if (found) this.#submit(current, run, found);
         else this.#close(run, "skipped", "Its precheck found nothing to do.");
       });
     } catch (error) {
@@ -256,7 +219,6 @@ export class JobRunner implements TurnExtension {
     const { config, runRecords } = this.#parts;
     runRecords.close(run.id, state, detail);
     // Never this run itself, whose turn may still be being written.
-    const excess = runRecords.takeExcess(run.jobId, config.current.scheduler.keepRuns, run.id);
-    this.forget(excess);
+    this.forget(runRecords.takeExcess(run.jobId, config.current.scheduler.keepRuns, run.id));
   }
 }

@@ -1,8 +1,7 @@
 import { existsSync, lstatSync, readdirSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Agent } from "../config/config.ts";
-import { messageOf, UserError } from "../core/errors.ts";
-import { fileStamp } from "../core/files.ts";
+import { messageOf, systemCode, UserError } from "../core/errors.ts";
 import { digest } from "../core/ids.ts";
 import { readPinnedText, withPinnedFolder } from "../core/pinned.ts";
 import type { Pipeline } from "../sessions/index.ts";
@@ -62,10 +61,10 @@ export class OutboundFiles {
   #take(agent: string, real: string, path: string): void {
     const { store, proactive } = this.#parts;
     const stats = lstatSync(path);
-    const key = digest(`${real} ${fileStamp(path)}`);
+    const key = digest([real, stats.ino, stats.size, stats.ctimeMs].join(" "));
     try {
       if (!stats.isFile() || stats.size > MAX_FILE_BYTES)
-        throw new UserError("too_large", "It must be a file of at most 500 kB.");
+        throw new UserError("too_large", "It must be a plain file of at most 500 kB.");
       const { to, text } = parseMessage(readPinnedText(real));
       // The key outlives a crash between the commit and the removal, after which the file would be sent again.
       store.transaction(() => {
@@ -76,7 +75,8 @@ export class OutboundFiles {
       store.run("DELETE FROM outbound_files WHERE key = ?", key);
     } catch (error) {
       if (error instanceof SyntaxError && Date.now() - stats.mtimeMs < WRITING_GRACE_MS) return;
-      if (!(error instanceof SyntaxError || error instanceof UserError)) throw error;
+      // Any other failure is this file's own, and it must not hold up those behind it.
+      if (systemCode(error)?.startsWith("SQLITE_")) throw error;
       this.#setAside(path, messageOf(error));
       this.#parts.log.warn({ file: real, reason: messageOf(error) }, "A message in ipc/outbound was not sent");
     }

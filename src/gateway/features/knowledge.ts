@@ -67,6 +67,7 @@ export function knowledgeFeature(services: Services): Feature {
         freshStarts.postpone(turn);
       },
       async onErase(session) {
+        prompts.forget(session.id);
         freshStarts.cancel(session.id);
         // A write that is under way would bring the file back.
         await journal.archive();

@@ -1,14 +1,13 @@
-import { type Config, requireAgent } from "../../config/config.ts";
+import type { Config } from "../../config/config.ts";
 import { messageOf } from "../../core/errors.ts";
 import { clip } from "../../core/text.ts";
 import { describeCall, type ToolCall, type Verdict } from "../../core/tool-call.ts";
 import type { Turn } from "../../core/turn.ts";
-import { runShell } from "../../runtimes/process/shell.ts";
-import type { Supervisor } from "../../runtimes/process/supervisor.ts";
 import type { ActivityEntry } from "../../sessions/activity.ts";
 import type { TurnExtension } from "../../sessions/extension.ts";
 import type { Pipeline } from "../../sessions/index.ts";
 import type { LiveTurn } from "../../sessions/run/live-turn.ts";
+import { type CommandParts, runInWorkspace } from "../owners-commands.ts";
 
 const DEFAULT_TIMEOUT_SECONDS = 30;
 const MAX_OUTPUT_CHARS = 1000;
@@ -16,7 +15,7 @@ const MAX_OUTPUT_CHARS = 1000;
 const MAX_RUNNING = 64;
 
 type Hook = Config["hooks"][string];
-type Parts = Pick<Pipeline, "config" | "runtimes" | "activity" | "turnRecords" | "log"> & { supervisor: Supervisor };
+type Parts = CommandParts & Pick<Pipeline, "activity" | "turnRecords" | "log">;
 
 interface Happening {
   event: Hook["event"];
@@ -98,33 +97,21 @@ export class EventHooks implements TurnExtension {
 
   /** Undefined for success, else what the hook said or what went wrong. */
   async #run(hook: Hook, { event, turn, details }: Happening, stop?: AbortSignal): Promise<string | undefined> {
-    const { config, runtimes, supervisor } = this.#parts;
-    const { id, sessionId, sender, origin } = turn;
-    const about = {
-      event,
-      agent: turn.agent,
-      user: sender.id,
-      source: origin.source,
-      session_id: sessionId,
-      turn_id: id,
-    };
-    const json = config.redactor.hideInJson(JSON.stringify({ ...about, ...details }));
+    const { redactor } = this.#parts.config;
+    const { id, sessionId, agent, sender, origin } = turn;
+    const about = { event, agent, user: sender.id, source: origin.source, session_id: sessionId, turn_id: id };
+    const json = redactor.hideInJson(JSON.stringify({ ...about, ...details }));
     const timeoutMs = (hook.timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
     try {
-      if (hook.url)
-        return await post(hook.url, json, AbortSignal.any([AbortSignal.timeout(timeoutMs), ...(stop ? [stop] : [])]));
-      const agent = requireAgent(config.current, turn.agent);
-      const place = { cwd: runtimes.ensureWorkspace(agent), env: runtimes.environmentFor(agent) };
-      const limits = { timeoutMs, maxOutputChars: MAX_OUTPUT_CHARS, signal: stop };
-      const { exitCode, output } = await runShell(supervisor, {
-        command: hook.command ?? "",
-        stdin: json,
-        ...place,
-        ...limits,
-      });
-      return exitCode === 0 ? undefined : config.redactor.hide(output.trim()) || "It failed or timed out.";
+      if (hook.url) {
+        const signals = [AbortSignal.timeout(timeoutMs), ...(stop ? [stop] : [])];
+        return await post(hook.url, json, AbortSignal.any(signals));
+      }
+      const request = { command: hook.command ?? "", stdin: json, timeoutMs, maxOutputChars: MAX_OUTPUT_CHARS };
+      const { exitCode, output } = await runInWorkspace(this.#parts, agent, { ...request, signal: stop });
+      return exitCode === 0 ? undefined : output || "It failed or timed out.";
     } catch (error) {
-      return `It could not be run (${config.redactor.hide(messageOf(error))}).`;
+      return `It could not be run (${redactor.hide(messageOf(error))}).`;
     }
   }
 }
@@ -137,7 +124,15 @@ async function post(url: string, body: string, signal: AbortSignal): Promise<str
     signal,
     redirect: "error",
   });
-  if (!response.ok) return `It answered ${response.status}. ${clip(await response.text(), MAX_OUTPUT_CHARS)}`.trim();
-  await response.body?.cancel();
-  return undefined;
+  if (response.ok) {
+    await response.body?.cancel();
+    return undefined;
+  }
+  // Only the start of a refusal is used, so no more of it is read.
+  let said = "";
+  for await (const piece of response.body?.pipeThrough(new TextDecoderStream()) ?? []) {
+    said += piece;
+    if (said.length > MAX_OUTPUT_CHARS) break;
+  }
+  return `It answered ${response.status}. ${clip(said, MAX_OUTPUT_CHARS)}`.trim();
 }
