@@ -92,7 +92,7 @@ export function Welcome({ settings, onChange, onSend }: WelcomeProps) {
   const broken = chosen?.state === "missing" ? chosen : undefined;
   const polling = { refetchInterval: broken || chosen?.problem ? RECHECK_MS : undefined };
   useApi("/api/v1/connections", undefined, polling);
-  useApi("/api/v1/runtimes", undefined, polling);
+  useApi("/api/v1/runtimes", { agent: settings.agent }, polling);
   useApi("/agents", undefined, polling);
   if (!runtimes) return null;
   return (
