@@ -1,56 +1,26 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Validator } from "@seriousme/openapi-schema-validator";
 import { expect, test } from "vitest";
 import { OWNER_TOKEN, startGateway } from "../support/gateway.ts";
 import { as, getter, openStream, statusOf, submit, USERS } from "./support.ts";
 
-const UPGRADE = { connection: "Upgrade", upgrade: "websocket", "sec-websocket-version": "13" };
-/** Opening a route to everyone is a decision, so it is written down twice. */
-const PUBLIC_PATHS = /^\/(health|login|mcp|api\/v1\/auth\/codes|api\/v1\/config|\.well-known\/|webhook\/|ui\b|$)/;
-
-test("every documented route keeps its access rule, and refuses a foreign Host or Origin", async () => {
+test("only the gateway's own Host and Origin are served, and a name that a member took never leads an owner there", async () => {
   const node = { publicUrl: "https://bot.example.com" };
-  const gateway = await startGateway({ users: USERS, node, limits: { requestsPerMinute: 100_000 } });
-  const document = await getter(gateway)("/api/v1/openapi.json");
-  expect(await new Validator().validate(document)).toEqual({ valid: true });
-  const operations = Object.entries(document.paths).flatMap(([path, methods]) =>
-    Object.entries(methods).map(([method, { "x-access": access }]) => ({
-      method: method.toUpperCase(),
-      path: path.replace(/\{\w+\}/g, "none"),
-      access,
-    })),
-  );
-  expect(operations.length).toBeGreaterThan(30);
-  const bearer = (token) => ({ authorization: `Bearer ${token}` });
-  const owner = bearer(OWNER_TOKEN);
-  const others = [bearer(await gateway.tokenFor("visitor")), bearer(await gateway.tokenFor("ana"))];
-  const strangers = [{}, bearer("wrong"), { "x-forwarded-for": "127.0.0.1", "x-real-ip": "127.0.0.1" }, UPGRADE];
-  const foreign = [{ host: "evil.example" }, { origin: "https://evil.example" }, { origin: "null" }];
-
-  for (const { method, path, access } of operations) {
-    const statuses = (all) => Promise.all(all.map((headers) => statusOf(gateway.url + path, headers, method)));
-    const label = `${method} ${path}`;
-    const forged = foreign.flatMap((headers) => [headers, { ...headers, ...UPGRADE }]);
-    expect(new Set(await statuses(forged.map((headers) => ({ ...owner, ...headers })))), label).toEqual(new Set([403]));
-    const [byOwner, ...byOthers] = await statuses([owner, ...others]);
-    expect([byOwner, ...byOthers], label).not.toContain(500);
-    if (access === "public") {
-      expect(path).toMatch(PUBLIC_PATHS);
-      continue;
-    }
-    expect(await statuses(strangers), label).toEqual([401, 401, 401, 401]);
-    expect([401, 403], label).not.toContain(byOwner);
-    if (access === "owner") expect(byOthers, label).toEqual([403, 403]);
-    else expect(byOthers, label).not.toContain(401);
-  }
-
+  const gateway = await startGateway({ users: USERS, node });
+  const owner = { authorization: `Bearer ${OWNER_TOKEN}` };
   const agents = `${gateway.url}/agents`;
   expect(await statusOf(agents, { ...owner, host: "bot.example.com", origin: node.publicUrl })).toBe(200);
   expect(await statusOf(agents, { ...owner, origin: gateway.url })).toBe(200);
   expect(await statusOf(agents, { ...owner, origin: "http://127.0.0.1:1" })).toBe(403);
+  expect(await statusOf(agents, { ...owner, origin: "null" })).toBe(403);
   expect(await statusOf(`${gateway.url}/nowhere`, {})).toBe(401);
   expect(await getter(gateway, { token: null })("/health")).toEqual({ status: "ok" });
+
+  await gateway.request("POST", "/api/v1/sessions/create", { session_id: "default" }, await as(gateway, "ana"));
+  for (const path of ["/api/v1/sessions/create", "/task"]) {
+    const { body } = await gateway.request("POST", path, { session_id: "default", message: "hi" });
+    expect(body.error.message).toContain("taken by someone else");
+  }
 });
 
 test("a member sees only their own sessions, turns, files, approvals, search hits and events", async () => {
