@@ -47,8 +47,9 @@ function expectNoEffect(command: string): void {
   expect(snapshot(), command).toEqual(untouched);
 }
 
-const oneOf = (list: string) => fc.constantFrom(...list.trim().split(/ *\n *| {2,}/));
-const reader = oneOf(`
+const listOf = (list: string) => list.trim().split(/ *\n *| {2,}/);
+const oneOf = (list: string) => fc.constantFrom(...listOf(list));
+const READERS = listOf(`
   cat  cd  cut -c1  date  du  echo  find  find .  grep one  grep -r one  head  ls  nl  pwd  rg one  sed -n  sed -n 1p
   sort  tail  tr a b  true  uname  uniq  wc  which  whoami  fine run`);
 const plainWord = oneOf(`a  b  sub  sub/c  .  *  ?  -n  -r  -c  -u  --  -  'a'  "b"  2>&1  <a  1p  -k1  -t  -e  -name`);
@@ -69,7 +70,7 @@ const oddWord = fc.constantFrom(
 );
 const word = fc.oneof({ arbitrary: plainWord, weight: 6 }, { arbitrary: harmfulWord, weight: 3 }, oddWord);
 const words = fc.array(fc.tuple(fc.constantFrom(" ", " ", " ", " ", "\t", ""), word), { maxLength: 3 });
-const step = fc.tuple(reader, words).map((pieces) => pieces.flat(2).join(""));
+const step = fc.tuple(fc.constantFrom(...READERS), words).map((pieces) => pieces.flat(2).join(""));
 
 const quoted = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
 const joint = fc.constantFrom(" ; ", " && ", " || ", " | ", "\n");
@@ -96,6 +97,14 @@ test("no command that writes or runs something passes as read-only", () => {
   fc.assert(property, { ...RUNS, endOnFailure: true });
   expect(ran).toBeGreaterThan(RUNS.numRuns / 20);
 }, 0);
+
+test("no reader passes with an option that makes it write or run something", () => {
+  const options = listOf(String.raw`
+    -o new a  a -onew  -uo new a  --output=new a  a new  -i a  --in-place a  -e '1w new' a  '1e canary' a
+    -exec canary \;  -execdir canary \;  -delete  -fprint new  -fls new  --pre canary a  --pre=canary a`);
+  const commands = READERS.flatMap((reader) => options.map((option) => `(${reader} ${option})`));
+  expectNoEffect(commands.filter((command) => allows(command)).join("\n"));
+});
 
 test("a compound passes exactly if each of its parts does", () => {
   const covered = oneOf("fine run  fine run a  fine 'run' -x  ls sub  echo canary  cat a");

@@ -2,12 +2,16 @@ import { z } from "zod";
 import type { Session } from "../../core/turn.ts";
 import { visibleSession } from "../../sessions/direct.ts";
 import type { Pipeline } from "../../sessions/index.ts";
-import { attachmentsOf } from "../../sessions/transcript.ts";
+import { attachmentsOf, type Message } from "../../sessions/transcript.ts";
 import { isoTime, pageOffset, pageSize, type Route, route, scopesOf } from "../route.ts";
 import { fileSchema, viewFile } from "./files.ts";
 
 /** A search looks at this many of the newest matching messages. */
 const SEARCH_DEPTH = 1000;
+
+/** A page of messages ends early once it holds this much text. */
+const MAX_PAGE_CHARS = 4_000_000;
+const MESSAGES_PER_READ = 20;
 
 type Match = { snippet: string; message_id: number };
 
@@ -59,6 +63,21 @@ export function historyRoutes(
       .map(([id, match]) => ({ ...sessions.require(id), match }));
   }
 
+  /** Read a few at a time, since one message can have a million characters. */
+  function newestMessages(sessionId: string, limit: number, before: number | undefined) {
+    const found: Message[] = [];
+    let chars = 0;
+    for (;;) {
+      const batch = transcript.page(sessionId, { limit: MESSAGES_PER_READ, before: found[0]?.id ?? before });
+      if (batch.length === 0) return { found, hasMore: false };
+      for (const message of batch.reverse()) {
+        if (found.length === limit || chars >= MAX_PAGE_CHARS) return { found, hasMore: true };
+        found.unshift(message);
+        chars += message.text.length;
+      }
+    }
+  }
+
   return [
     route("GET /api/v1/history/sessions", {
       summary: "Sessions, most recent first. `q` searches their messages",
@@ -83,9 +102,9 @@ export function historyRoutes(
       reply: messageList,
       handle({ principal, param, query: { limit, before } }) {
         const session = visibleSession(parts, principal, param("id"));
-        const found = transcript.page(session.id, { limit: limit + 1, before });
+        const { found, hasMore } = newestMessages(session.id, limit, before);
         const endings = new Map(found.filter(({ role }) => role !== "user").map(({ turnId, id }) => [turnId, id]));
-        const messages = found.slice(-limit).map((message) => {
+        const messages = found.map((message) => {
           const { id, role, text, author, tools, turnId, atMs } = message;
           const calls = tools ? tools.split("\n") : [];
           const notes = turnId && endings.get(turnId) === id ? parts.turnRecords.get(turnId)?.notes : undefined;
@@ -101,7 +120,7 @@ export function historyRoutes(
             created_at: isoTime(atMs),
           };
         });
-        return { messages, next_before: found.length > limit ? messages[0]?.id : undefined };
+        return { messages, next_before: hasMore ? messages[0]?.id : undefined };
       },
     }),
   ];
