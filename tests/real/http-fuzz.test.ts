@@ -11,7 +11,15 @@ const RUNS = { seed: Number(process.env.FUZZ_SEED ?? 1), numRuns: Number(process
 const text = fc.constantFrom(
   ...["main", "hers", "ana", "tea", "/status", "0 9 1 1 *", "in 99999999999 days", "telegram:1005", "memory/a.md"],
   ...["", " ", "\0", "a\r\nb", "\ud800", "💥", "..", "../x", "a/b", "%", '"', "'", "\\", "*", "-1", "1e99", "[hidden]"],
-  ...["__proto__", "constructor", "toString", "\u0024{NONE}", "a".repeat(300), "a".repeat(5000), `memory/${"a".repeat(300)}.md`],
+  ...[
+    "__proto__",
+    "constructor",
+    "toString",
+    "\u0024{NONE}",
+    "a".repeat(300),
+    "a".repeat(5000),
+    `memory/${"a".repeat(300)}.md`,
+  ],
 );
 const number = fc.constantFrom(0, 1, 2, -1, 0.5, 1e-9, 2 ** 31, 2 ** 53 - 1, 1e300);
 const junk = fc.oneof(text, number, fc.constantFrom(null, true, [], {}, [[]], [null], { a: 1 }));

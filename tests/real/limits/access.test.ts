@@ -14,7 +14,9 @@ const times = (count, make) => Promise.all(Array.from({ length: count }, (_, ind
 function open(gateway, line, { token = OWNER_TOKEN, length = 0 } = {}) {
   const socket = connect(new URL(gateway.url).port, "127.0.0.1").on("error", () => {});
   onTestFinished(() => void socket.destroy());
-  socket.write(`${line} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ${token}\r\nContent-Length: ${length}\r\n\r\n`);
+  socket.write(
+    `${line} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer ${token}\r\nContent-Length: ${length}\r\n\r\n`,
+  );
   return socket;
 }
 
@@ -76,7 +78,10 @@ test("uploads, downloads and long transcripts", async () => {
   }
 
   // A page of long messages is cut short, and leads on to the rest.
-  const messages = [...Array(20).fill({ role: "assistant", content: "x".repeat(1_000_000) }), { role: "user", content: "hi" }];
+  const messages = [
+    ...Array(20).fill({ role: "assistant", content: "x".repeat(1_000_000) }),
+    { role: "user", content: "hi" },
+  ];
   await gateway.request("POST", "/v1/chat/completions", { model: "main", messages });
   const [{ session_id }] = (await getter(gateway)("/api/v1/history/sessions")).sessions;
   const pages = [];
