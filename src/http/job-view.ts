@@ -1,10 +1,11 @@
 // How jobs and their runs are shown over HTTP.
+
 import { z } from "zod";
 import { jobKeys } from "../config/schema/schedule.ts";
 import type { Scheduler } from "../schedule/index.ts";
 import type { Job } from "../schedule/job-records.ts";
 import { RUN_STATES, type Run } from "../schedule/run-records.ts";
-import { isoTime } from "./route.ts";
+import { isoTime, presenter } from "./present.ts";
 
 export const jobView = z.object({
   id: z.string(),
@@ -59,16 +60,10 @@ export function viewJob({ runRecords }: Pick<Scheduler, "runRecords">, job: Job)
   };
 }
 
+const presentRun = presenter(runView);
+
 export function viewRun({ turnRecords }: Pick<Scheduler, "turnRecords">, run: Run): z.input<typeof runView> {
-  return {
-    id: run.id,
-    status: run.state,
-    success: run.state === "done" || run.state === "quiet",
-    output: turnRecords.get(run.turnId ?? "")?.response ?? "",
-    error: run.detail ?? undefined,
-    session_id: run.sessionId ?? undefined,
-    turn_id: run.turnId ?? undefined,
-    due_at: isoTime(run.dueAtMs),
-    finished_at: isoTime(run.finishedAtMs),
-  };
+  const { state, detail, turnId } = run;
+  const output = turnRecords.get(turnId ?? "")?.response ?? "";
+  return presentRun({ ...run, status: state, success: state === "done" || state === "quiet", output, error: detail });
 }

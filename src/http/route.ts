@@ -59,9 +59,3 @@ export function scopesOf({ role, id }: Principal): [string] | undefined {
 
 export const pageSize = (fallback: number) => z.coerce.number().int().min(1).max(500).default(fallback);
 export const pageOffset = z.coerce.number().int().min(0).default(0);
-
-export function isoTime(epochMs: number): string;
-export function isoTime(epochMs: number | null | undefined): string | undefined;
-export function isoTime(epochMs: number | null | undefined): string | undefined {
-  return typeof epochMs === "number" ? new Date(epochMs).toISOString() : undefined;
-}

@@ -1,4 +1,5 @@
 // How a turn is shown over HTTP: whole, or as a stream.
+
 import type { Context } from "hono";
 import { z } from "zod";
 import { UserError } from "../core/errors.ts";
@@ -8,7 +9,7 @@ import { eventOf } from "../sessions/approvals/approvals.ts";
 import type { Pipeline } from "../sessions/index.ts";
 import { maySee } from "../sessions/scope.ts";
 import { EventStream } from "./event-stream.ts";
-import { isoTime } from "./route.ts";
+import { presenter } from "./present.ts";
 
 export const turnSchema = z.object({
   turn_id: z.string(),
@@ -42,28 +43,20 @@ export function visibleTurn({ turnRecords }: Pipeline, principal: Principal, id:
   throw new UserError("not_found", `There is no turn "${id}".`);
 }
 
+const presentTurn = presenter(turnSchema);
+
 export function viewTurn(turn: Turn): z.input<typeof turnSchema> {
-  return {
-    turn_id: turn.id,
-    session_id: turn.sessionId,
-    state: turn.state,
-    kind: turn.kind,
-    query: turn.text,
-    agent: turn.agent,
-    runtime: turn.runtime,
-    model: turn.model ?? "default",
-    response: turn.response ?? undefined,
-    error: turn.error ?? undefined,
-    notes: turn.notes?.length ? turn.notes : undefined,
-    buttons: turn.buttons?.length ? turn.buttons : undefined,
-    switch_to: turn.switchTo ?? undefined,
-    tokens: turn.usage ? turn.usage.inputTokens + turn.usage.outputTokens : undefined,
-    cost_usd: turn.usage?.costUsd,
-    estimated: turn.usage?.estimated,
-    created_at: isoTime(turn.createdAtMs),
-    started_at: isoTime(turn.startedAtMs),
-    finished_at: isoTime(turn.finishedAtMs),
-  };
+  const { id, text, model, notes, buttons, usage } = turn;
+  return presentTurn({
+    ...turn,
+    ...usage,
+    turnId: id,
+    query: text,
+    model: model ?? "default",
+    notes: notes?.length ? notes : undefined,
+    buttons: buttons?.length ? buttons : undefined,
+    tokens: usage && usage.inputTokens + usage.outputTokens,
+  });
 }
 
 /** Streams a turn from wherever it has got to. Closing the stream leaves the turn running. */

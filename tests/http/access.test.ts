@@ -4,9 +4,10 @@ import { expect, test } from "vitest";
 import { OWNER_TOKEN, startGateway } from "../support/gateway.ts";
 import { as, getter, openStream, statusOf, submit, USERS } from "./support.ts";
 
-test("only the gateway's own Host and Origin are served, and a name that a member took never leads an owner there", async () => {
+test("a foreign Host or Origin is refused, a member sees no paths, and a name that they took leads no owner there", async () => {
   const node = { publicUrl: "https://bot.example.com" };
-  const gateway = await startGateway({ users: USERS, node });
+  const runtimes = { claude: { command: "/nowhere/claude" } };
+  const gateway = await startGateway({ users: USERS, node, runtimes });
   const owner = { authorization: `Bearer ${OWNER_TOKEN}` };
   const agents = `${gateway.url}/agents`;
   expect(await statusOf(agents, { ...owner, host: "bot.example.com", origin: node.publicUrl })).toBe(200);
@@ -16,7 +17,12 @@ test("only the gateway's own Host and Origin are served, and a name that a membe
   expect(await statusOf(`${gateway.url}/nowhere`, {})).toBe(401);
   expect(await getter(gateway, { token: null })("/health")).toEqual({ status: "ok" });
 
-  await gateway.request("POST", "/api/v1/sessions/create", { session_id: "default" }, await as(gateway, "ana"));
+  const ana = await as(gateway, "ana");
+  for (const path of ["/health", "/api/v1/runtimes", "/api/v1/connections"]) {
+    const showsPath = async (who) => JSON.stringify(await getter(gateway, who)(path)).includes("/nowhere");
+    expect([await showsPath(), await showsPath(ana)], path).toEqual([true, false]);
+  }
+  await gateway.request("POST", "/api/v1/sessions/create", { session_id: "default" }, ana);
   for (const path of ["/api/v1/sessions/create", "/task"]) {
     const { body } = await gateway.request("POST", path, { session_id: "default", message: "hi" });
     expect(body.error.message).toContain("taken by someone else");

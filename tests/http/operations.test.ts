@@ -5,7 +5,6 @@ import { prepareGateway } from "../support/gateway.ts";
 import { MEMBER, startTelegramGateway } from "../support/telegram-gateway.ts";
 import { as } from "./support.ts";
 
-const WAIT = { timeout: 20_000 };
 const reference = (name) => `\${${name}}`;
 
 it("shows each person their own history, figures and failed deliveries, and sends one again", async () => {
@@ -16,9 +15,9 @@ it("shows each person their own history, figures and failed deliveries, and send
 
   bot.failWhen("sendMessage", ({ text }) => text.includes("lost"), { status: 403, description: "Forbidden: blocked" });
   chat.say("SAY[[lost reply]]");
-  await expect.poll(async () => (await get("/deliveries")).deliveries, WAIT).toMatchObject([{ state: "failed" }]);
+  await expect.poll(async () => (await get("/deliveries")).deliveries).toMatchObject([{ state: "failed" }]);
   bot.privateChat(MEMBER).say("SAY[[hello]]");
-  await expect.poll(() => bot.privateChat(MEMBER).texts(), WAIT).toContain("hello");
+  await expect.poll(() => bot.privateChat(MEMBER).texts()).toContain("hello");
 
   expect(await queries("/activity")).toEqual(["SAY[[hello]]", "SAY[[lost reply]]"]);
   expect(await queries("/activity?q=LOST&source=telegram&state=done")).toEqual(["SAY[[lost reply]]"]);
@@ -35,14 +34,14 @@ it("shows each person their own history, figures and failed deliveries, and send
   bot.clearFailures();
   expect(await retry()).toBe(202);
   await expect
-    .poll(async () => (await get(`/activity/${turn_id}`)).events.map(({ type }) => type), WAIT)
+    .poll(async () => (await get(`/activity/${turn_id}`)).events.map(({ type }) => type))
     .toEqual(["queued", "started", "finished", "undelivered", "delivered"]);
   expect(chat.texts().filter((text) => text === "lost reply")).toHaveLength(1);
   expect(await retry()).toBe(404);
 });
 
-it("adds, repairs and removes a bot, with its token only in .env", async () => {
-  const { gateway, telegram } = await startTelegramGateway();
+it("adds, repairs and removes a bot, with its token only in .env, and shows a member only their agents' bots", async () => {
+  const { gateway, telegram } = await startTelegramGateway({ agents: { main: {}, other: {} } });
   const member = await as(gateway, "member");
   const second = telegram.addBot("second_bot");
   const read = (file) => readFileSync(join(gateway.home, file), "utf8");
@@ -63,26 +62,22 @@ it("adds, repairs and removes a bot, with its token only in .env", async () => {
   const revoked = telegram.addBot("revoked_bot");
   revoked.failWhen("getUpdates", () => true, { status: 401, description: "Unauthorized" });
   expect((await add({ account: "two", token: revoked.token })).status).toBe(201);
-  await expect.poll(status, WAIT).toMatchObject({ state: "failed", problem: expect.stringContaining("token") });
+  await expect.poll(status).toMatchObject({ state: "failed", problem: expect.stringContaining("token") });
   expect((await status(member)).problem).toBeUndefined();
   const replace = (token) => gateway.request("PATCH", "/api/v1/connections/telegram/two", { token });
   expect((await replace("999:wrong-dummy-token")).status).toBe(400);
   await replace(second.token);
-  await expect.poll(status, WAIT).toMatchObject({ state: "ok", handle: expect.stringContaining("second_bot") });
+  await expect.poll(status).toMatchObject({ state: "ok", handle: expect.stringContaining("second_bot") });
   expect(read(".env")).toBe(`TELEGRAM_TWO_TOKEN=${second.token}\n`);
   expect(read("trunkline.jsonc")).toContain(reference("TELEGRAM_TWO_TOKEN"));
 
   await gateway.request("DELETE", "/api/v1/connections/telegram/two");
-  expect(await status()).toBeUndefined();
-});
+  await expect.poll(status).toBeUndefined();
 
-it("tells a member nothing of the bots of agents that they may not use", async () => {
-  const { gateway } = await startTelegramGateway({ agents: { main: {}, other: {} } });
-  const member = await as(gateway, "member");
   const botsAt = async (path) => (await gateway.request("GET", path, undefined, member)).body.channels;
   expect(await botsAt("/health")).toHaveLength(1);
-  gateway.configure({ users: { ...gateway.config.users, member: { agents: ["other"] } } });
-  await expect.poll(() => botsAt("/api/v1/connections"), WAIT).toEqual([]);
+  await gateway.request("PATCH", "/api/v1/settings", { users: { member: { agents: ["other"] } } });
+  expect(await botsAt("/api/v1/connections")).toEqual([]);
   expect(await botsAt("/health")).toEqual([]);
 });
 

@@ -1,10 +1,11 @@
 import { expect, test } from "vitest";
+import { startGateway } from "../support/gateway.ts";
 import { startTelegramGateway } from "../support/telegram-gateway.ts";
 
 const stranger = { token: null };
 
 test("the app's files are public, compressed, cached and outside the rate limit", async () => {
-  const { gateway } = await startTelegramGateway({ limits: { requestsPerMinute: 1 } });
+  const gateway = await startGateway({ limits: { requestsPerMinute: 1 } });
   const get = (path, headers) => gateway.request("GET", path, undefined, { ...stranger, headers });
   const page = await get("/ui/chat/some.session");
   expect(page.headers.get("content-security-policy")).toMatch(/default-src 'none'; script-src 'self';/);
@@ -38,7 +39,7 @@ test("sign-in codes tell nothing of who exists, and work once", async () => {
 });
 
 test("a leading @agent answers one message, for those who may use that agent", async () => {
-  const { gateway } = await startTelegramGateway({ agents: { coder: {}, reviewer: {} } });
+  const gateway = await startGateway({ agents: { coder: {}, reviewer: {} }, users: { member: {} } });
   expect((await gateway.execute("@reviewer hello")).agent).toBe("reviewer");
   expect((await gateway.execute("hello @reviewer")).agent).toBe("coder");
   const token = await gateway.tokenFor("member");

@@ -9,7 +9,18 @@ const RUNS = { seed: Number(process.env.FUZZ_SEED ?? 1), numRuns: Number(process
 
 /** A fixed list, since a random text could be a shell command. */
 const text = fc.constantFrom(
-  ...["main", "hers", "ana", "tea", "/status", "0 9 1 1 *", "in 99999999999 days", "telegram:1005", "memory/a.md"],
+  ...[
+    "main",
+    "hers",
+    "ana",
+    "tea",
+    "/status",
+    "0 9 1 1 *",
+    "in 99999999999 days",
+    "telegram:1005",
+    "memory/a.md",
+    "memory/a.md/b.md",
+  ],
   ...["", " ", "\0", "a\r\nb", "\ud800", "💥", "..", "../x", "a/b", "%", '"', "'", "\\", "*", "-1", "1e99", "[hidden]"],
   ...[
     "__proto__",

@@ -5,23 +5,19 @@ import { name } from "../../config/schema/common.ts";
 import { UserError } from "../../core/errors.ts";
 import { ROLES } from "../../core/principal.ts";
 import type { Pipeline } from "../../sessions/index.ts";
-import { isoTime, type Route, route } from "../route.ts";
+import { presenter } from "../present.ts";
+import { type Route, route } from "../route.ts";
 
-const tokenList = z.object({
-  tokens: z.array(
-    z.object({
-      id: z.string(),
-      kind: z.string(),
-      user: z.string(),
-      label: z.string(),
-      created_at: z.string(),
-      expires_at: z.string().optional(),
-    }),
-  ),
+const token = z.object({
+  id: z.string(),
+  kind: z.string(),
+  user: z.string(),
+  label: z.string(),
+  created_at: z.string(),
+  expires_at: z.string().optional(),
 });
-const pairingList = z.object({
-  requests: z.array(z.object({ code: z.string(), identity: z.string(), name: z.string(), expires_at: z.string() })),
-});
+const request = z.object({ code: z.string(), identity: z.string(), name: z.string(), expires_at: z.string() });
+const presentRequest = presenter(request);
 
 export function accessRoutes(parts: Pick<Pipeline, "config" | "pairing" | "strangers"> & { tokens: Tokens }): Route[] {
   const { config, tokens, pairing, strangers } = parts;
@@ -29,12 +25,8 @@ export function accessRoutes(parts: Pick<Pipeline, "config" | "pairing" | "stran
     route("GET /api/v1/tokens", {
       summary: "API tokens and browser logins, without their secrets",
       access: "owner",
-      reply: tokenList,
-      handle: () => ({
-        tokens: tokens.list().map(({ createdAtMs, expiresAtMs, ...token }) => {
-          return { ...token, created_at: isoTime(createdAtMs), expires_at: isoTime(expiresAtMs) };
-        }),
-      }),
+      reply: z.object({ tokens: z.array(token) }),
+      handle: () => ({ tokens: tokens.list().map(presenter(token)) }),
     }),
     route("POST /api/v1/tokens", {
       summary: "Make an API token with a user's rights. It is shown only this once",
@@ -62,12 +54,8 @@ export function accessRoutes(parts: Pick<Pipeline, "config" | "pairing" | "stran
     route("GET /api/v1/pairing", {
       summary: "Strangers who are waiting to be let in",
       access: "owner",
-      reply: pairingList,
-      handle: () => ({
-        requests: pairing.list().map(({ code, identity, displayName, expiresAtMs }) => {
-          return { code, identity, name: displayName, expires_at: isoTime(expiresAtMs) };
-        }),
-      }),
+      reply: z.object({ requests: z.array(request) }),
+      handle: () => ({ requests: pairing.list().map((open) => presentRequest({ ...open, name: open.displayName })) }),
     }),
     route("POST /api/v1/pairing/:code", {
       summary: "Let a stranger in, as a new user or as another identity of an existing one",

@@ -7,7 +7,8 @@ import type { Undelivered } from "../../sessions/delivery/outbox.ts";
 import type { Pipeline } from "../../sessions/index.ts";
 import { maySee } from "../../sessions/scope.ts";
 import { TurnHistory, type TurnLine } from "../../sessions/turn-history.ts";
-import { isoTime, type Route, route, scopesOf } from "../route.ts";
+import { isoTime, presenter } from "../present.ts";
+import { type Route, route, scopesOf } from "../route.ts";
 import { turnSchema, viewTurn, visibleTurn } from "../turn-view.ts";
 
 const PREVIEW_CHARS = 200;
@@ -25,19 +26,16 @@ export const turnTimeline = turnSchema.extend({
   ...who,
   events: z.array(z.looseObject({ type: z.string(), at: z.string() })),
 });
-export const deliveryList = z.object({
-  deliveries: z.array(
-    z.object({
-      id: z.string(),
-      state: z.enum(["retrying", "failed"]),
-      address: z.string(),
-      preview: z.string(),
-      error: z.string(),
-      turn_id: z.string().optional(),
-      created_at: z.string(),
-    }),
-  ),
+const delivery = z.object({
+  id: z.string(),
+  state: z.enum(["retrying", "failed"]),
+  address: z.string(),
+  preview: z.string(),
+  error: z.string(),
+  turn_id: z.string().optional(),
+  created_at: z.string(),
 });
+export const deliveryList = z.object({ deliveries: z.array(delivery) });
 export const stats = z.object({
   uptime: z.number().describe("Seconds."),
   running: z.array(line),
@@ -47,6 +45,9 @@ export const stats = z.object({
   today: z.object({ turns: z.number(), tokens: z.number(), cost_usd: z.number() }),
   last_24h: z.object({ turns: z.number(), failed: z.number(), sources: z.record(z.string(), z.number()) }),
 });
+
+const presentLine = presenter(line);
+const presentDelivery = presenter(delivery);
 
 const word = z.string().min(1).max(200).optional();
 const time = z.iso.datetime({ offset: true }).transform(Date.parse).optional();
@@ -72,39 +73,18 @@ export function activityRoutes(parts: Pipeline): Route[] {
   /** Hidden before it is cut, since half a secret would no longer be recognised. */
   const preview = (text: string) => redactor.hide(text).slice(0, PREVIEW_CHARS).toWellFormed();
 
-  function viewLine(turn: TurnLine): z.input<typeof line> {
-    const { state, agent, runtime, user, source } = turn;
-    return {
-      turn_id: turn.id,
-      session_id: turn.sessionId,
-      query: preview(turn.text),
-      ...{ state, agent, runtime, user, source },
-      error: turn.error ?? undefined,
-      tokens: turn.tokens ?? undefined,
-      cost_usd: turn.costUsd ?? undefined,
-      created_at: isoTime(turn.createdAtMs),
-      started_at: isoTime(turn.startedAtMs),
-      finished_at: isoTime(turn.finishedAtMs),
-    };
-  }
+  const viewLine = (turn: TurnLine) => presentLine({ ...turn, turnId: turn.id, query: preview(turn.text) });
 
-  function viewDelivery({ key, state, address, text, error, turnId, createdAtMs }: Undelivered) {
-    return {
-      id: key,
-      state: state === "failed" ? state : ("retrying" as const),
-      address,
-      preview: preview(text),
-      error,
-      turn_id: turnId ?? undefined,
-      created_at: isoTime(createdAtMs),
-    };
+  function viewDelivery(message: Undelivered) {
+    const state = message.state === "failed" ? "failed" : "retrying";
+    return presentDelivery({ ...message, id: message.key, state, preview: preview(message.text) });
   }
 
   function requireFailed(principal: Principal, key: string): Undelivered {
-    const [delivery] = outbox.undelivered({ scope: ownScope(principal), key });
-    if (!delivery) throw new UserError("not_found", "There is no such undelivered message.");
-    if (delivery.state !== "failed") throw new UserError("conflict", "That message is still being tried.");
-    return delivery;
+    const [message] = outbox.undelivered({ scope: ownScope(principal), key });
+    if (!message) throw new UserError("not_found", "There is no such undelivered message.");
+    if (message.state !== "failed") throw new UserError("conflict", "That message is still being tried.");
+    return message;
   }
 
   return [

@@ -2,7 +2,8 @@ import { z } from "zod";
 import { DECISIONS, mayAnswer } from "../../sessions/approvals/records.ts";
 import type { Pipeline } from "../../sessions/index.ts";
 import { maySee } from "../../sessions/scope.ts";
-import { isoTime, type Route, route } from "../route.ts";
+import { presenter } from "../present.ts";
+import { type Route, route } from "../route.ts";
 
 const common = {
   id: z.string(),
@@ -13,19 +14,16 @@ const common = {
   may_answer: z.boolean(),
   expires_at: z.string(),
 };
-export const openRequests = z.object({
-  approvals: z.array(
-    z.object({
-      ...common,
-      tool: z.string(),
-      summary: z.string(),
-      preview: z.string().optional(),
-      reason: z.string(),
-      rules: z.array(z.string()).describe("What `always` saves."),
-    }),
-  ),
-  questions: z.array(z.object({ ...common, text: z.string(), options: z.array(z.string()) })),
+const approval = z.object({
+  ...common,
+  tool: z.string(),
+  summary: z.string(),
+  preview: z.string().optional(),
+  reason: z.string(),
+  rules: z.array(z.string()).describe("What `always` saves."),
 });
+const question = z.object({ ...common, text: z.string(), options: z.array(z.string()) });
+export const openRequests = z.object({ approvals: z.array(approval), questions: z.array(question) });
 
 export function approvalRoutes({ approvals }: Pick<Pipeline, "approvals">): Route[] {
   return [
@@ -34,19 +32,13 @@ export function approvalRoutes({ approvals }: Pick<Pipeline, "approvals">): Rout
       access: "user",
       reply: openRequests,
       handle({ principal }) {
-        const reply: z.input<typeof openRequests> = { approvals: [], questions: [] };
-        for (const request of approvals.open.filter(({ scope }) => maySee(principal, scope))) {
-          const { id, sessionId: session_id, turnId: turn_id, agent, user } = request;
-          const may_answer = mayAnswer(principal, request);
-          const view = { id, session_id, turn_id, agent, user, may_answer, expires_at: isoTime(request.expiresAtMs) };
-          if (request.kind === "question") {
-            reply.questions.push({ ...view, text: request.text, options: request.options });
-          } else {
-            const { tool, summary, preview, reason, rules } = request;
-            reply.approvals.push({ ...view, tool, summary, preview, reason, rules });
-          }
-        }
-        return reply;
+        const open = approvals.open
+          .filter(({ scope }) => maySee(principal, scope))
+          .map((request) => ({ ...request, mayAnswer: mayAnswer(principal, request) }));
+        return {
+          approvals: open.filter((request) => request.kind === "tool").map(presenter(approval)),
+          questions: open.filter((request) => request.kind === "question").map(presenter(question)),
+        };
       },
     }),
     route("POST /api/v1/approvals/:id", {

@@ -4,29 +4,24 @@ import { readingFields, taskFields } from "../../boards/cards.ts";
 import { UserError } from "../../core/errors.ts";
 import type { Principal } from "../../core/principal.ts";
 import { asData } from "../../core/text.ts";
-import { TURN_STATES } from "../../core/turn.ts";
 import { handOver } from "../../sessions/card-work.ts";
 import type { Pipeline } from "../../sessions/index.ts";
 import { privateScope } from "../../sessions/scope.ts";
+import { presenter } from "../present.ts";
 import { restoreSecrets } from "../restore-secrets.ts";
-import { isoTime, type Route, route, scopesOf } from "../route.ts";
+import { type Route, route, scopesOf } from "../route.ts";
+import { turnSchema } from "../turn-view.ts";
 
+const work = turnSchema.pick({ turn_id: true, session_id: true, agent: true, state: true, error: true });
 const cardShape = {
   id: z.string(),
   scope: z.string(),
   created_at: z.string(),
   updated_at: z.string(),
-  work: z
-    .object({
-      turn_id: z.string(),
-      session_id: z.string(),
-      agent: z.string(),
-      state: z.enum(TURN_STATES),
-      error: z.string().optional(),
-    })
-    .optional()
-    .describe("The turn that it was last handed to. Its session holds the result."),
+  work: work.optional().describe("The turn that it was last handed to. Its session holds the result."),
 };
+const presentWork = presenter(work);
+const presentCard = presenter(z.object(cardShape));
 
 interface BoardSpec<Fields extends { title: string; status: string }> {
   board: Board<Fields>;
@@ -42,16 +37,9 @@ function routesOf<Fields extends { title: string; status: string }>(parts: Pipel
   const reply = fields.extend(cardShape);
   const find = (principal: Principal, id: string) => board.require(id, scopesOf(principal));
 
-  function view({ id, scope, fields, turnId, createdAtMs, updatedAtMs }: Card<Fields>) {
-    const turn = turnId ? parts.turnRecords.get(turnId) : undefined;
-    const work = turn && {
-      turn_id: turn.id,
-      session_id: turn.sessionId,
-      agent: turn.agent,
-      state: turn.state,
-      error: turn.error ?? undefined,
-    };
-    return { id, ...fields, scope, created_at: isoTime(createdAtMs), updated_at: isoTime(updatedAtMs), work };
+  function view(card: Card<Fields>) {
+    const turn = parts.turnRecords.get(card.turnId ?? "");
+    return { ...card.fields, ...presentCard({ ...card, work: turn && presentWork({ ...turn, turnId: turn.id }) }) };
   }
 
   return [

@@ -17,8 +17,9 @@ import { type CatalogEntry, catalog } from "../../runtimes/catalog.ts";
 import { isSignedIn } from "../../runtimes/detect.ts";
 import type { RuntimeSummary } from "../../runtimes/registry.ts";
 import type { Pipeline } from "../../sessions/index.ts";
-import { isoTime, type Route, route } from "../route.ts";
-import { accountsFor, health } from "./status.ts";
+import { isoTime } from "../present.ts";
+import { type Route, route } from "../route.ts";
+import { accountsFor, botSchema } from "./status.ts";
 
 type Parts = Pick<Pipeline, "config" | "runtimes" | "rests"> & { home: Home; channels: ChannelHub };
 
@@ -44,7 +45,7 @@ const runtimeState = z.object({
   problem: z.string().optional().describe("For owners, with the remedy."),
   until: z.string().optional().describe("When a resting runtime is tried again."),
 });
-export const connections = z.object({ channels: health.shape.channels.unwrap(), runtimes: z.array(runtimeState) });
+export const connections = z.object({ channels: z.array(botSchema), runtimes: z.array(runtimeState) });
 
 function pathOf(channel: Platform, account: string): string[] {
   if (WITH_ACCOUNTS.includes(channel)) return ["channels", channel, "accounts", account];

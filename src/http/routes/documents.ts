@@ -18,6 +18,8 @@ import { restoreSecrets } from "../restore-secrets.ts";
 import { type Route, route } from "../route.ts";
 
 const PERSONA_FILES = ["CLAUDE.md", "AGENTS.md"] as const;
+/** File systems take 255 for one name, and a save adds an ending to its draft. */
+const MAX_PATH_BYTES = 240;
 
 const agentQuery = z.object({ agent: z.string().optional().describe("Default: the caller's default agent.") });
 const personaQuery = agentQuery.extend({ file: z.enum(PERSONA_FILES).optional() });
@@ -25,6 +27,8 @@ const memoryQuery = agentQuery.extend({
   file: z
     .string()
     .regex(/^memory(\/[^./\0][^/\0]*)*\.md$/i, "name memory.md, or a Markdown file below memory/")
+    .refine((file) => !/\.md\//i.test(file), "a folder's name cannot end in .md")
+    .refine((file) => Buffer.byteLength(file) <= MAX_PATH_BYTES, `use at most ${MAX_PATH_BYTES} bytes`)
     .default("memory.md"),
   private: z.stringbool().default(false).describe("The caller's own memory, in place of the agent's."),
 });

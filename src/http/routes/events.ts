@@ -3,7 +3,8 @@ import type { ActivityEntry } from "../../sessions/activity.ts";
 import type { Pipeline } from "../../sessions/index.ts";
 import { maySee } from "../../sessions/scope.ts";
 import { EventStream, frameOf } from "../event-stream.ts";
-import { isoTime, type Route, route } from "../route.ts";
+import { isoTime } from "../present.ts";
+import { type Route, route } from "../route.ts";
 
 /** A reader who has missed more than this is told to reload instead. */
 const MAX_REPLAYED = 10_000;

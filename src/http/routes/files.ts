@@ -7,6 +7,7 @@ import type { Pipeline } from "../../sessions/index.ts";
 import { maySee } from "../../sessions/scope.ts";
 import { type Attachment, requireSize } from "../../workspaces/attachments.ts";
 import { incomingOf } from "../body.ts";
+import { presenter } from "../present.ts";
 import { type Route, route } from "../route.ts";
 
 export const fileSchema = z.object({
@@ -18,10 +19,10 @@ export const fileSchema = z.object({
   transcript: z.string().optional(),
 });
 
+const presentFile = presenter(fileSchema);
+
 export function viewFile(file: Pick<Attachment, "id" | "name"> & Partial<Attachment>): z.input<typeof fileSchema> {
-  const { id, name, sizeBytes: size, imageType, transcript } = file;
-  const url = `/api/v1/files/${id}`;
-  return { id, name, url, size, image_type: imageType ?? undefined, transcript: transcript ?? undefined };
+  return presentFile({ ...file, url: `/api/v1/files/${file.id}`, size: file.sizeBytes });
 }
 
 /** A turn may be given only files of its own session. */

@@ -1,9 +1,9 @@
 import { z } from "zod";
-import type { Session } from "../../core/turn.ts";
 import { visibleSession } from "../../sessions/direct.ts";
 import type { Pipeline } from "../../sessions/index.ts";
 import { attachmentsOf, type Message } from "../../sessions/transcript.ts";
-import { isoTime, pageOffset, pageSize, type Route, route, scopesOf } from "../route.ts";
+import { presenter } from "../present.ts";
+import { pageOffset, pageSize, type Route, route, scopesOf } from "../route.ts";
 import { fileSchema, viewFile } from "./files.ts";
 
 /** A search looks at this many of the newest matching messages. */
@@ -13,54 +13,48 @@ const SEARCH_DEPTH = 1000;
 const MAX_PAGE_CHARS = 4_000_000;
 const MESSAGES_PER_READ = 20;
 
-type Match = { snippet: string; message_id: number };
-
-export const sessionList = z.object({
-  sessions: z.array(
-    z.object({
-      session_id: z.string(),
-      title: z.string(),
-      agent: z.string(),
-      scope: z.string(),
-      source: z.string().optional().describe("Where it began: a channel's name, or `http`."),
-      updated_at: z.string(),
-      snippet: z.string().optional(),
-      message_id: z.number().optional().describe("The newest message that matches `q`."),
-    }),
-  ),
-  next_offset: z.number().optional(),
+const listedSession = z.object({
+  session_id: z.string(),
+  title: z.string(),
+  agent: z.string(),
+  scope: z.string(),
+  source: z.string().optional().describe("Where it began: a channel's name, or `http`."),
+  updated_at: z.string(),
+  snippet: z.string().optional(),
+  message_id: z.number().optional().describe("The newest message that matches `q`."),
 });
+export const sessionList = z.object({ sessions: z.array(listedSession), next_offset: z.number().optional() });
 
+const listedMessage = z.object({
+  id: z.number(),
+  role: z.enum(["user", "assistant", "notice"]),
+  content: z.string(),
+  author: z.string(),
+  tools: z.array(z.string()),
+  attachments: z.array(fileSchema),
+  turn_id: z.string().optional(),
+  notes: z.array(z.string()).optional().describe("Its turn's, on the message that ends the turn."),
+  created_at: z.string(),
+});
 export const messageList = z.object({
-  messages: z.array(
-    z.object({
-      id: z.number(),
-      role: z.enum(["user", "assistant", "notice"]),
-      content: z.string(),
-      author: z.string(),
-      tools: z.array(z.string()),
-      attachments: z.array(fileSchema),
-      turn_id: z.string().optional(),
-      notes: z.array(z.string()).optional().describe("Its turn's, on the message that ends the turn."),
-      created_at: z.string(),
-    }),
-  ),
+  messages: z.array(listedMessage),
   next_before: z.number().optional().describe("Pass it as `before` for the page before this one."),
 });
 
-export function historyRoutes(
-  parts: Pick<Pipeline, "sessions" | "transcript" | "attachments" | "turnRecords">,
-): Route[] {
+const presentSession = presenter(listedSession);
+const presentMessage = presenter(listedMessage);
+
+export function historyRoutes(parts: Pipeline): Route[] {
   const { sessions, transcript } = parts;
 
   function search(words: string, scopes: string[] | undefined, page: { limit: number; offset: number }) {
-    const matches = new Map<string, Match>();
+    const matches = new Map<string, { snippet: string; messageId: number }>();
     for (const { sessionId, snippet, id } of transcript.search(words, scopes, SEARCH_DEPTH)) {
-      if (!matches.has(sessionId)) matches.set(sessionId, { snippet, message_id: id });
+      if (!matches.has(sessionId)) matches.set(sessionId, { snippet, messageId: id });
     }
     return [...matches]
       .slice(page.offset, page.offset + page.limit)
-      .map(([id, match]) => ({ ...sessions.require(id), match }));
+      .map(([id, match]) => ({ ...sessions.require(id), ...match }));
   }
 
   /** Read a few at a time, since one message can have a million characters. */
@@ -87,10 +81,13 @@ export function historyRoutes(
       handle({ principal, query: { q, limit, offset } }) {
         const scopes = scopesOf(principal);
         const page = { limit: limit + 1, offset };
-        const found: (Session & { match?: Match })[] = q ? search(q, scopes, page) : sessions.list(scopes, page);
-        const shown = found.slice(0, limit).map(({ id, title, agent, scope, updatedAtMs, match }) => {
-          const source = parts.turnRecords.firstSource(id);
-          return { session_id: id, title, agent, scope, source, updated_at: isoTime(updatedAtMs), ...match };
+        const found = q ? search(q, scopes, page) : sessions.list(scopes, page);
+        const shown = found.slice(0, limit).map((session) => {
+          return presentSession({
+            ...session,
+            sessionId: session.id,
+            source: parts.turnRecords.firstSource(session.id),
+          });
         });
         return { sessions: shown, next_offset: found.length > limit ? offset + limit : undefined };
       },
@@ -105,20 +102,16 @@ export function historyRoutes(
         const { found, hasMore } = newestMessages(session.id, limit, before);
         const endings = new Map(found.filter(({ role }) => role !== "user").map(({ turnId, id }) => [turnId, id]));
         const messages = found.map((message) => {
-          const { id, role, text, author, tools, turnId, atMs } = message;
-          const calls = tools ? tools.split("\n") : [];
+          const { id, text, tools, turnId, atMs } = message;
           const notes = turnId && endings.get(turnId) === id ? parts.turnRecords.get(turnId)?.notes : undefined;
-          return {
-            id,
-            role,
+          return presentMessage({
+            ...message,
             content: text,
-            author,
-            tools: calls,
+            tools: tools ? tools.split("\n") : [],
             attachments: attachmentsOf(message).map((file) => viewFile(parts.attachments.get(file.id) ?? file)),
-            turn_id: turnId ?? undefined,
             notes: notes?.length ? notes : undefined,
-            created_at: isoTime(atMs),
-          };
+            createdAtMs: atMs,
+          });
         });
         return { messages, next_before: hasMore ? messages[0]?.id : undefined };
       },

@@ -9,7 +9,8 @@ import { ROLES } from "../../core/principal.ts";
 import { clip } from "../../core/text.ts";
 import { LOGIN_COOKIE } from "../guard.ts";
 import type { Listeners } from "../listeners.ts";
-import { isoTime, type Route, route } from "../route.ts";
+import { isoTime } from "../present.ts";
+import { type Route, route } from "../route.ts";
 
 const STALE_LINK = "This sign-in link has been used or has expired. Run `trunkline login` for a new one.";
 

@@ -7,7 +7,8 @@ import { MAX_MESSAGE_BYTES } from "../../mesh/terms.ts";
 import type { Pipeline } from "../../sessions/index.ts";
 import { outgoingOf } from "../body.ts";
 import { EventStream, requireRoomForStream } from "../event-stream.ts";
-import { isoTime, type Route, route } from "../route.ts";
+import { isoTime } from "../present.ts";
+import { type Route, route } from "../route.ts";
 import { runTask, taskReply } from "./turns.ts";
 
 const loadServer = () => import("../../mesh/server.ts");

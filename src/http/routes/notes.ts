@@ -1,4 +1,5 @@
 // The wiki and the second brain.
+
 import { z } from "zod";
 import { requireTrusted } from "../../access/users.ts";
 import type { Redactor } from "../../config/secrets.ts";
@@ -12,8 +13,9 @@ import { EVERYONE } from "../../knowledge/layout.ts";
 import type { Note } from "../../knowledge/note-index.ts";
 import { ACCESS_LEVELS, accessOf } from "../../knowledge/shelves.ts";
 import { privateScope } from "../../sessions/scope.ts";
+import { isoTime } from "../present.ts";
 import { restoreSecrets } from "../restore-secrets.ts";
-import { isoTime, pageOffset, pageSize, type Route, route } from "../route.ts";
+import { pageOffset, pageSize, type Route, route } from "../route.ts";
 
 const MAX_LISTED_CHARS = 2000;
 const label = z.string().trim().max(100);

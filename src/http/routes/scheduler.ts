@@ -9,8 +9,9 @@ import type { Job } from "../../schedule/job-records.ts";
 import { parseSchedule } from "../../schedule/when/parse.ts";
 import { occurrences, offsetMinutes } from "../../schedule/when/timing.ts";
 import { jobView, runView, viewJob, viewRun } from "../job-view.ts";
+import { isoTime } from "../present.ts";
 import { restoreSecrets } from "../restore-secrets.ts";
-import { isoTime, pageSize, type Route, route } from "../route.ts";
+import { pageSize, type Route, route } from "../route.ts";
 
 const BASE = "/api/v1/scheduler";
 const JOB = `${BASE}/jobs/:id`;

@@ -6,6 +6,7 @@ import type { Principal } from "../../core/principal.ts";
 import { VERSION } from "../../core/version.ts";
 import type { Pipeline } from "../../sessions/index.ts";
 import type { Listeners } from "../listeners.ts";
+import { presenter } from "../present.ts";
 import { type Route, route } from "../route.ts";
 
 /** A feature's own part of the signed-in `/health`, such as `crons`. Its `problems` join the others. */
@@ -33,43 +34,38 @@ export const agentList = z.array(
   }),
 );
 
+export const botSchema = z.object({
+  channel: z.string(),
+  account: z.string(),
+  agent: z.string(),
+  state: z.enum(["connecting", "ok", "degraded", "failed"]),
+  handle: z.string().optional(),
+  qr: z.string().optional().describe("For owners: text to show as a QR code, while the account waits for a link."),
+  problem: z.string().optional(),
+});
+
+const worker = z.object({
+  id: z.string(),
+  runtimes: z.array(z.string()),
+  load: z.object({ running: z.number(), waiting: z.number(), capacity: z.number(), connections: z.number() }),
+  state: z.enum(["joining", "ready", "refused", "draining"]),
+  problem: z.string().optional(),
+});
+
 export const health = z.looseObject({
   status: z.enum(["ok", "degraded"]),
   version: z.string().optional(),
   node: z.string().optional(),
   uptime: z.number().optional().describe("Seconds."),
   agents: agentList.optional(),
-  channels: z
-    .array(
-      z.object({
-        channel: z.string(),
-        account: z.string(),
-        agent: z.string(),
-        state: z.enum(["connecting", "ok", "degraded", "failed"]),
-        handle: z.string().optional(),
-        qr: z
-          .string()
-          .optional()
-          .describe("For owners: text to show as a QR code, while the account waits for a link."),
-        problem: z.string().optional(),
-      }),
-    )
-    .optional(),
-  workers: z
-    .array(
-      z.object({
-        id: z.string(),
-        runtimes: z.array(z.string()),
-        load: z.object({ running: z.number(), waiting: z.number(), capacity: z.number(), connections: z.number() }),
-        state: z.enum(["joining", "ready", "refused", "draining"]),
-        problem: z.string().optional(),
-      }),
-    )
-    .optional(),
+  channels: z.array(botSchema).optional(),
+  workers: z.array(worker).optional(),
   turns: z.object({ running: z.number(), queued: z.number() }).optional(),
   problems: z.array(z.string()).optional().describe("For owners: each with its remedy."),
   owner_code: z.string().optional().describe("For owners, until one is paired: the code to send to a bot."),
 });
+
+const command = z.object({ name: z.string(), usage: z.string().optional(), summary: z.string() });
 
 /** Others than owners see only their agents' bots, and neither a fault's cause nor a code that links an account. */
 export function accountsFor(channels: ChannelHub, viewer: Principal): AccountStatus[] {
@@ -159,12 +155,8 @@ export function statusRoutes(parts: Parts): Route[] {
     route("GET /api/v1/commands", {
       summary: "The commands that the caller may use",
       access: "user",
-      reply: z.object({
-        commands: z.array(z.object({ name: z.string(), usage: z.string().optional(), summary: z.string() })),
-      }),
-      handle: ({ principal }) => ({
-        commands: commands.list(principal).map(({ name, usage, summary }) => ({ name, usage, summary })),
-      }),
+      reply: z.object({ commands: z.array(command) }),
+      handle: ({ principal }) => ({ commands: commands.list(principal).map(presenter(command)) }),
     }),
   ];
 }

@@ -2,8 +2,8 @@ import { z } from "zod";
 import { addDays } from "../../core/calendar.ts";
 import type { Principal } from "../../core/principal.ts";
 import type { Pipeline } from "../../sessions/index.ts";
-import type { Cap } from "../../sessions/usage/budgets.ts";
 import type { Totals, UsageFilter } from "../../sessions/usage/ledger.ts";
+import { presenter } from "../present.ts";
 import { type Route, route } from "../route.ts";
 
 type Parts = Pick<Pipeline, "ledger" | "budgets">;
@@ -20,41 +20,26 @@ const totals = z.object({
 });
 const byName = z.record(z.string(), totals);
 const summary = z.object({ days: z.number(), since: z.string(), total: totals, agents: byName, users: byName });
-const budgetList = z.array(
-  z.object({
-    subject: z.string().describe("`agent:<key>`, `user:<key>` or `unattended`."),
-    period: z.enum(["daily", "monthly"]),
-    unit: z.enum(["tokens", "usd"]),
-    limit: z.number(),
-    spent: z.number(),
-    state: z.enum(["ok", "warning", "stopped"]),
-  }),
-);
+const budget = z.object({
+  subject: z.string().describe("`agent:<key>`, `user:<key>` or `unattended`."),
+  period: z.enum(["daily", "monthly"]),
+  unit: z.enum(["tokens", "usd"]),
+  limit: z.number(),
+  spent: z.number(),
+  state: z.enum(["ok", "warning", "stopped"]),
+});
 export const usageReport = summary.extend({
   runtimes: byName,
   daily: z.array(totals.extend({ day: z.string() })),
-  budgets: budgetList,
+  budgets: z.array(budget),
 });
 
-function viewTotals(sum: Partial<Totals> = {}): z.input<typeof totals> {
-  return {
-    turns: sum.turns ?? 0,
-    tokens: sum.tokens ?? 0,
-    input_tokens: sum.inputTokens ?? 0,
-    output_tokens: sum.outputTokens ?? 0,
-    cached_tokens: sum.cachedTokens ?? 0,
-    cost_usd: sum.costUsd ?? 0,
-    estimated_tokens: sum.estimatedTokens ?? 0,
-    estimated_usd: sum.estimatedUsd ?? 0,
-  };
-}
+const viewTotals = presenter(totals);
+const viewCap = presenter(budget);
+const NOTHING_SPENT = Object.fromEntries(Object.keys(totals.shape).map((key) => [key, 0])) as z.input<typeof totals>;
 
 function viewEach(sums: Map<string, Totals>): z.input<typeof byName> {
   return Object.fromEntries([...sums].map(([name, sum]) => [name, viewTotals(sum)]));
-}
-
-function viewCap({ subject, period, unit, limit, spent, state }: Cap) {
-  return { subject, period, unit, limit, spent, state };
 }
 
 function filterFor({ ledger }: Parts, viewer: Principal, days: number): UsageFilter {
@@ -89,12 +74,12 @@ export function usageRoutes(parts: Parts): Route[] {
       reply: usageReport,
       handle({ principal, query: { days } }) {
         const filter = filterFor(parts, principal, days);
-        const byDay = ledger.by("day", filter);
+        const byDay = viewEach(ledger.by("day", filter));
         const series = Array.from({ length: days }, (_, index) => addDays(filter.fromDay, index));
         return {
           ...usageSummary(parts, principal, days),
           runtimes: viewEach(ledger.by("runtime", filter)),
-          daily: series.map((day) => ({ day, ...viewTotals(byDay.get(day)) })),
+          daily: series.map((day) => ({ day, ...(byDay[day] ?? NOTHING_SPENT) })),
           budgets: budgets.visibleTo(principal).map(viewCap),
         };
       },
@@ -103,7 +88,7 @@ export function usageRoutes(parts: Parts): Route[] {
       summary: "Grant a used-up budget its amount once more. Without a subject, all of them",
       access: "owner",
       body: z.object({ subject: z.string().optional() }),
-      reply: z.object({ budgets: budgetList }),
+      reply: z.object({ budgets: z.array(budget) }),
       handle: ({ principal, body }) => ({ budgets: budgets.lift(principal, body.subject).map(viewCap) }),
     }),
   ];
