@@ -2,7 +2,9 @@
 import { formatAddress } from "../core/address.ts";
 import { localTime } from "../core/calendar.ts";
 import type { CommandCall } from "../core/command.ts";
+import { UserError } from "../core/errors.ts";
 import { chatOf } from "../core/turn.ts";
+import { scopesAt } from "../sessions/scope.ts";
 import { modeOf } from "../sessions/target.ts";
 import type { Scheduler } from "./index.ts";
 import type { Job, JobSpec } from "./job-records.ts";
@@ -17,6 +19,10 @@ export function jobsInConversation(
   jobs.requireEnabled();
   const chat = chatOf(origin);
   const group = origin.group && chat;
+  // An owner can write into anyone's session over HTTP, and the answer would be read there.
+  if (!group && !scopesAt(origin, sender).includes(session.scope)) {
+    throw new UserError("forbidden", "This conversation is not its sender's own, so their jobs are out of reach.");
+  }
   const find = (idOrName: string) => jobs.find(sender, idOrName, group);
 
   /** What was understood, and when it runs next. */

@@ -20,8 +20,8 @@ export function scheduleTool(scheduler: Scheduler) {
     }),
     writes: true,
     run({ action, name, when, task }, { turn: { sessionId, sender, origin, agent } }) {
-      const here = jobsInConversation(scheduler, { sender, origin, session: scheduler.sessions.require(sessionId) });
       if (sender.isShared) throw new UserError("forbidden", "A task from another gateway cannot use the schedule.");
+      const here = jobsInConversation(scheduler, { sender, origin, session: scheduler.sessions.require(sessionId) });
       if (action === "list") return here.list();
       // Otherwise a job could breed jobs, with nobody there to see it.
       if (origin.unattended) throw new UserError("forbidden", "An unattended run cannot change the schedule.");

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { OWNER_TOKEN, startGateway } from "../support/gateway.ts";
 import { as, getter, openStream, statusOf, submit, USERS } from "./support.ts";
 
-test("a foreign Host or Origin is refused, a member sees no paths, and a name that they took leads no owner there", async () => {
+test("a foreign Host or Origin is refused, a member sees no remedies, and a name that they took leads no owner there", async () => {
   const node = { publicUrl: "https://bot.example.com" };
   const runtimes = { claude: { command: "/nowhere/claude" } };
   const gateway = await startGateway({ users: USERS, node, runtimes });
@@ -19,8 +19,9 @@ test("a foreign Host or Origin is refused, a member sees no paths, and a name th
 
   const ana = await as(gateway, "ana");
   for (const path of ["/health", "/api/v1/runtimes", "/api/v1/connections"]) {
-    const showsPath = async (who) => JSON.stringify(await getter(gateway, who)(path)).includes("/nowhere");
-    expect([await showsPath(), await showsPath(ana)], path).toEqual([true, false]);
+    const showsRemedy = async (who) =>
+      JSON.stringify(await getter(gateway, who)(path)).includes("runtimes.claude.command");
+    expect([await showsRemedy(), await showsRemedy(ana)], path).toEqual([true, false]);
   }
   await gateway.request("POST", "/api/v1/sessions/create", { session_id: "default" }, ana);
   for (const path of ["/api/v1/sessions/create", "/task"]) {

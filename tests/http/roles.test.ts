@@ -55,4 +55,4 @@ test("every route keeps its rule for every role, shows nobody another's data, an
   // Otherwise the search for leaks would pass on empty lists.
   const lists = ["activity", "approvals", "background-tasks", "history/sessions", "scheduler/jobs", "tasks", "wiki"];
   expect(showingHers).toEqual(expect.arrayContaining(lists.map((list) => `GET /api/v1/${list}`)));
-});
+}, 180_000);

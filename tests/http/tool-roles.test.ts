@@ -11,6 +11,7 @@ import { as, getter, submit } from "./support.ts";
 const READS_ONLY = { guest: /restricted to reading/ };
 const NOT_THEIRS = /not its sender's own/;
 const KEEPS = { ...READS_ONLY, peer: NOT_THEIRS, visitor: NOT_THEIRS };
+const NO_JOBS = { ...KEEPS, peer: /another gateway/ };
 const FROM_GITLAB = { all: /only in a turn that came from GitLab/ };
 
 /**
@@ -53,10 +54,10 @@ const RULES = {
     ],
   ],
   schedule: [
-    [{ action: "list" }, { all: /no jobs/, owner: /pelican/, peer: /another gateway/, ...READS_ONLY }],
+    [{ action: "list" }, { all: /no jobs/, owner: /pelican/, ...NO_JOBS }],
     [
       { action: "pause", name: "pelican" },
-      { all: /no job/, owner: /paused/, peer: /another gateway/, ...READS_ONLY },
+      { all: /no job/, owner: /paused/, ...NO_JOBS },
     ],
   ],
   gitlab_diff: [[{}, FROM_GITLAB]],

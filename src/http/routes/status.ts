@@ -148,7 +148,7 @@ export function statusRoutes(parts: Parts): Route[] {
         const agents = [...config.current.agents.values()].filter(({ id }) => id === (query.agent ?? id));
         const listed = runtimes.listFor(agents.filter(({ id }) => mayUseAgent(principal, id)));
         if (principal.role === "owner") return { runtimes: listed };
-        // The cause names paths and commands on this machine.
+        // As in /health, what is wrong with this machine is for owners.
         return { runtimes: listed.map((one) => ({ ...one, problem: one.problem && "It cannot run here." })) };
       },
     }),
