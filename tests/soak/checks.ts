@@ -106,11 +106,13 @@ export function checkActions(subject: Subject, inputs): Check {
   return { title: "No action repeated", figures, problems };
 }
 
-export function checkRecovery(subject: Subject, rollCall): Check {
+/** An error that is still being logged shows lasting damage, such as a checkpoint store that was left half made. */
+export function checkRecovery(subject: Subject, rollCall, log: string): Check {
   const failed = rollCall.filter(({ name, turns }) => !turns[0]?.response?.includes(`answer-${name}`));
   const problems = failed.map((input) => `${describe(input)}: ${input.turns[0]?.error ?? input.turns[0]?.response}`);
+  const errors = log.match(/^\{"level":[56]0.{0,300}/gm) ?? [];
   const figures = `${rollCall.length - failed.length} of ${rollCall.length} turns with no fault about were answered`;
-  return { title: "Every lane works", figures, problems: [...problems, ...subject.crashes] };
+  return { title: "Every lane works", figures, problems: [...problems, ...errors, ...subject.crashes] };
 }
 
 export function checkProcesses({ strays, stops }: Subject): Check {

@@ -61,8 +61,10 @@ async function soak(subject: Subject): Promise<checks.Check[]> {
 
   const ticks = () => subject.actions().filter((name) => name === TICK).length;
   const ticksBefore = ticks();
+  const loggedBefore = subject.gateway.output.length;
   const lastRollCall = await traffic.rollCall();
   await until("the recurring job to run again", () => ticks() > ticksBefore);
+  const lastLog = subject.gateway.output.slice(loggedBefore);
   const inputs = checks.withTurns(subject, traffic.inputs);
   const told = await checks.checkTold(subject, inputs);
   await subject.stop("SIGTERM");
@@ -76,7 +78,7 @@ async function soak(subject: Subject): Promise<checks.Check[]> {
     checks.checkOutcomes(inputs),
     told,
     checks.checkActions(subject, checks.withTurns(subject, traffic.inputs)),
-    checks.checkRecovery(subject, checks.withTurns(subject, [...firstRollCall, ...lastRollCall])),
+    checks.checkRecovery(subject, checks.withTurns(subject, [...firstRollCall, ...lastRollCall]), lastLog),
     checks.checkProcesses(subject),
     checks.checkMemory(samples, measuredInputs),
     checks.checkHandles(samples),
