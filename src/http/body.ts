@@ -54,10 +54,10 @@ export async function readBody(context: Context, maxBytes = MAX_BODY_BYTES): Pro
 export async function discardBody(context: Context): Promise<void> {
   const incoming = incomingOf(context);
   if (incoming.complete || incoming.destroyed) return;
-  const deadlineMs = Date.now() + DISCARD_TOTAL_MS;
+  const deadlineMs = performance.now() + DISCARD_TOTAL_MS;
   await new Promise<void>((resolve) => {
     const idle = setTimeout(resolve, DISCARD_IDLE_MS).unref();
-    incoming.on("data", () => Date.now() < deadlineMs && idle.refresh());
+    incoming.on("data", () => performance.now() < deadlineMs && idle.refresh());
     incoming.once("close", resolve).resume();
   });
 }

@@ -64,7 +64,7 @@ export class Library {
   }
 
   async search(query: NoteQuery): Promise<Note[]> {
-    if (Date.now() >= this.#restUntilMs) await settlesWithin(this.scan(), SEARCH_WAIT_MS);
+    if (performance.now() >= this.#restUntilMs) await settlesWithin(this.scan(), SEARCH_WAIT_MS);
     return this.#asOnDisk(this.#index.search(query), query.audiences);
   }
 
@@ -109,12 +109,12 @@ export class Library {
 
   /** Brings the index up to date with files that were edited by hand. */
   scan(): Promise<void> {
-    const startedAtMs = Date.now();
+    const startedAtMs = performance.now();
     this.#scanning ??= this.#scanAll()
       .catch((error) => this.#parts.log.error({ err: error }, "The knowledge files could not be indexed"))
       .finally(() => {
         this.#scanning = undefined;
-        this.#restUntilMs = Date.now() + Math.min((Date.now() - startedAtMs) * REST_FACTOR, 60_000);
+        this.#restUntilMs = performance.now() + Math.min((performance.now() - startedAtMs) * REST_FACTOR, 60_000);
       });
     return this.#scanning;
   }

@@ -155,7 +155,7 @@ export class WarmPool {
       token,
       opening,
       busy: false,
-      usedAtMs: Date.now(),
+      usedAtMs: performance.now(),
     };
     this.#byToken.set(token, entry);
     opening.then(
@@ -189,7 +189,7 @@ export class WarmPool {
     const connection = await entry.opening;
     const release = () => {
       entry.busy = false;
-      entry.usedAtMs = Date.now();
+      entry.usedAtMs = performance.now();
     };
     return { connection, release };
   }
@@ -232,7 +232,7 @@ export class WarmPool {
     for (const [rank, entry] of idle.entries()) {
       const tree = treeOf(table, (row) => row.pid === entry.connection?.pid);
       const bytes = tree.reduce((sum, row) => sum + row.residentBytes, 0);
-      const stale = !entry.connection?.alive || Date.now() - entry.usedAtMs > limits.idleSeconds * 1000;
+      const stale = !entry.connection?.alive || performance.now() - entry.usedAtMs > limits.idleSeconds * 1000;
       const crowded = rank >= MAX_IDLE_CONNECTIONS || heldBytes + bytes > limits.poolMemoryMb * 2 ** 20;
       // A worker bounds its own connections.
       if (stale || (crowded && !entry.recipe.launch.onWorker)) void this.#close(entry);

@@ -29,8 +29,8 @@ export function knowledgeFeature(services: Services): Feature {
 
   async function keepUp(): Promise<void> {
     freshStarts.startDue();
-    if (Date.now() >= scanAtMs) {
-      scanAtMs = Date.now() + SCAN_EVERY_MS;
+    if (performance.now() >= scanAtMs) {
+      scanAtMs = performance.now() + SCAN_EVERY_MS;
       void knowledge.library.scan();
     }
     await journal.archive();

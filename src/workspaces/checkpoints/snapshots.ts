@@ -87,10 +87,10 @@ export class Snapshots {
 
   async take(): Promise<Snapshot> {
     if (this.#home === "/") throw new UserError("invalid", "The workspace is the gateway's home.");
-    if (this.#rest && Date.now() < this.#rest.untilMs) throw this.#rest.reason;
+    if (this.#rest && performance.now() < this.#rest.untilMs) throw this.#rest.reason;
     return this.#take().catch((reason) => {
       const isTooMuch = reason instanceof GitTimeout || (reason instanceof UserError && reason.message === TOO_LARGE);
-      if (isTooMuch) this.#rest = { untilMs: Date.now() + REST_MS, reason };
+      if (isTooMuch) this.#rest = { untilMs: performance.now() + REST_MS, reason };
       // A git that was ended may have left its lock.
       this.#isOpen = false;
       throw reason;
