@@ -8,7 +8,7 @@ const HOLD_MEMORY = `globalThis.held = Buffer.alloc(${HELD_MB} * 2 ** 20, 1); co
 
 /** A pool whose connections are real processes of a known size. */
 function setUp(limits) {
-  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval", "Date"] });
+  vi.useFakeTimers({ toFake: ["setInterval", "clearInterval", "performance"] });
   const opened = [];
   const runtime = {
     traits: { prewarm: false },
