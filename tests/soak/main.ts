@@ -32,8 +32,8 @@ async function soak(subject: Subject): Promise<checks.Check[]> {
 
   async function storm(dealer: Dealer, isOver: () => boolean) {
     await Promise.all([traffic.flow(isOver), farEnds.deal(isOver), dealer.deal(isOver)]);
+    world.recover();
     await traffic.drain();
-    world.model.recover();
     // The command of a turn that was cancelled or cut short.
     subject.noteStrays(({ command }) => command === "sleep 7001");
   }

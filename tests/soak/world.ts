@@ -86,5 +86,8 @@ export async function startWorld(subject: Subject, { folder, withRealClis }) {
     return channels.filter(({ state }) => state === "ok").length === Object.keys(platforms).length;
   });
   await Promise.all(lanes.map((lane) => lane.open?.()));
-  return { model, platforms, lanes };
+  const recover = () => {
+    for (const farEnd of [model, ...Object.values(platforms)]) farEnd.recover();
+  };
+  return { model, platforms, lanes, recover };
 }

@@ -25,6 +25,8 @@ export interface Platform {
   open(number: number): Chat;
   failNextSend(failure: Failure): unknown;
   dropConnections(): unknown;
+  /** Forgets the failures that no call has met yet. */
+  recover(): unknown;
 }
 
 const newestCardOf = (shown) => () => shown().findLast(({ buttons }) => buttons.length > 0)?.text;
@@ -47,6 +49,7 @@ async function telegram(): Promise<Platform> {
     },
     failNextSend: (failure) => bot.failNext("sendMessage", failures[failure]),
     dropConnections: () => bot.failNext("getUpdates", "drop-reply", { status: 500 }),
+    recover: () => bot.clearFailures(),
   };
 }
 
@@ -61,6 +64,7 @@ async function discord(): Promise<Platform> {
       return { ...chat, identity: `discord:${chat.place.chat}`, newestCard: newestCardOf(chat.shown) };
     },
     failNextSend: (failure) => fake.sendFailures.push(failures[failure]),
+    recover: () => fake.sendFailures.splice(0),
     dropConnections: () => fake.server.dropSockets(),
   };
 }
@@ -77,6 +81,7 @@ async function slack(): Promise<Platform> {
       return { ...chat, identity: `slack:${chat.place.chat}`, newestCard: newestCardOf(chat.shown) };
     },
     failNextSend: (failure) => fake.failures["chat.postMessage"].push(failures[failure]),
+    recover: () => fake.failures["chat.postMessage"].splice(0),
     dropConnections: () => fake.server.dropSockets(),
   };
 }
@@ -98,6 +103,7 @@ async function webex(gateway): Promise<Platform> {
       return { ...chat, identity: `webex:${user.id}`, newestCard: newestCardOf(chat.shown) };
     },
     failNextSend: (failure) => fake.sendFailures.push(failure),
+    recover: () => fake.sendFailures.splice(0),
     dropConnections() {
       webhooksToDelay = 2;
     },
@@ -128,6 +134,7 @@ async function gitlab(gateway): Promise<Platform> {
       };
     },
     failNextSend: (failure) => fake.failures.push(failures[failure]),
+    recover: () => fake.failures.splice(0),
     dropConnections: () => fake.failures.push("disconnect", "disconnect"),
   };
 }
@@ -142,6 +149,7 @@ async function whatsapp(gateway) {
       return { ...line.chat(phone), identity: `whatsapp:+${phone}` };
     },
     failNextSend: (failure) => line.sendFailures.push(failure),
+    recover: () => line.sendFailures.splice(0),
     dropConnections: () => line.server.dropSockets(),
   };
 }
