@@ -184,7 +184,7 @@ test("Aetheel: its stores are served by the gateway, which must be stopped for t
     "config/heartbeat.md": "## mail\nInterval: 1800\nInstruction: Check the mail.",
     "config/brain.json": { facts: [{ id: "1", content: "The boiler is blue.", tags: ["home"] }] },
     "config/tasks.json": [{ title: "Paint", status: "in-progress", dueDate: "2030-01-02T00:00:00Z" }, {}],
-    "config/content-items.json": [{ title: "A paper", url: "https://example.com/p", type: "paper" }],
+    "config/content-items.json": [{ title: "A paper", url: "https://example.com/p", type: "paper", status: "skimmed" }],
     "config/messages/42.json": [
       { direction: "inbound", sender: "ana", content: "Hello" },
       { direction: "outbound", content: "Hi" },
@@ -194,7 +194,7 @@ test("Aetheel: its stores are served by the gateway, which must be stopped for t
   expect(existsSync(join(gateway.home, ".env"))).toBe(false);
   await gateway.stop();
 
-  expect((await migrate(gateway, "aetheel", source)).left).toContain("Task 2 of tasks.json");
+  expect((await migrate(gateway, "aetheel", source)).left).toMatch(/Task 2 of tasks.json.*skimmed/);
   const { agents, crons, hooks } = configOf(gateway);
   expect(agents.aetheel).toMatchObject({ mode: "ask", timeout: 90, deliver: "discord:1234567890123456789" });
   expect(crons).toMatchObject({ news: { enabled: false }, mail: { schedule: "every 1800 seconds", heartbeat: true } });

@@ -72,6 +72,7 @@ test("what is typed for a job stays text, and a bot that is switched off keeps i
   await gateway.cli("cron", "add", "job", "--schedule", "0 9 * * *", "--prompt", "Explain ${PATH}");
   expect(JSON.parse(read(gateway.configPath)).crons.job.prompt).toBe("Explain $${PATH}");
   expect((await gateway.cli("channel", "add", "telegram", "--token", "2:new")).stderr).toContain('"main" already');
+  expect(await listed(gateway, "channel")).toEqual([{ channel: "telegram", account: "main", state: "off" }]);
 });
 
 test("agent add scaffolds a new workspace and overwrites nothing, and agent remove keeps it", async () => {

@@ -36,10 +36,13 @@ export function formatTable(rows: string[][]): string {
   return rows.map((row) => pad(row).join("  ").trimEnd()).join("\n");
 }
 
-export function printList<Item>(items: Item[], json: boolean | undefined, cells: (item: Item) => string[]): void {
+type Cell = string | undefined;
+
+/** One line for each item, whatever line breaks its text has. */
+export function printList<Item>(items: Item[], json: boolean | undefined, cells: (item: Item) => Cell[]): void {
   if (json) printJson(items);
   else if (items.length === 0) note("There are none.");
-  else print(formatTable(items.map(cells)));
+  else print(formatTable(items.map((item) => cells(item).map((cell = "") => cell.replace(/\s+/g, " ")))));
 }
 
 export function shellWord(word: string): string {

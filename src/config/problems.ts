@@ -2,7 +2,7 @@ import { distance } from "fastest-levenshtein";
 import { findNodeAtLocation, parseTree } from "jsonc-parser";
 import type { z } from "zod";
 import { UserError } from "../core/errors.ts";
-import { configJsonSchema, formsOf } from "./json-schema.ts";
+import { configJsonSchema, formsOf, type JsonSchema } from "./json-schema.ts";
 
 const MAX_PROBLEMS = 20;
 
@@ -38,8 +38,11 @@ export function suggest(typed: string, choices: string[]): string {
   return isTypo ? `Did you mean "${nearest}"?` : `Use one of: ${choices.join(", ")}.`;
 }
 
+let jsonSchema: JsonSchema | undefined;
+
 function keysAllowedAt(path: KeyPath): string[] {
-  let nodes = formsOf(configJsonSchema());
+  jsonSchema ??= configJsonSchema();
+  let nodes = formsOf(jsonSchema);
   for (const key of path) {
     nodes = nodes.flatMap((node) => formsOf(node.properties?.[key] ?? node.items ?? node.additionalProperties));
   }
@@ -59,7 +62,7 @@ function describeIssue(issue: z.core.$ZodIssue): Problem[] {
   return [{ path, text: `${issue.message}.` }];
 }
 
-/** Only one more than are shown, since working out a hint takes milliseconds. */
+/** Only one more than are shown, since each hint is a search. */
 export function problemsOf({ issues }: z.ZodError): Problem[] {
   return issues.slice(0, MAX_PROBLEMS + 1).flatMap(describeIssue);
 }

@@ -40,11 +40,17 @@ function wordAmong<Word extends string>(words: Word[], value: unknown): Word | u
 function addCards(plan: Plan, folder: string): void {
   const refuse = (what: string, issue?: { path: PropertyKey[]; message: string }) =>
     plan.leave(what, `${issue?.path.join(".")}: ${issue?.message}.`);
+  const statusOf = (words: string[], item: Data) => {
+    const [written, known] = [text(item.status), wordAmong(words, item.status)];
+    if (written && !known)
+      plan.leave(`The status "${written}"`, `It has no equal here, so its cards are "${words[0]}".`);
+    return known;
+  };
   for (const [index, item] of itemsIn(plan, join(folder, "tasks.json")).entries()) {
     const { data: fields, error } = taskFields.partial().safeParse({
       title: text(item.title, item.name, item.text) ?? "",
       description: text(item.description, item.notes),
-      status: wordAmong(taskFields.shape.status.options, item.status),
+      status: statusOf(taskFields.shape.status.options, item),
       priority: wordAmong(taskFields.shape.priority.options, item.priority),
       project: text(item.project),
       due_date: text(item.dueDate, item.due_date, item.due)?.slice(0, 10),
@@ -58,7 +64,7 @@ function addCards(plan: Plan, folder: string): void {
       title: text(item.title, item.url) ?? "",
       url: text(item.url),
       type: wordAmong(readingFields.shape.type.options, item.type) ?? "other",
-      status: wordAmong(readingFields.shape.status.options, item.status),
+      status: statusOf(readingFields.shape.status.options, item),
       source: text(item.source),
       summary: text(item.summary, item.notes, item.description),
       tags: texts(item.tags),

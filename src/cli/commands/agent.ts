@@ -72,9 +72,9 @@ export function list({ json }: { json?: boolean }): void {
     return { id, name, description, runtime, model, mode, workspace, default: id === defaultAgent };
   });
   printList(rows, json, (row) => [
-    row.id + (row.default ? " (default)" : ""),
+    row.default ? `${row.id} (default)` : row.id,
     row.runtime,
-    row.model ?? "",
+    row.model,
     row.mode,
     row.workspace,
   ]);

@@ -142,22 +142,17 @@ export async function list({ json }: { json?: boolean }): Promise<void> {
   const home = locateHome();
   const config = readConfig();
   const live = readRunning(home) ? (await readHealth(runningClient(home))).channels : [];
-  const rows = listAccounts(config).map(({ channel, id: account, agent = config.defaultAgent }) => {
-    const {
-      state = "stopped",
-      handle,
-      problem,
-    } = live.find((one) => one.channel === channel && one.account === account) ?? {};
-    return { channel, account, agent, state, handle, problem };
-  });
-  printList(rows, json, ({ channel, account, agent, state, handle = "", problem = "" }) => [
-    channel,
-    account,
-    handle,
-    agent,
-    state,
-    problem,
-  ]);
+  const enabled = listAccounts(config);
+  const rows = Object.keys(config.channels).flatMap((channel) =>
+    botsOf(config, channel).map(({ id: account }) => {
+      const settings = enabled.find((one) => one.channel === channel && one.id === account);
+      const status = live.find((one) => one.channel === channel && one.account === account);
+      const agent = settings && (settings.agent ?? config.defaultAgent);
+      const state = settings ? (status?.state ?? "stopped") : "off";
+      return { channel, account, agent, state, handle: status?.handle, problem: status?.problem };
+    }),
+  );
+  printList(rows, json, (row) => [row.channel, row.account, row.handle, row.agent, row.state, row.problem]);
 }
 
 export function remove(platform: string, account: string | undefined): void {

@@ -61,14 +61,10 @@ export async function add(given: string | undefined, flags: AddOptions): Promise
 
 export function list({ json }: { json?: boolean }): Promise<void> {
   return withGateway(locateHome(), async ({ client }) => {
-    printList(
-      await client.get<JobView[]>("/crons"),
-      json,
-      ({ id, name, agent, status, description, next_run, timezone, problem }) => {
-        const next = next_run ? `next ${localTime(Date.parse(next_run), timezone)}` : (problem ?? "");
-        return [id, name === id ? "" : name, agent ?? "", status, description, next];
-      },
-    );
+    printList(await client.get<JobView[]>("/crons"), json, (job) => {
+      const next = job.next_run ? `next ${localTime(Date.parse(job.next_run), job.timezone)}` : job.problem;
+      return [job.id, job.name === job.id ? "" : job.name, job.agent ?? "", job.status, job.description, next ?? ""];
+    });
   });
 }
 

@@ -6,7 +6,7 @@ import { locateSource, type SourceName, sources } from "../../migrate/sources.ts
 import { isWithin } from "../../migrate/workspace.ts";
 import { Store } from "../../store/store.ts";
 import { holdHome } from "../claim-home.ts";
-import { print, printJson, programName, shellWord } from "../output.ts";
+import { note, print, printJson, programName, shellWord } from "../output.ts";
 
 async function applyWithStore(home: Home, migration: Migration): Promise<void> {
   const fix = `Run \`${programName()} daemon stop\`, then this again. Nothing was changed.`;
@@ -53,6 +53,7 @@ export async function migrate(source: SourceName, path: string | undefined, opti
       `The home ${home.folder} lies inside ${folder}. Set TRUNKLINE_HOME to a folder outside.`,
     );
   }
+  if (process.stderr.isTTY) note(`Reading ${folder}…`, "dim");
   const migration = new Migration(home, source, folder, options);
   try {
     read(migration.plan);

@@ -9,7 +9,11 @@ import { type OpenClaw, secretOf } from "./state.ts";
 const CHANNELS = ["telegram", "discord", "slack", "whatsapp"];
 const TOKEN_KEYS = ["botToken", "token", "tokenFile", "appToken"];
 
-const dmPolicyOf = (account: Data) => text(account.dmPolicy, at(account.dm, "policy")) ?? "pairing";
+/** A word that is not known must not let more people in. */
+function dmPolicyOf(account: Data): string {
+  const policy = text(account.dmPolicy, at(account.dm, "policy"))?.toLowerCase() ?? "pairing";
+  return ["pairing", "open", "disabled"].includes(policy) ? policy : "allowlist";
+}
 
 function idOf(channel: string, entry: string): string {
   const id = entry.replace(/^(telegram|tg|discord|slack|whatsapp|user):/i, "").replace(/^<@!?(\w+)>$/, "$1");
