@@ -4,6 +4,17 @@ import { delimiter, join, resolve } from "node:path";
 import { readTextFile } from "../core/files.ts";
 import type { CliFacts } from "./catalog.ts";
 
+/** Where each variable of a login file's path points when it is not set, below the user's home. */
+const USUAL_FOLDERS: Record<string, string> = {
+  CLAUDE_CONFIG_DIR: ".claude",
+  CODEX_HOME: ".codex",
+  COPILOT_HOME: ".copilot",
+  GEMINI_CLI_HOME: ".",
+  PI_CODING_AGENT_DIR: ".pi/agent",
+  XDG_CONFIG_HOME: ".config",
+  XDG_DATA_HOME: ".local/share",
+};
+
 function isProgram(path: string): boolean {
   try {
     accessSync(path, constants.X_OK);
@@ -30,5 +41,8 @@ export function keyInSettings({ settingsFile, keyVariables }: CliFacts): string 
 
 export function isSignedIn(cli: CliFacts): boolean {
   if (keyInSettings(cli)) return true;
-  return Object.entries(cli.loginFiles).some(([file, sign]) => readTextFile(join(homedir(), file))?.includes(sign));
+  return Object.entries(cli.loginFiles).some(([file, sign]) => {
+    const path = file.replace(/^\$(\w+)/, (_, name: string) => process.env[name] || String(USUAL_FOLDERS[name]));
+    return sign.test(readTextFile(resolve(homedir(), path)) ?? "");
+  });
 }

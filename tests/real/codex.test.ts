@@ -7,7 +7,7 @@ import { createRuntime } from "../../src/runtimes/codex/index.ts";
 import { startModelStub } from "../support/model-stub/index.ts";
 import { putFiles, realClis } from "../support/real-clis.ts";
 import { runtimeContract } from "../support/runtime-contract.ts";
-import { runTurn, setUpRuntime, startTools, startTurn } from "../support/runtime-harness.ts";
+import { call, refuse, runTurn, setUpRuntime, startTools, startTurn } from "../support/runtime-harness.ts";
 
 const stub = await startModelStub();
 afterAll(() => stub.close());
@@ -21,8 +21,6 @@ const subject = {
   },
 };
 
-const call = (tool: string, input: object) => `CALL[[${tool} ${JSON.stringify(input, null, 1)}]]`;
-const refuse = async () => ({ allowed: false, reason: "Refused." });
 const lastRequest = () => JSON.stringify(stub.requests.at(-1).body);
 const patchCommand = (...lines: string[]) =>
   ["apply_patch <<'EOF'", "*** Begin Patch", ...lines, "*** End Patch", "EOF"].join("\n");

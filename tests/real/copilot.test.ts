@@ -3,11 +3,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, describe, expect, it } from "vitest";
 import { acpRuntime } from "../../src/runtimes/acp/index.ts";
-import { acpCases, call } from "../support/acp-cases.ts";
+import { acpCases } from "../support/acp-cases.ts";
 import { startModelStub } from "../support/model-stub/index.ts";
 import { putFiles, realClis } from "../support/real-clis.ts";
 import { runtimeContract } from "../support/runtime-contract.ts";
-import { runTurn, setUpRuntime } from "../support/runtime-harness.ts";
+import { call, runTurn, setUpRuntime } from "../support/runtime-harness.ts";
 
 const stub = await startModelStub();
 afterAll(() => stub.close());

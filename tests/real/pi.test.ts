@@ -5,7 +5,7 @@ import { createRuntime } from "../../src/runtimes/pi/index.ts";
 import { startModelStub } from "../support/model-stub/index.ts";
 import { putFiles, realClis } from "../support/real-clis.ts";
 import { runtimeContract } from "../support/runtime-contract.ts";
-import { runTurn, setUpRuntime, startTools, startTurn } from "../support/runtime-harness.ts";
+import { call, refuse, runTurn, setUpRuntime, startTools, startTurn } from "../support/runtime-harness.ts";
 
 const stub = await startModelStub();
 afterAll(() => stub.close());
@@ -16,9 +16,6 @@ const subject = {
   readCall: (path) => `read ${JSON.stringify({ path })}`,
   writeCall: (path, content) => `write ${JSON.stringify({ path, content })}`,
 };
-
-const call = (tool: string, input: object) => `CALL[[${tool} ${JSON.stringify(input, null, 1)}]]`;
-const refuse = async () => ({ allowed: false, reason: "Refused." });
 
 describe("the contract", () => runtimeContract(subject));
 

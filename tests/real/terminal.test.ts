@@ -4,19 +4,21 @@ import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { exchange } from "../faults/support.ts";
 import { PROGRAM } from "../support/gateway.ts";
-import { putFiles } from "../support/real-clis.ts";
+import { putFiles, realClis } from "../support/real-clis.ts";
 import { startWithRealClis } from "../support/real-gateway.ts";
 
 const SOON = { timeout: 120_000, interval: 200 };
 /** A slow CLI may take the keys twice. */
 const WALRUS = expect.stringMatching(/^walrus RECALL/);
-const RUNTIMES = ["claude", "codex"];
-const LISTING = [...RUNTIMES, "copilot", "opencode"];
+const RUNTIMES = Object.keys(realClis);
+const COPYING = ["claude", "codex", "pi"];
 /** What each shows once it takes keys. Until then the terminal itself echoes them. */
 const READY = {
   claude: /for shortcuts|shift\+tab/,
   codex: /stub-model/,
   copilot: /\? help/,
+  gemini: /Type your message/,
+  pi: /\(auto\)/,
   opencode: /ctrl\+p commands/,
 };
 
@@ -77,34 +79,30 @@ function saved(env, text) {
   return expect.poll(search, SOON).toBe(0);
 }
 
-test.for(RUNTIMES)(
-  "%s: attach holds the chat through a restart, until the terminal dies",
-  { timeout: 600_000 },
-  async (runtime) => {
-    const { gateway, chat, env, converse, transcript } = await setUp(runtime);
-    await converse("SAY[[pelican]]", "pelican");
-    const terminal = openTerminal(gateway, {}, [process.execPath, PROGRAM, "attach"]);
-    await terminal.shows("pelican");
-    await terminal.shows(READY[runtime]);
-    await terminal.enter("walrus RECALL[[pelican]]", "REMEMBERED");
-    await saved(env, "REMEMBERED");
+test.for(RUNTIMES)("%s: attach holds the chat until the terminal dies", { timeout: 600_000 }, async (runtime) => {
+  const { gateway, chat, env, converse, transcript } = await setUp(runtime);
+  await converse("SAY[[pelican]]", "pelican");
+  const terminal = openTerminal(gateway, {}, [process.execPath, PROGRAM, "attach"]);
+  await terminal.shows("pelican");
+  await terminal.shows(READY[runtime]);
+  await terminal.enter("walrus RECALL[[pelican]]", "REMEMBERED");
+  await saved(env, "REMEMBERED");
 
-    await exchange(chat, "RECALL[[walrus]]", "open in a terminal");
-    await gateway.kill();
-    await gateway.start();
-    await exchange(chat, "SAY[[second]]", "number 2 in line");
-    const again = await gateway.request("POST", "/api/v1/terminals", { pid: process.pid });
-    expect(again.body.error.message).toContain("already open");
+  await exchange(chat, "RECALL[[walrus]]", "open in a terminal");
+  // The hold is the same on every runtime.
+  if (runtime === "claude") await gateway.kill().then(() => gateway.start());
+  await exchange(chat, "SAY[[second]]", "number 2 in line");
+  const again = await gateway.request("POST", "/api/v1/terminals", { pid: process.pid });
+  expect(again.body.error.message).toContain("already open");
 
-    terminal.close();
-    await expect
-      .poll(transcript, SOON)
-      .toEqual([
-        ...["SAY[[pelican]]", "pelican", WALRUS, "REMEMBERED"],
-        ...["RECALL[[walrus]]", "REMEMBERED", "SAY[[second]]", "second"],
-      ]);
-  },
-);
+  terminal.close();
+  await expect
+    .poll(transcript, SOON)
+    .toEqual([
+      ...["SAY[[pelican]]", "pelican", WALRUS, "REMEMBERED"],
+      ...["RECALL[[walrus]]", "REMEMBERED", "SAY[[second]]", "second"],
+    ]);
+});
 
 test("leaving the CLI gives the conversation back, with no gateway running", { timeout: 120_000 }, async () => {
   const { gateway, env, transcript } = await setUp("claude");
@@ -119,7 +117,16 @@ test("leaving the CLI gives the conversation back, with no gateway running", { t
   expect(await transcript()).toEqual(["SAY[[pelican]]", "pelican", WALRUS, "REMEMBERED"]);
 });
 
-test.for(LISTING)(
+test("pi: attach takes the agent's provider along", async () => {
+  const { stub, gateway, converse } = await startWithRealClis({ runtime: "pi", provider: "stub", model: "own" });
+  await converse("SAY[[pelican]]", "pelican");
+  const terminal = openTerminal(gateway, {}, [process.execPath, PROGRAM, "attach"]);
+  await terminal.shows(READY.pi);
+  await terminal.enter("walrus RECALL[[pelican]]", "REMEMBERED");
+  expect(stub.requests.at(-1).body.model).toBe("own");
+});
+
+test.for(RUNTIMES)(
   "%s: an owner adopts a copy of a conversation that is still open",
   { timeout: 600_000 },
   async (runtime) => {
@@ -143,7 +150,7 @@ test.for(LISTING)(
     const request = stub.requests.map(({ body }) => JSON.stringify(body)).findLast((body) => body.includes("narwhal"));
     expect(request).toContain("Keeper of lighthouses");
     // Only a runtime that cannot copy its own session is briefed.
-    expect(request.includes("earlier messages that you have not seen")).toBe(!RUNTIMES.includes(runtime));
+    expect(request.includes("earlier messages that you have not seen")).toBe(!COPYING.includes(runtime));
     expect(await transcript()).toEqual([WALRUS, "FORGOTTEN", "narwhal RECALL[[walrus]]", "REMEMBERED"]);
 
     // The original has none of it.

@@ -5,10 +5,7 @@ import { expect, it } from "vitest";
 import type { ModelStub } from "./model-stub/index.ts";
 import { putFiles } from "./real-clis.ts";
 import type { ContractSubject } from "./runtime-contract.ts";
-import { runTurn, setUpRuntime, startTurn } from "./runtime-harness.ts";
-
-export const call = (tool: string, input: object) => `CALL[[${tool} ${JSON.stringify(input, null, 1)}]]`;
-export const refuse = async () => ({ allowed: false, reason: "Refused." });
+import { call, refuse, runTurn, setUpRuntime, startTurn } from "./runtime-harness.ts";
 
 const STDIO_SERVER = `require("node:readline").createInterface({ input: process.stdin }).on("line", (line) => {
   const { id, method, params } = JSON.parse(line);

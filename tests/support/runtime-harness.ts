@@ -21,6 +21,10 @@ export interface Subject {
   launch(folders: { home: string; workspace: string }): Partial<Launch>;
 }
 
+/** Indented, so that nested arrays cannot close the directive. */
+export const call = (tool: string, input: object) => `CALL[[${tool} ${JSON.stringify(input, null, 1)}]]`;
+export const refuse = async () => ({ allowed: false, reason: "Refused." });
+
 /** Gateway tools with one tool, `shout`, served over MCP until the test ends. */
 export async function startTools() {
   const inputSchema = { type: "object", properties: { text: { type: "string" } }, required: ["text"] };

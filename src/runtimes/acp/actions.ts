@@ -1,44 +1,21 @@
 // Says what an agent's tool calls do, in the terms that the policy decides on.
 import { readdir } from "node:fs/promises";
-import { homedir } from "node:os";
-import { join, relative, resolve } from "node:path";
+import { join, relative } from "node:path";
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { GATEWAY_SERVER_NAME } from "../../core/runtime.ts";
-import { isSecretPath, SECRET_GLOBS } from "../../core/secret-files.ts";
+import { isSecretPath } from "../../core/secret-files.ts";
 import type { ToolAction } from "../../core/tool-call.ts";
-import type { Reading, Setting, ToolInput } from "./profile.ts";
+import { absolutePath, diff, type ToolInput } from "../driver/tool-calls.ts";
+import type { Reading, Setting } from "./profile.ts";
 
 const MAX_SEARCHED_FOLDERS = 5000;
 const NOT_THE_USERS = new Set([".git", "node_modules"]);
 /** A pattern that may climb out of its folder, or start again from another. */
 const ESCAPING_GLOB = /\.\.|(^\s*|[{,])[/~]/;
 const EXTENSIONS_ONLY = /^[\w*/-]*\*\.(?:(\w+)|\{([\w,]+)\})$/;
-const PATCHED_FILE = /^\s*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.+)$/gm;
-
-const inAnyCase = (glob: string) => glob.replace(/[a-z]/g, (letter) => `[${letter}${letter.toUpperCase()}]`);
-/** One ripgrep glob, since these CLIs take no more than one. */
-export const WITHOUT_SECRETS = `!{${SECRET_GLOBS.map(inAnyCase).join(",")}}`;
 
 export function asInput(value: unknown): ToolInput {
   return typeof value === "object" && value !== null ? (value as ToolInput) : { input: value };
-}
-
-export function absolute(path: unknown, { launch }: Setting): string {
-  const home = launch.env.HOME ?? homedir();
-  return resolve(
-    launch.workspace,
-    String(path ?? ".").replace(/^~(?=\/|$)/, () => home),
-  );
-}
-
-export function diff(before: unknown, after: unknown): string {
-  return `${String(before).replace(/^/gm, "- ")}\n${String(after).replace(/^/gm, "+ ")}`;
-}
-
-export function patchAction(patch: unknown, setting: Setting): ToolAction {
-  const preview = String(patch);
-  const paths = Array.from(preview.matchAll(PATCHED_FILE), (match) => absolute(match[1]?.trim(), setting));
-  return { kind: "write", paths, preview };
 }
 
 export function globAction(pattern: unknown, paths: string[]): ToolAction | undefined {
@@ -67,8 +44,8 @@ export async function grepAction(
     for (const folder of folders) {
       if (folders.length > MAX_SEARCHED_FOLDERS) return undefined;
       const entries = await readdir(folder, { withFileTypes: true }).catch(() => void read.push(folder));
-      if (!entries || excludesSecrets) break;
-      for (const entry of entries.filter(({ name }) => !NOT_THE_USERS.has(name))) {
+      if (excludesSecrets) break;
+      for (const entry of entries?.filter(({ name }) => !NOT_THE_USERS.has(name)) ?? []) {
         const path = join(folder, entry.name);
         if (entry.isDirectory()) folders.push(path);
         else if (isSearched(entry.name) && isSecretPath(relative(root, path))) read.push(path);
@@ -89,11 +66,11 @@ function standardAction(call: ToolCallUpdate, name: string, setting: Setting): T
   const diffs = (call.content ?? []).filter((part) => part.type === "diff");
   const named = [...(call.locations ?? []), ...diffs].map(({ path }) => path);
   const all = [...named, input.path, input.file_path, input.filePath].filter((path) => typeof path === "string");
-  const paths = [...new Set(all.map((path) => absolute(path, setting)))];
+  const paths = [...new Set(all.map((path) => absolutePath(path, setting.launch)))];
   switch (call.kind) {
     case "execute":
       if (typeof input.command !== "string") return undefined;
-      return { kind: "shell", command: input.command, cwd: absolute(input.cwd ?? input.workdir, setting) };
+      return { kind: "shell", command: input.command, cwd: absolutePath(input.cwd ?? input.workdir, setting.launch) };
     case "read":
       return { kind: "read", paths };
     case "edit": {

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Socket } from "node:net";
 import { newSecret } from "../../core/ids.ts";
+import type { ToolInput } from "../driver/tool-calls.ts";
 import { MAX_LINE_BYTES } from "../process/json-lines.ts";
-import type { ToolInput } from "./profile.ts";
 
 /** Copilot's own hook payloads, whose shape our OpenCode plugin shares. */
 export interface HookMessage {

@@ -5,11 +5,16 @@ import {
   type InitializeRequest,
   type McpServer,
   PROTOCOL_VERSION,
+  RequestError,
   type SessionConfigOption,
 } from "@agentclientprotocol/sdk";
-import { GATEWAY_SERVER_NAME, type Launch, type ModelInfo, RuntimeFailure } from "../../core/runtime.ts";
-import { modelFailure, troubleIn } from "./failures.ts";
-import type { Profile, Setting, Start } from "./profile.ts";
+import { GATEWAY_SERVER_NAME, type ModelInfo, RuntimeFailure } from "../../core/runtime.ts";
+import { lostSession, modelFailure, notReady, type Trouble } from "../driver/failures.ts";
+import { mcpServersOf } from "../driver/launch.ts";
+import { TOOL_WAIT_HEADER } from "../long-calls.ts";
+import type { AcpStart, Profile, Setting } from "./profile.ts";
+
+const AUTH_REQUIRED = -32000;
 
 export interface Session {
   id: string;
@@ -25,24 +30,26 @@ interface Opened {
   models?: { availableModels: { modelId: string; name?: string }[]; currentModelId?: string };
 }
 
-export function mcpServersOf({ launch, tools }: Setting): Launch["mcpServers"] {
-  // Agents join a server's name to its tools' names, so a longer one could pass for the gateway too.
-  const clash = Object.keys(launch.mcpServers).find((name) => name.startsWith(GATEWAY_SERVER_NAME));
-  if (clash) {
-    const message = `The MCP server name "${clash}" is too like the gateway's own: rename it in the agent's "mcpServers".`;
-    throw new RuntimeFailure("rejected", message);
-  }
-  const gateway = { url: tools.url, headers: { Authorization: `Bearer ${tools.token}` } };
-  return { ...launch.mcpServers, [GATEWAY_SERVER_NAME]: gateway };
+export function troubleIn(error: unknown): Trouble {
+  if (!(error instanceof RequestError)) return { text: String(error) };
+  const text = `${error.message} ${JSON.stringify(error.data) ?? ""}`;
+  if (error.code === AUTH_REQUIRED) return { text, status: 401 };
+  // Gemini puts the HTTP status where the JSON-RPC code belongs.
+  return { text, status: error.code >= 400 ? error.code : undefined };
 }
 
-function offeredServers(setting: Setting, can: AgentCapabilities, { title }: Profile): McpServer[] {
+function offeredServers(
+  { launch, tools }: Setting,
+  can: AgentCapabilities,
+  { cli, toolWaitSeconds }: Profile,
+): McpServer[] {
   const pairs = (values: Record<string, string>) => Object.entries(values).map(([name, value]) => ({ name, value }));
-  return Object.entries(mcpServersOf(setting)).flatMap(([name, server]): McpServer[] => {
+  const patience = toolWaitSeconds ? { [TOOL_WAIT_HEADER]: String(toolWaitSeconds) } : {};
+  return Object.entries(mcpServersOf(launch, tools, patience)).flatMap(([name, server]): McpServer[] => {
     if (!("url" in server)) return [{ name, command: server.command, args: server.args, env: pairs(server.env) }];
     if (can.mcpCapabilities?.http) return [{ type: "http", name, url: server.url, headers: pairs(server.headers) }];
     if (name === GATEWAY_SERVER_NAME) return [];
-    throw new RuntimeFailure("rejected", `${title} takes no MCP server over HTTP: give "${name}" a "command".`);
+    throw new RuntimeFailure("rejected", `${cli.title} takes no MCP server over HTTP: give "${name}" a "command".`);
   });
 }
 
@@ -59,26 +66,26 @@ function modelsIn({ configOptions, models }: Opened): { list: ModelInfo[]; curre
 
 export async function openSession(
   agent: ClientContext,
-  { profile, setting, start }: { profile: Profile; setting: Setting; start: Start },
+  profile: Profile,
+  setting: Setting,
+  start: AcpStart,
   resumeToken?: string,
 ): Promise<Session> {
   const { launch } = setting;
   /** Whatever the step, a sign-out is the likelier cause and has its own remedy. */
-  const failAs = (kind: "crash" | "lost-session" | "rejected", problem: string) => (cause: unknown) => {
-    const failure = modelFailure(troubleIn(cause), profile, launch);
-    throw failure.kind === "auth" ? failure : new RuntimeFailure(kind, `${profile.title} ${problem}`, { cause });
+  const failAs = (otherwise: typeof notReady) => (cause: unknown) => {
+    const failure = modelFailure(profile.cli, launch, troubleIn(cause));
+    throw failure.kind === "auth" ? failure : otherwise(profile.cli, cause);
   };
-  const notReady = failAs("crash", "did not get ready: run it in the workspace to see what stops it.");
-  const lost = failAs("lost-session", "no longer has this conversation: send the message again to carry on.");
 
   // No `authenticate`: on some agents it opens a browser, and a stored login needs none.
   const hello: InitializeRequest = { protocolVersion: PROTOCOL_VERSION, clientCapabilities: {} };
-  const can = (await agent.request("initialize", hello).catch(notReady)).agentCapabilities ?? {};
+  const can = (await agent.request("initialize", hello).catch(failAs(notReady))).agentCapabilities ?? {};
   const place = { cwd: launch.workspace, mcpServers: start.hasMcpServers ? [] : offeredServers(setting, can, profile) };
   const reopen = can.sessionCapabilities?.resume ? "session/resume" : "session/load";
   const opened = resumeToken
-    ? await agent.request<Opened | null>(reopen, { ...place, sessionId: resumeToken }).catch(lost)
-    : await agent.request<Opened>("session/new", place).catch(notReady);
+    ? await agent.request<Opened | null>(reopen, { ...place, sessionId: resumeToken }).catch(failAs(lostSession))
+    : await agent.request<Opened>("session/new", place).catch(failAs(notReady));
 
   const sessionId = resumeToken ?? String(opened?.sessionId);
   const { list, current, configId } = modelsIn(opened ?? {});
@@ -89,7 +96,7 @@ export async function openSession(
     const chosen = configId
       ? agent.request("session/set_config_option", { sessionId, configId, value: model })
       : agent.request("session/set_model", { sessionId, modelId: model });
-    await chosen.catch(failAs("rejected", "cannot use this model: pick another with /model."));
+    await chosen.catch(failAs((cli, cause) => modelFailure(cli, launch, { status: 404, text: String(cause) })));
   }
   const models = list.length === 0 && model ? [{ id: model }] : list;
   return { id: sessionId, models, model, takesImages: can.promptCapabilities?.image === true };

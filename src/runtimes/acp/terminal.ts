@@ -1,60 +1,41 @@
-// An ACP agent's saved sessions. It has no `fork`: an adopted one starts afresh, briefed from the transcript.
+// An ACP agent's saved sessions, as the protocol gives them. `child` is a process that takes no prompt, and is then ended.
 import { type ListSessionsResponse, PROTOCOL_VERSION, type SessionNotification } from "@agentclientprotocol/sdk";
-import type { HistoryEntry, Launch, Terminal } from "../../core/runtime.ts";
-import { askOnce } from "../process/ask-once.ts";
-import type { Supervisor } from "../process/supervisor.ts";
-import type { Profile, Start, TerminalProfile } from "./profile.ts";
+import type { HistoryEntry, Launch, SavedConversation } from "../../core/runtime.ts";
+import { askOnce, type Call } from "../process/ask-once.ts";
+import type { Child } from "../process/supervisor.ts";
 
-function addChunk(entries: HistoryEntry[], { update }: SessionNotification): void {
-  const kind = update?.sessionUpdate;
-  if ((kind !== "user_message_chunk" && kind !== "agent_message_chunk") || update.content.type !== "text") return;
-  const role = kind === "user_message_chunk" ? "user" : "assistant";
-  const last = entries.at(-1);
-  if (last?.role === role) last.text += `\n\n${update.content.text}`;
-  else entries.push({ role, text: update.content.text });
+const greet = (call: Call) => call("initialize", { protocolVersion: PROTOCOL_VERSION, clientCapabilities: {} });
+
+export async function listSessions(child: Child, { workspace }: Launch): Promise<SavedConversation[]> {
+  const { sessions } = await askOnce(child, async (call) => {
+    await greet(call);
+    return call<ListSessionsResponse>("session/list", { cwd: workspace });
+  });
+  return sessions.map(({ sessionId, title, updatedAt }) => ({
+    token: sessionId,
+    title: title ?? "",
+    updatedAtMs: Date.parse(updatedAt ?? "") || Date.now(),
+  }));
 }
 
-export function createTerminal(profile: Profile, own: TerminalProfile, supervisor: Supervisor): Terminal {
-  function programFor(launch: Launch, { args, env }: Start) {
-    const variables = Object.entries({ ...launch.env, ...env }).filter(([, value]) => value !== undefined);
-    return {
-      command: launch.command ?? profile.command ?? profile.title,
-      args: [...launch.args, ...args],
-      env: Object.fromEntries(variables) as Record<string, string>,
-    };
+export async function replaySession(child: Child, { workspace }: Launch, sessionId: string): Promise<HistoryEntry[]> {
+  const entries: HistoryEntry[] = [];
+  let lastMessageId: string | null | undefined;
+  function addChunk(params: unknown): void {
+    const { update } = params as SessionNotification;
+    const kind = update?.sessionUpdate;
+    if ((kind !== "user_message_chunk" && kind !== "agent_message_chunk") || update.content.type !== "text") return;
+    const role = kind === "user_message_chunk" ? "user" : "assistant";
+    const last = entries.at(-1);
+    // By id too: what is said next must not join a message that got no answer.
+    if (last?.role === role && update.messageId === lastMessageId) last.text += `\n\n${update.content.text}`;
+    else entries.push({ role, text: update.content.text });
+    lastMessageId = update.messageId;
   }
-
-  async function ask<Result>(launch: Launch, method: string, params: object, listener?: (params: unknown) => void) {
-    const child = await supervisor.spawn({ ...programFor(launch, own.serve(launch)), cwd: launch.workspace });
-    return askOnce(
-      child,
-      async (call) => {
-        await call("initialize", { protocolVersion: PROTOCOL_VERSION, clientCapabilities: {} });
-        return call<Result>(method, { ...params, cwd: launch.workspace });
-      },
-      listener,
-    );
+  async function load(call: Call): Promise<void> {
+    await greet(call);
+    await call("session/load", { sessionId, cwd: workspace, mcpServers: [] });
   }
-
-  async function replay(launch: Launch, sessionId: string): Promise<HistoryEntry[]> {
-    const entries: HistoryEntry[] = [];
-    const listener = (params: unknown) => addChunk(entries, params as SessionNotification);
-    await ask(launch, "session/load", { sessionId, mcpServers: [] }, listener);
-    return entries;
-  }
-
-  return {
-    command: (launch, token) => programFor(launch, own.open(launch, token)),
-    read: own.read ?? replay,
-
-    async list(launch, limit) {
-      const { sessions } = await ask<ListSessionsResponse>(launch, "session/list", {});
-      const theirs = sessions.filter(({ title }) => !own.ownTitle?.test(title ?? ""));
-      return theirs.slice(0, limit).map(({ sessionId, title, updatedAt }) => ({
-        token: sessionId,
-        title: title ?? "",
-        updatedAtMs: Date.parse(updatedAt ?? "") || Date.now(),
-      }));
-    },
-  };
+  await askOnce(child, load, addChunk);
+  return entries;
 }

@@ -12,7 +12,7 @@ export class UnaskedText {
   listener: (() => void) | undefined;
   readonly #profile: Profile;
   /** Only after a turn that finished: anything else is a replayed history, or the tail of a stopped answer. */
-  #listening = false;
+  listening = false;
   #text = "";
   #timer: NodeJS.Timeout | undefined;
 
@@ -20,12 +20,8 @@ export class UnaskedText {
     this.#profile = profile;
   }
 
-  listenIf(lastTurnFinished: boolean): void {
-    this.#listening = lastTurnFinished;
-  }
-
   read(update: SessionUpdate): void {
-    if (!this.#listening || update.sessionUpdate !== "agent_message_chunk" || update.content.type !== "text") return;
+    if (!this.listening || update.sessionUpdate !== "agent_message_chunk" || update.content.type !== "text") return;
     if (this.#profile.notice?.test(update.content.text) || this.#text.length >= MAX_HELD_CHARS) return;
     this.#text += update.content.text;
     clearTimeout(this.#timer);

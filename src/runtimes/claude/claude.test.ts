@@ -49,7 +49,7 @@ describe("starting", () => {
 
   it.each([
     [{ command: "/no/such/claude" }, "not-installed", /npm install/],
-    [{ env: { SCRIPTED_CLAUDE_START: "old" } }, "not-installed", /claude update/],
+    [{ env: { SCRIPTED_CLAUDE_START: "old" } }, "not-installed", /version.*npm install/],
     [{ workspace: "/no/such/folder" }, "rejected", /workspace folder/],
     [{ provider: { api: "openai" } }, "rejected", /"anthropic"/],
     [{ mcpServers: { trunkline: { command: "true", args: [], env: {} } } }, "rejected", /rename/],

@@ -1,10 +1,9 @@
-import { mkdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
-import { newId } from "../../core/ids.ts";
 import type { Runtime } from "../../core/runtime.ts";
 import type { RuntimeServices } from "../adapter.ts";
+import { CLAUDE } from "../clis.ts";
+import { privateFolder, spawnCli } from "../driver/launch.ts";
 import { ClaudeConnection } from "./connection.ts";
-import { spawnClaude, writeMcpConfig } from "./launch.ts";
+import { mcpConfig, startOf } from "./launch.ts";
 import { terminal } from "./terminal.ts";
 
 /** Claude Code, kept running and driven over its stream-json protocol. */
@@ -14,17 +13,14 @@ export function createRuntime({ supervisor, scratchFolder, log }: RuntimeService
     terminal,
 
     async open(launch, tools, resumeToken) {
-      const mcpConfigPath = join(scratchFolder, `${newId("mcp")}.json`);
-      mkdirSync(scratchFolder, { recursive: true, mode: 0o700 });
-      writeMcpConfig(mcpConfigPath, launch, tools);
+      const folder = privateFolder(scratchFolder);
       try {
-        const child = await spawnClaude(supervisor, launch, mcpConfigPath, resumeToken);
-        const connection = new ClaudeConnection(child, launch, log, resumeToken);
-        await connection.initialize();
+        const start = startOf(launch, folder.write("mcp.json", mcpConfig(launch, tools)), resumeToken);
+        const connection = new ClaudeConnection(CLAUDE, await spawnCli(supervisor, CLAUDE, launch, start), launch, log);
+        await connection.initialize(resumeToken);
         return connection;
       } finally {
-        // The CLI has read it by now, and no agent should find another session's token in it.
-        rmSync(mcpConfigPath, { force: true });
+        folder.remove();
       }
     },
   };

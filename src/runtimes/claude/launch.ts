@@ -1,7 +1,6 @@
-import { existsSync, writeFileSync } from "node:fs";
-import { systemCode } from "../../core/errors.ts";
-import { GATEWAY_SERVER_NAME, type GatewayTools, type Launch, RuntimeFailure } from "../../core/runtime.ts";
-import type { Child, Supervisor } from "../process/supervisor.ts";
+import { GATEWAY_SERVER_NAME, type GatewayTools, type Launch } from "../../core/runtime.ts";
+import { CLAUDE } from "../clis.ts";
+import { clientUrlOf, mapValues, mcpServersOf, PATIENCE_SECONDS, requireApi, type Start } from "../driver/launch.ts";
 
 const PROTOCOL_ARGS = [
   "--print",
@@ -17,92 +16,56 @@ const PROTOCOL_ARGS = [
   "--disallowedTools=AskUserQuestion,Glob",
 ];
 
-/** A delegate, or the answer to an approval, can take hours. */
-const GATEWAY_TOOL_TIMEOUT_MS = 86_400_000;
+const DEFAULTS = {
+  // About four seconds. Its own ten retries take three minutes.
+  CLAUDE_CODE_MAX_RETRIES: "3",
+  // A silent MCP server would otherwise hold up the first turn for half a minute.
+  CLAUDE_CODE_MCP_STARTUP_WAIT_MS: "5000",
+};
 
 /** Each of these would send requests somewhere other than the agent's provider, or with other credentials. */
-const OTHER_ACCOUNTS = /^(ANTHROPIC_(AUTH_TOKEN|BASE_URL)|CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)))$/;
+const NO_OTHER_ACCOUNT = {
+  ANTHROPIC_AUTH_TOKEN: undefined,
+  CLAUDE_CODE_OAUTH_TOKEN: undefined,
+  CLAUDE_CODE_USE_BEDROCK: undefined,
+  CLAUDE_CODE_USE_VERTEX: undefined,
+  CLAUDE_CODE_USE_FOUNDRY: undefined,
+};
 
-export function accountEnvironment({ env, provider }: Launch): Record<string, string> {
-  if (!provider) return env;
-  if (provider.api !== "anthropic") {
-    throw new RuntimeFailure(
-      "rejected",
-      'Claude Code needs a provider whose "api" is "anthropic": change the provider, or use the "api" runtime.',
-    );
-  }
+function providerEnvironment({ provider }: Launch): Start["env"] {
+  if (!provider) return {};
+  requireApi(CLAUDE, provider, "anthropic");
   return {
-    ...Object.fromEntries(Object.entries(env).filter(([name]) => !OTHER_ACCOUNTS.test(name))),
+    ...NO_OTHER_ACCOUNT,
     // With no key at all, the CLI would send the owner's own login to the provider's address.
     ANTHROPIC_API_KEY: provider.apiKey || "none",
-    ...(provider.baseUrl && { ANTHROPIC_BASE_URL: provider.baseUrl.replace(/(\/v1)?\/*$/, "") }),
+    ANTHROPIC_BASE_URL: provider.baseUrl && clientUrlOf(provider),
     // Keeps settings files from pointing the key at another address.
     CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST: "1",
   };
 }
 
-function environment(launch: Launch): Record<string, string> {
-  return {
-    // About four seconds. Its own ten retries take three minutes.
-    CLAUDE_CODE_MAX_RETRIES: "3",
-    // A silent MCP server would otherwise hold up the first turn for half a minute.
-    CLAUDE_CODE_MCP_STARTUP_WAIT_MS: "5000",
-    ...accountEnvironment(launch),
-  };
-}
-
-/** A file, since arguments are visible to every user of the machine and this holds tokens. */
-export function writeMcpConfig(path: string, launch: Launch, tools: GatewayTools): void {
-  if (GATEWAY_SERVER_NAME in launch.mcpServers) {
-    throw new RuntimeFailure(
-      "rejected",
-      `The MCP server name "${GATEWAY_SERVER_NAME}" is the gateway's own: rename it in the agent's "mcpServers".`,
-    );
-  }
-  const own = Object.entries(launch.mcpServers).map(([name, server]) => [
-    name,
-    { type: "url" in server ? "http" : "stdio", ...server },
-  ]);
-  const headers = { Authorization: `Bearer ${tools.token}` };
-  const gateway = { type: "http", url: tools.url, headers, alwaysLoad: true, timeout: GATEWAY_TOOL_TIMEOUT_MS };
-  const mcpServers = { ...Object.fromEntries(own), [GATEWAY_SERVER_NAME]: gateway };
-  writeFileSync(path, JSON.stringify({ mcpServers }), { mode: 0o600 });
-}
-
-export async function spawnClaude(
-  supervisor: Supervisor,
-  launch: Launch,
-  mcpConfigPath: string,
-  resumeToken?: string,
-): Promise<Child> {
-  // Joined by "=", so that a value which starts with a dash cannot become a flag.
-  const args = [...launch.args, ...PROTOCOL_ARGS, `--mcp-config=${mcpConfigPath}`, `--max-turns=${launch.maxSteps}`];
-  if (launch.model) args.push(`--model=${launch.model}`);
+/** What the gateway's process and a terminal's have in common. */
+export function conversationStart(launch: Launch, resumeToken?: string): Start {
+  const args = launch.model ? [`--model=${launch.model}`] : [];
   if (resumeToken) args.push(`--resume=${resumeToken}`);
-  const request = {
-    command: launch.command ?? "claude",
-    args,
-    cwd: launch.workspace,
-    env: environment(launch),
-  };
-  try {
-    return await supervisor.spawn(request);
-  } catch (cause) {
-    throw spawnFailure(launch, cause);
-  }
+  return { args, env: providerEnvironment(launch) };
 }
 
-function spawnFailure(launch: Launch, cause: unknown): RuntimeFailure {
-  // A missing folder gives the same error code as a missing program.
-  if (!existsSync(launch.workspace)) {
-    const message = 'The agent\'s workspace folder does not exist: create it, or correct "workspace" in the config.';
-    return new RuntimeFailure("rejected", message, { cause });
-  }
-  if (systemCode(cause) === "ENOENT" || systemCode(cause) === "EACCES") {
-    const message =
-      "Claude Code is not installed: run `npm install -g @anthropic-ai/claude-code`, or set `runtimes.claude.command` to where it is.";
-    return new RuntimeFailure("not-installed", message, { cause });
-  }
-  const message = "Claude Code could not be started: check that the machine has memory to spare.";
-  return new RuntimeFailure("crash", message, { cause });
+export function startOf(launch: Launch, mcpConfigPath: string, resumeToken?: string): Start {
+  const { args, env } = conversationStart(launch, resumeToken);
+  return {
+    args: [...PROTOCOL_ARGS, `--mcp-config=${mcpConfigPath}`, `--max-turns=${launch.maxSteps}`, ...args],
+    env: { ...DEFAULTS, ...launch.env, ...env },
+  };
+}
+
+export function mcpConfig(launch: Launch, tools: GatewayTools): object {
+  const mcpServers = mapValues(mcpServersOf(launch, tools), (server, name) => ({
+    type: "url" in server ? "http" : "stdio",
+    ...server,
+    // Its tools would otherwise hide behind a search.
+    ...(name === GATEWAY_SERVER_NAME && { alwaysLoad: true, timeout: PATIENCE_SECONDS * 1000 }),
+  }));
+  return { mcpServers };
 }

@@ -1,6 +1,7 @@
 // The parts of Claude Code's stream-json output that the adapter reads.
 
-export type ToolInput = Record<string, unknown>;
+import type { Content } from "../driver/saved.ts";
+import type { ToolInput } from "../driver/tool-calls.ts";
 
 export interface ToolUse {
   tool_name: string;
@@ -15,16 +16,14 @@ export type ControlRequest =
   | { subtype: "hook_callback"; input: ToolUse }
   | ({ subtype: "can_use_tool"; input: ToolInput } & Omit<ToolUse, "tool_input">);
 
-export interface ControlResponse {
-  subtype: "success" | "error";
-  request_id: string;
-  response?: { claude_code_version?: string; models?: { value: string; displayName?: string }[] };
-  error?: string;
+export interface Greeting {
+  claude_code_version?: string;
+  models?: { value: string; displayName?: string }[];
 }
 
-export type Block =
+type Block =
   | { type: "text"; text: string }
-  | { type: "tool_result"; tool_use_id: string; is_error?: boolean; content?: string | Block[] };
+  | { type: "tool_result"; tool_use_id: string; is_error?: boolean; content?: Content; text?: undefined };
 
 export type StreamEvent =
   | { type: "message_start"; message: { id: string } }
@@ -65,7 +64,10 @@ interface Envelope {
 export type Message = Envelope &
   (
     | { type: "control_request"; request_id: string; request: ControlRequest }
-    | { type: "control_response"; response: ControlResponse }
+    | {
+        type: "control_response";
+        response: { subtype: string; request_id: string; response?: unknown; error?: string };
+      }
     | { type: "command_lifecycle"; command_uuid: string; state: string }
     | { type: "system"; subtype: string; retry_delay_ms?: number; error_status?: number | null }
     | { type: "rate_limit_event"; rate_limit_info: { status: string; resetsAt?: number } }

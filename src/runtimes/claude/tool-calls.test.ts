@@ -10,9 +10,6 @@ it.each([
   ["Read", { file_path: " ~/.ssh/config " }, { kind: "read", paths: ["/home/me/.ssh/config"] }],
   ["Read", { file_path: "../a" }, { kind: "read", paths: ["/app/a"] }],
   ["Edit", { file_path: "/a", old_string: "x\ny", new_string: "z" }, { kind: "write", preview: "- x\n- y\n+ z" }],
-  ["Glob", { pattern: "**/*.ts" }, { kind: "search", paths: ["/app/src"] }],
-  ["Glob", { pattern: "/etc/s*/*", path: "/app" }, { kind: "search", paths: ["/etc"] }],
-  ["Glob", { pattern: "/*" }, { kind: "search", paths: ["/"] }],
   ["WebFetch", { url: "https://example.com" }, { kind: "fetch", url: "https://example.com" }],
   ["WebSearch", { query: "quokka" }, { kind: "web-search", query: "quokka" }],
   ["TodoWrite", {}, { kind: "internal" }],
@@ -22,9 +19,6 @@ it.each([
 });
 
 it.each([
-  ["Glob", { pattern: "../../*" }],
-  ["Glob", { pattern: "~/*" }],
-  ["Glob", { pattern: "{a,/etc}/*" }],
   ["Bash", { command: ["ls"] }],
   ["Read", {}],
   ["Agent", { prompt: "Look" }],

@@ -1,11 +1,15 @@
 // Says what each of Claude Code's tools does, in the terms that the policy decides on.
-import { statSync } from "node:fs";
-import { homedir } from "node:os";
-import { isAbsolute, resolve } from "node:path";
 import { GATEWAY_SERVER_NAME, type Launch } from "../../core/runtime.ts";
-import { SECRET_GLOBS } from "../../core/secret-files.ts";
 import type { ToolAction, ToolCall } from "../../core/tool-call.ts";
-import type { ToolInput, ToolUse } from "./protocol.ts";
+import {
+  absolutePath,
+  diff,
+  GATEWAY_TOOL,
+  SECRET_GLOBS_IN_ANY_CASE,
+  searchAction,
+  type ToolInput,
+} from "../driver/tool-calls.ts";
+import type { ToolUse } from "./protocol.ts";
 
 const INTERNAL_TOOLS = new Set([
   "AskUserQuestion",
@@ -20,44 +24,20 @@ const INTERNAL_TOOLS = new Set([
   "ToolSearch",
 ]);
 const SUBAGENT_TOOLS = new Set(["Agent", "Task"]);
-
-/** No further "__": that would be a server called, say, `trunkline__x`. */
-const GATEWAY_TOOL = new RegExp(`^mcp__${GATEWAY_SERVER_NAME}__(?!_)(?!.*__)`);
-/** A pattern that may climb out of its folder, or start again from another. */
-const ESCAPING_GLOB = /\.\.|^\s*~|[{,][/~]/;
-
-const inAnyCase = (glob: string) => glob.replace(/[a-z]/g, (letter) => `[${letter}${letter.toUpperCase()}]`);
-const WITHOUT_SECRETS = SECRET_GLOBS.map((glob) => `!${inAnyCase(glob)}`).join(" ");
-
-function isFolder(path: string): boolean {
-  try {
-    return statSync(path).isDirectory();
-  } catch {
-    return false;
-  }
-}
+const WITHOUT_SECRETS = SECRET_GLOBS_IN_ANY_CASE.map((glob) => `!${glob}`).join(" ");
 
 function isGatewayTool({ tool_name, mcp_server }: ToolUse): boolean {
   const fromOurConfig = !mcp_server || (mcp_server.name === GATEWAY_SERVER_NAME && mcp_server.source === "dynamic");
   return fromOurConfig && GATEWAY_TOOL.test(tool_name);
 }
 
-function diff(before: unknown, after: unknown): string {
-  return `${String(before).replace(/^/gm, "- ")}\n${String(after).replace(/^/gm, "+ ")}`;
-}
-
 /** Undefined for a tool that we do not know, or whose input is not as we know it. */
 function knownAction(use: ToolUse, launch: Launch): ToolAction | undefined {
   const input = use.tool_input;
   const cwd = use.cwd ?? launch.workspace;
-  // As the CLI reads a path: trimmed, with `~` for the home, from the shell's current folder.
-  const absolute = (path: string) =>
-    resolve(
-      cwd,
-      path.trim().replace(/^~(?=\/|$)/, () => launch.env.HOME ?? homedir()),
-    );
-  const file = typeof input.file_path === "string" ? absolute(input.file_path) : undefined;
-  const searched = typeof input.path === "string" ? absolute(input.path) : cwd;
+  // As the CLI reads a path: trimmed, and from the shell's current folder.
+  const absolute = (path: unknown) => (typeof path === "string" ? absolutePath(path.trim(), launch, cwd) : undefined);
+  const file = absolute(input.file_path);
 
   switch (use.tool_name) {
     case "Bash":
@@ -69,14 +49,7 @@ function knownAction(use: ToolUse, launch: Launch): ToolAction | undefined {
     case "Edit":
       return file ? { kind: "write", paths: [file], preview: diff(input.old_string, input.new_string) } : undefined;
     case "Grep":
-      // Exclusions do not apply to a file that is named outright.
-      return { kind: isFolder(searched) ? "search" : "read", paths: [searched] };
-    case "Glob": {
-      const { pattern } = input;
-      if (typeof pattern !== "string" || ESCAPING_GLOB.test(pattern)) return undefined;
-      const fixedPart = pattern.replace(/[^/]*[*?[{].*$/s, "");
-      return { kind: "search", paths: [isAbsolute(pattern) ? resolve(fixedPart) : searched] };
-    }
+      return searchAction(absolute(input.path) ?? cwd);
     case "WebFetch":
       return typeof input.url === "string" ? { kind: "fetch", url: input.url } : undefined;
     case "WebSearch":

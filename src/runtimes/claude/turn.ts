@@ -1,21 +1,16 @@
 import { randomUUID } from "node:crypto";
-import type { Launch, RunRequest, RuntimeFailure } from "../../core/runtime.ts";
-import type { ToolCall } from "../../core/tool-call.ts";
+import type { RunRequest, RuntimeFailure } from "../../core/runtime.ts";
 import { promptBlocks } from "../briefing.ts";
-import { EventQueue } from "../event-queue.ts";
-import { type ApiTrouble, resultFailure } from "./failures.ts";
-import { type GatedTurn, Permissions } from "./permissions.ts";
-import type { Block, Message, Result, StreamEvent } from "./protocol.ts";
+import { textsIn } from "../driver/saved.ts";
+import { Turn } from "../driver/turn.ts";
+import { type Omens, resultFailure } from "./failures.ts";
+import { Permissions } from "./permissions.ts";
+import type { Message, Result, StreamEvent } from "./protocol.ts";
 
 /** The model named on text that the CLI made up itself, such as an error. */
 const SYNTHETIC_MODEL = "<synthetic>";
 /** The CLI would run `/clear`, and would inline `@/some/path` without asking the gate. */
 const COMMAND_OR_MENTION = /^\s*\/|(?<!\w)@/;
-
-function textOf(content: string | Block[] = ""): string {
-  if (typeof content === "string") return content;
-  return content.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
-}
 
 function messageOf(uuid: string, texts: string[], attached: RunRequest["images"]): object {
   const images = attached.map(({ mediaType, base64 }) => ({
@@ -29,43 +24,17 @@ function messageOf(uuid: string, texts: string[], attached: RunRequest["images"]
 }
 
 /** One message of ours, and the events that the CLI's output makes for it. */
-export class Turn implements GatedTurn {
-  readonly events = new EventQueue();
-  readonly request: RunRequest;
-  readonly permissions: Permissions;
-  /** Set once the turn is being stopped: by a cancel, or for this failure. */
-  stopping: { failure?: RuntimeFailure } | undefined;
-  mayHaveStartedProcesses = false;
-  model: string | undefined;
-
-  readonly #id = randomUUID();
-  readonly #launch: Launch;
-  readonly #runningCalls = new Set<string>();
-  readonly #unreadSteering = new Set<string>();
-  readonly #trouble: ApiTrouble = {};
+export class ClaudeTurn extends Turn {
+  readonly permissions = new Permissions(this, this.launch);
   /** The CLI also runs turns of its own, as when a background command ends. Until it names our message, its output is not ours. */
-  #takenUp = false;
+  takenUp = false;
+  readonly #id = randomUUID();
+  readonly #unreadSteering = new Set<string>();
+  readonly #omens: Omens = {};
   #streamedMessageId: string | undefined;
-  #hasText = false;
-  #atNewBlock = false;
 
-  constructor(request: RunRequest, launch: Launch) {
-    this.request = request;
-    this.#launch = launch;
-    this.permissions = new Permissions(this, launch);
-  }
-
-  get working(): boolean {
-    return this.#takenUp && !this.stopping && !this.events.ended;
-  }
-
-  get takenUp(): boolean {
-    return this.#takenUp;
-  }
-
-  /** For a turn that the CLI began by itself: all its output is ours. */
-  adopt(): void {
-    this.#takenUp = true;
+  override get working(): boolean {
+    return this.takenUp && super.working;
   }
 
   userMessage(): object {
@@ -79,33 +48,29 @@ export class Turn implements GatedTurn {
     return messageOf(id, [text], []);
   }
 
-  toolAllowed(call: ToolCall): void {
-    this.mayHaveStartedProcesses ||= call.kind === "shell" || call.kind === "other";
-    this.#runningCalls.add(call.id);
-    this.events.push({ type: "tool-started", call });
-  }
-
   read(message: Message): void {
-    this.#takenUp ||= this.#isNamedBy(message);
+    this.takenUp ||= this.#isNamedBy(message);
     if (message.type === "command_lifecycle" && message.state !== "queued") {
       this.#unreadSteering.delete(message.command_uuid);
     }
     for (const id of message.user_message_uuids ?? []) this.#unreadSteering.delete(id);
-    if (this.#takenUp) this.#translate(message);
-    this.events.push({ type: "alive" });
+    if (this.takenUp) this.#translate(message);
+    if (message.type === "system" && message.retry_delay_ms !== undefined) {
+      this.troubled({ text: "", status: message.error_status ?? undefined, retryInMs: message.retry_delay_ms });
+    }
   }
 
   /** Whether this is the last that the CLI will say about our message. */
   isEndedBy(message: Message): boolean {
     if (message.type === "command_lifecycle") {
-      return !this.#takenUp && message.command_uuid === this.#id && message.state === "cancelled";
+      return !this.takenUp && message.command_uuid === this.#id && message.state === "cancelled";
     }
     if (message.type !== "result") return false;
     if (this.#unreadSteering.size > 0 && !message.is_error && !this.stopping) return false;
     if (message.user_message_uuids?.includes(this.#id)) return true;
     // A resumed CLI may report an empty success before it has asked the model anything.
     const isEmpty = message.num_turns === 0 && !message.is_error && !message.result;
-    return this.#takenUp && !isEmpty;
+    return this.takenUp && !isEmpty;
   }
 
   get hasUnreadSteering(): boolean {
@@ -113,7 +78,7 @@ export class Turn implements GatedTurn {
   }
 
   failureIn(result: Result): RuntimeFailure | undefined {
-    return resultFailure(result, this.#trouble, this.#launch);
+    return resultFailure(result, this.#omens, this.launch);
   }
 
   #isNamedBy(message: Message): boolean {
@@ -122,46 +87,35 @@ export class Turn implements GatedTurn {
   }
 
   #translate(message: Message): void {
-    if (message.type === "user") this.#readToolResults(message.message.content);
+    if (message.type === "user" && typeof message.message.content !== "string") {
+      for (const block of message.message.content) {
+        if (block.type !== "tool_result") continue;
+        this.finishCall(block.tool_use_id, block.is_error === true, textsIn(block.content).join("\n"));
+      }
+    }
     if (message.parent_tool_use_id) return;
 
     if (message.type === "stream_event") {
       this.#readStream(message.event);
     } else if (message.type === "rate_limit_event") {
       const { status, resetsAt } = message.rate_limit_info;
-      this.#trouble.resetsAtMs = status === "rejected" && resetsAt ? resetsAt * 1000 : undefined;
+      this.#omens.resetsAtMs = status === "rejected" && resetsAt ? resetsAt * 1000 : undefined;
     } else if (message.type === "assistant") {
       const { id, model, content } = message.message;
-      this.#trouble.error = message.error;
+      this.#omens.error = message.error;
       if (message.error || model === SYNTHETIC_MODEL) return;
       this.model = model ?? this.model;
       if (id === this.#streamedMessageId) return;
       // When streaming fails, the CLI asks for the whole message instead.
-      this.#atNewBlock = true;
-      this.#say(textOf(content));
+      this.startBlock();
+      this.say(textsIn(content).join("\n"));
     }
   }
 
   #readStream(event: StreamEvent): void {
+    this.progress();
     if (event.type === "message_start") this.#streamedMessageId = event.message.id;
-    else if (event.type === "content_block_start") this.#atNewBlock = true;
-    else if (event.type === "content_block_delta" && event.delta.type === "text_delta") this.#say(event.delta.text);
-  }
-
-  #say(text = ""): void {
-    if (text === "") return;
-    const gap = this.#hasText && this.#atNewBlock ? "\n\n" : "";
-    this.events.push({ type: "text", text: gap + text });
-    this.#hasText = true;
-    this.#atNewBlock = false;
-  }
-
-  #readToolResults(content: string | Block[]): void {
-    if (typeof content === "string") return;
-    for (const block of content) {
-      if (block.type !== "tool_result" || !this.#runningCalls.delete(block.tool_use_id)) continue;
-      const outcome = { failed: block.is_error === true, output: textOf(block.content) };
-      this.events.push({ type: "tool-finished", callId: block.tool_use_id, ...outcome });
-    }
+    else if (event.type === "content_block_start") this.startBlock();
+    else if (event.type === "content_block_delta" && event.delta.type === "text_delta") this.say(event.delta.text);
   }
 }

@@ -1,20 +1,18 @@
 import { createHash } from "node:crypto";
-import { type McpServer, type ModelInfo, RuntimeFailure } from "../../core/runtime.ts";
+import { type McpServer, type ModelInfo, type RunRequest, RuntimeFailure } from "../../core/runtime.ts";
 import type { Verdict } from "../../core/tool-call.ts";
 import { promptBlocks } from "../briefing.ts";
+import { CODEX } from "../clis.ts";
 import { CliConnection } from "../driver/connection.ts";
-import { crash, lostSession, modelFailure, tooOld } from "../driver/failures.ts";
-import type { Turn } from "../driver/turn.ts";
-import type { LinesEnd } from "../process/json-lines.ts";
-import { CODEX, turnFailure } from "./failures.ts";
+import { lostSession, modelFailure, tooOld } from "../driver/failures.ts";
+import { NO_TURN, Turn } from "../driver/turn.ts";
+import { troubleIn } from "./failures.ts";
 import { GATE_SERVER_NAME } from "./gate.ts";
 import { serverConfig, type ThreadConfig } from "./launch.ts";
-import type { Hook, Item, Message, Notification, ToolUse, TurnError } from "./protocol.ts";
+import type { Hook, Item, Message, Notification, ToolUse } from "./protocol.ts";
 import { replyTo } from "./requests.ts";
 import { repeats, toToolCall } from "./tool-calls.ts";
 
-/** How long Codex may retry. Left alone it takes half a minute, or for ever when the network is down. */
-const RETRY_LIMIT_MS = 8000;
 const NEW_INSTRUCTIONS = "These instructions replace the developer instructions that you were given earlier.";
 
 interface Opened {
@@ -32,7 +30,6 @@ export class CodexConnection extends CliConnection<Message> {
   #streamedItemId: string | undefined;
   #totalTokens = 0;
   #resetsAtMs: number | undefined;
-  #retrying: { sinceMs: number; timer?: NodeJS.Timeout } | undefined;
 
   /** A resume token is the thread's id, "#", and this: it tells whether the thread has had these instructions. */
   get #promptDigest(): string {
@@ -71,6 +68,10 @@ export class CodexConnection extends CliConnection<Message> {
     }
   }
 
+  protected newTurn(request: RunRequest): Turn {
+    return new Turn(request, this.cli, this.launch);
+  }
+
   protected async begin(turn: Turn): Promise<void> {
     const images = turn.request.images.map(({ mediaType, base64 }) => ({
       type: "image",
@@ -82,19 +83,13 @@ export class CodexConnection extends CliConnection<Message> {
       this.#call("turn/start", { threadId: this.#threadId, input: [...images, ...texts] }),
     );
     await this.#starting.catch((error) => {
-      throw error instanceof RuntimeFailure
-        ? error
-        : modelFailure(CODEX, this.launch, { status: 400, text: `${error}` });
+      throw error instanceof RuntimeFailure ? error : turn.failureFor({ status: 400, text: `${error}` });
     });
   }
 
   /** A turn that has yet to begin is interrupted when it does. */
   protected async interrupt(): Promise<void> {
     if (this.#turnId) await this.#call("turn/interrupt", { threadId: this.#threadId, turnId: this.#turnId });
-  }
-
-  protected exitFailure(end: LinesEnd): RuntimeFailure {
-    return /unexpected argument|unknown variant/.test(end.stderrTail) ? tooOld(CODEX, end) : crash(CODEX, end);
   }
 
   protected receive(message: Message): void {
@@ -180,14 +175,13 @@ export class CodexConnection extends CliConnection<Message> {
   }
 
   async gate(use: ToolUse): Promise<Verdict> {
-    this.#endRetrying();
     const call = toToolCall(use, this.launch);
     const running = this.turn?.working ? [...this.turn.runningCalls.values()] : [];
-    return running.some((earlier) => repeats(call, earlier)) ? { allowed: true } : this.decide(call);
+    return running.some((earlier) => repeats(call, earlier)) ? { allowed: true } : (this.turn?.decide(call) ?? NO_TURN);
   }
 
   #read({ method, params }: Notification, turn: Turn): void {
-    if (method.startsWith("item/")) this.#endRetrying();
+    if (method.startsWith("item/")) turn.progress();
     if (method === "turn/started") {
       this.#turnId = params.turn.id;
       if (turn.stopping) this.interrupt().catch(() => {});
@@ -203,14 +197,13 @@ export class CodexConnection extends CliConnection<Message> {
       if (total.totalTokens === this.#totalTokens) return;
       this.#totalTokens = total.totalTokens;
       const { inputTokens, outputTokens, cachedInputTokens } = last;
-      turn.events.push({ type: "usage", usage: { inputTokens, outputTokens, cachedTokens: cachedInputTokens } });
-      this.endStep(turn);
+      turn.charge({ inputTokens, outputTokens, cachedTokens: cachedInputTokens ?? 0 });
+      turn.endStep();
     } else if (method === "error" && params.willRetry) {
-      this.#limitRetries(params.error, turn);
+      turn.troubled(troubleIn(params.error, this.#resetsAtMs));
     } else if (method === "turn/completed" && params.turn.id === this.#turnId) {
-      this.#endRetrying();
-      const error = params.turn.error ?? { message: params.turn.status };
-      this.conclude(turn, params.turn.status === "completed" ? undefined : this.#failure(error));
+      const trouble = troubleIn(params.turn.error ?? { message: params.turn.status }, this.#resetsAtMs);
+      this.conclude(turn, params.turn.status === "completed" ? undefined : turn.failureFor(trouble));
     }
   }
 
@@ -219,29 +212,10 @@ export class CodexConnection extends CliConnection<Message> {
       this.resumeToken ??= `${this.#threadId}#${this.#promptDigest}`;
     } else if (item.type === "agentMessage" && item.id !== this.#streamedItemId) {
       turn.startBlock();
-      turn.say(item.text ?? "");
+      turn.say(item.text);
     } else {
       const output = item.aggregatedOutput ?? item.result?.content.map((part) => part.text ?? "").join("\n");
       turn.finishCall(item.id, (item.status ?? "completed") !== "completed", output ?? item.error?.message ?? "");
     }
-  }
-
-  #failure(error: TurnError): RuntimeFailure {
-    const isAhead = this.#resetsAtMs && this.#resetsAtMs > Date.now();
-    return turnFailure(error, this.launch, isAhead ? this.#resetsAtMs : undefined);
-  }
-
-  #limitRetries(error: TurnError, turn: Turn): void {
-    const failure = this.#failure(error);
-    this.#retrying ??= { sinceMs: Date.now() };
-    if (Date.now() - this.#retrying.sinceMs > RETRY_LIMIT_MS) this.stop(turn, failure);
-    // Its next attempt may be minutes away. After other errors, silence may be a slow model at work.
-    else if (failure.kind === "quota")
-      this.#retrying.timer ??= setTimeout(() => this.stop(turn, failure), RETRY_LIMIT_MS);
-  }
-
-  #endRetrying(): void {
-    clearTimeout(this.#retrying?.timer);
-    this.#retrying = undefined;
   }
 }

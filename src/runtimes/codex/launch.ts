@@ -1,6 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
-import { type GatewayTools, type Launch, type McpServer, RuntimeFailure } from "../../core/runtime.ts";
-import { mcpServersOf, PATIENCE_SECONDS } from "../driver/launch.ts";
+import type { GatewayTools, Launch, McpServer } from "../../core/runtime.ts";
+import { CODEX } from "../clis.ts";
+import { baseUrlOf, mapValues, mcpServersOf, PATIENCE_SECONDS, requireApi } from "../driver/launch.ts";
 import { GATE_HOOK } from "./gate.ts";
 
 const PROVIDER_NAME = "trunkline";
@@ -41,15 +42,10 @@ export function serverConfig(server: McpServer): object {
 
 function providerConfig({ provider }: Launch): object {
   if (!provider) return {};
-  if (provider.api !== "openai") {
-    throw new RuntimeFailure(
-      "rejected",
-      'Codex needs a provider whose "api" is "openai": change the provider, or use the "api" runtime.',
-    );
-  }
+  requireApi(CODEX, provider, "openai");
   const definition = {
     name: "Trunkline's provider",
-    base_url: provider.baseUrl ?? "https://api.openai.com/v1",
+    base_url: baseUrlOf(provider),
     wire_api: "responses",
     experimental_bearer_token: provider.apiKey || undefined,
   };
@@ -61,12 +57,11 @@ function providerConfig({ provider }: Launch): object {
 }
 
 export function threadConfig(launch: Launch, tools: GatewayTools): ThreadConfig {
-  const servers = Object.entries(mcpServersOf(launch, tools)).map(([name, server]) => [name, serverConfig(server)]);
   const { workspace } = launch;
   const spellings = [workspace, existsSync(workspace) ? realpathSync(workspace) : workspace];
   return {
     ...providerConfig(launch),
-    mcp_servers: Object.fromEntries(servers),
+    mcp_servers: mapValues(mcpServersOf(launch, tools), serverConfig),
     // A workspace's .codex folder could start commands, or point the key elsewhere.
     projects: Object.fromEntries(spellings.map((path) => [path, { trust_level: "untrusted" }])),
   };

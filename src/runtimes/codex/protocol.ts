@@ -1,4 +1,5 @@
 // The parts of Codex's app-server protocol that we read. `codex app-server generate-ts` writes the whole.
+import type { AskedQuestion } from "../driver/turn.ts";
 
 export interface ToolUse {
   tool_use_id: string;
@@ -31,12 +32,6 @@ export interface Hook {
   currentHash: string;
 }
 
-export interface AskedQuestion {
-  id: string;
-  question: string;
-  options: { label: string }[] | null;
-}
-
 interface Tokens {
   totalTokens: number;
   inputTokens: number;
@@ -58,7 +53,7 @@ export type Notification =
 export type ServerRequest = { id: number | string } & (
   | Sent<"item/commandExecution/requestApproval" | "item/fileChange/requestApproval", { itemId: string }>
   | Sent<"mcpServer/elicitation/request", { _meta?: { codex_approval_kind?: string } | null }>
-  | Sent<"item/tool/requestUserInput", { questions: AskedQuestion[] }>
+  | Sent<"item/tool/requestUserInput", { questions: (AskedQuestion & { id: string })[] }>
 );
 
 export type Message = Notification | ServerRequest | { id: string; result?: unknown; error?: { message: string } };

@@ -1,19 +1,14 @@
 import type { Turn } from "../driver/turn.ts";
-import type { AskedQuestion, ServerRequest } from "./protocol.ts";
+import type { ServerRequest } from "./protocol.ts";
 
-async function answersTo(questions: AskedQuestion[], turn: Turn | undefined): Promise<object> {
-  const answers = new Map<string, { answers: string[] }>();
-  for (const { id, question, options } of questions) {
-    if (!turn?.working) break;
-    const answer = await turn.request.ask({ text: question, options: (options ?? []).map(({ label }) => label) });
-    if (answer === undefined) break;
-    answers.set(id, { answers: [answer] });
-  }
-  return Object.fromEntries(answers);
-}
+const UNSUPPORTED = { error: { code: -32601, message: "Trunkline does not support this request." } };
 
 /** Every request gets a reply, or the turn would hang. Only what the hook has let through is approved. */
-export async function replyTo(request: ServerRequest, turn: Turn | undefined): Promise<object> {
+export function replyTo(request: ServerRequest, turn: Turn | undefined): Promise<object> {
+  return answer(request, turn).catch(() => UNSUPPORTED);
+}
+
+async function answer(request: ServerRequest, turn: Turn | undefined): Promise<object> {
   const allowed = turn?.working ? [...turn.runningCalls.values()] : [];
   switch (request.method) {
     case "item/commandExecution/requestApproval":
@@ -26,9 +21,11 @@ export async function replyTo(request: ServerRequest, turn: Turn | undefined): P
       const isAllowed = isApproval && allowed.some((call) => call.name.startsWith("mcp__"));
       return { result: isAllowed ? { action: "accept", content: {} } : { action: "decline" } };
     }
-    case "item/tool/requestUserInput":
-      return { result: { answers: await answersTo(request.params.questions ?? [], turn) } };
+    case "item/tool/requestUserInput": {
+      const answers = (await turn?.askAll(request.params.questions)) ?? [];
+      return { result: { answers: Object.fromEntries(answers.map(([{ id }, text]) => [id, { answers: [text] }])) } };
+    }
     default:
-      return { error: { code: -32601, message: "Trunkline does not support this request." } };
+      return UNSUPPORTED;
   }
 }

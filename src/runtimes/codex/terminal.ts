@@ -1,10 +1,11 @@
 // Codex's saved threads. Reading and forking take no lock, so both work while a terminal has the thread open.
 import { realpathSync } from "node:fs";
 import type { HistoryEntry, Launch, Terminal } from "../../core/runtime.ts";
-import { spawnCli } from "../driver/launch.ts";
+import { CODEX } from "../clis.ts";
+import { baseUrlOf, commandFor, spawnCli } from "../driver/launch.ts";
+import { textsIn } from "../driver/saved.ts";
 import { askOnce, type Call } from "../process/ask-once.ts";
 import type { Supervisor } from "../process/supervisor.ts";
-import { CODEX } from "./failures.ts";
 
 const CLIENT_NAME = "trunkline";
 const KEY_VARIABLE = "TRUNKLINE_PROVIDER_API_KEY";
@@ -30,21 +31,19 @@ const threadIdOf = (token: string) => token.replace(/#.*/, "");
 
 function said({ type, text = "", content = [] }: Item): HistoryEntry[] {
   if (type === "agentMessage") return [{ role: "assistant", text }];
-  return type === "userMessage"
-    ? [{ role: "user", text: content.flatMap((part) => part.text ?? []).join("\n\n") }]
-    : [];
+  return type === "userMessage" ? [{ role: "user", text: textsIn(content).join("\n\n") }] : [];
 }
 
 function providerArgs({ provider }: Launch): string[] {
   if (!provider) return [];
-  const baseUrl = JSON.stringify(provider.baseUrl ?? "https://api.openai.com/v1");
+  const baseUrl = JSON.stringify(baseUrlOf(provider));
   const definition = `{name="Trunkline",base_url=${baseUrl},wire_api="responses",env_key="${KEY_VARIABLE}"}`;
   return ["-c", `model_providers.${CLIENT_NAME}=${definition}`, "-c", `model_provider="${CLIENT_NAME}"`];
 }
 
 export function createTerminal(supervisor: Supervisor): Terminal {
   async function ask<Result>(launch: Launch, method: string, params: object): Promise<Result> {
-    const child = await spawnCli(supervisor, CODEX, launch, ["app-server"]);
+    const child = await spawnCli(supervisor, CODEX, launch, { args: ["app-server"] });
     return askOnce(child, async (call: Call) => {
       await call("initialize", { clientInfo: { name: CLIENT_NAME, version: "1" } });
       return call<Result>(method, params);
@@ -52,12 +51,13 @@ export function createTerminal(supervisor: Supervisor): Terminal {
   }
 
   return {
-    command: (launch, token) => ({
-      command: launch.command ?? CODEX.id,
+    command(launch, token) {
+      const model = launch.model ? [`--model=${launch.model}`] : [];
       // Its background server would keep the thread locked after the terminal has closed.
-      args: [...launch.args, "resume", "--no-daemon", ...providerArgs(launch), threadIdOf(token)],
-      env: { ...launch.env, ...(launch.provider && { [KEY_VARIABLE]: launch.provider.apiKey || "none" }) },
-    }),
+      const args = ["resume", "--no-daemon", ...providerArgs(launch), ...model, threadIdOf(token)];
+      const env = launch.provider && { [KEY_VARIABLE]: launch.provider.apiKey || "none" };
+      return commandFor(CODEX, launch, { args, env });
+    },
 
     async list(launch, limit) {
       const cwd = [launch.workspace, realpathSync(launch.workspace)];

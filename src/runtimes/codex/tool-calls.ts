@@ -1,12 +1,10 @@
 // Says what each of Codex's tools does, in the terms that the policy decides on.
 import type { Launch } from "../../core/runtime.ts";
 import type { ToolAction, ToolCall } from "../../core/tool-call.ts";
-import { absolutePath, GATEWAY_TOOL } from "../driver/tool-calls.ts";
+import { absolutePath, GATEWAY_TOOL, patchAction } from "../driver/tool-calls.ts";
 import type { ToolUse } from "./protocol.ts";
 
 const INTERNAL_TOOL = /^(update_plan|tool_search|list_agent_models|(message_user\W*_*)?request_user_input)$/;
-/** Not tied to the start of a line, since Codex forgives indentation. To find a path too many is safe. */
-const PATCHED_PATH = /\*\*\* (?:(?:Add|Update|Delete) File|Move to): ([^\n]*)/g;
 const PATCH_COMMAND = /^apply_patch <<'(\w+)'\n(.*)\n\1\n?$/s;
 
 /** The patch in a command that does nothing else. Codex applies such a one itself, without a shell. */
@@ -15,21 +13,14 @@ function patchIn(command: string): string | undefined {
   return patch?.split("\n").includes(delimiter) ? undefined : patch;
 }
 
-function patchAction(patch: string, cwd: string, launch: Launch): ToolAction | undefined {
-  const names = Array.from(patch.matchAll(PATCHED_PATH), ([, name = ""]) => name);
-  // Where a name is padded, what Codex trims decides which file is meant.
-  if (names.length === 0 || names.some((name) => /^\p{White_Space}|\p{White_Space}$/u.test(name))) return undefined;
-  return { kind: "write", paths: names.map((name) => absolutePath(name, cwd, launch)), preview: patch.trim() };
-}
-
 function knownAction({ tool_name, tool_input, cwd }: ToolUse, launch: Launch): ToolAction | undefined {
   const { command, path } = tool_input ?? {};
   if (tool_name === "Bash" && typeof command === "string") {
-    return patchAction(patchIn(command) ?? "", cwd, launch) ?? { kind: "shell", command, cwd };
+    return patchAction(patchIn(command) ?? "", launch, cwd) ?? { kind: "shell", command, cwd };
   }
-  if (tool_name === "apply_patch" && typeof command === "string") return patchAction(command, cwd, launch);
+  if (tool_name === "apply_patch" && typeof command === "string") return patchAction(command, launch, cwd);
   if (tool_name === "view_image" && typeof path === "string") {
-    return { kind: "read", paths: [absolutePath(path, cwd, launch)] };
+    return { kind: "read", paths: [absolutePath(path, launch, cwd)] };
   }
   if (INTERNAL_TOOL.test(tool_name)) return { kind: "internal" };
   return GATEWAY_TOOL.test(tool_name) ? { kind: "gateway" } : undefined;

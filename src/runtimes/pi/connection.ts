@@ -1,17 +1,16 @@
-import { type ModelInfo, RuntimeFailure } from "../../core/runtime.ts";
+import { type ModelInfo, type RunRequest, RuntimeFailure } from "../../core/runtime.ts";
 import { promptBlocks } from "../briefing.ts";
 import { CliConnection } from "../driver/connection.ts";
 import { lostSession } from "../driver/failures.ts";
-import type { Turn } from "../driver/turn.ts";
+import { textsIn } from "../driver/saved.ts";
+import { NO_TURN, Turn } from "../driver/turn.ts";
 import type { LinesEnd } from "../process/json-lines.ts";
 import { GATE_TITLE } from "./extension.ts";
-import { errorFailure, exitFailure, PI } from "./failures.ts";
+import { startFailure, troubleIn } from "./failures.ts";
 import { PROVIDER_NAME } from "./launch.ts";
 import type { ChatMessage, Dialog, Event, Message, ToolUse } from "./protocol.ts";
 import { confinement, toToolCall } from "./tool-calls.ts";
 
-/** Pi's pauses double from two seconds, so this allows two retries. */
-const MAX_RETRY_DELAY_MS = 5000;
 const DIALOGS = new Set(["select", "confirm", "input", "editor"]);
 
 /** Pi would run `/name` as a command, or put a template or a skill in its place. */
@@ -28,7 +27,7 @@ export class PiConnection extends CliConnection<Message> {
     return this.getReady(async () => {
       const state = await this.request<{ sessionId: string; messageCount: number }>({ type: "get_state" });
       // Given an id that it does not know, Pi starts an empty session under it.
-      if (resumeToken && state.messageCount === 0) throw lostSession(PI);
+      if (resumeToken && state.messageCount === 0) throw lostSession(this.cli);
       this.#sessionId = state.sessionId;
       this.resumeToken = resumeToken;
     });
@@ -56,6 +55,10 @@ export class PiConnection extends CliConnection<Message> {
     }
   }
 
+  protected newTurn(request: RunRequest): Turn {
+    return new Turn(request, this.cli, this.launch);
+  }
+
   protected async begin(turn: Turn): Promise<void> {
     const message = asPlainText(promptBlocks(turn.request).join("\n\n"));
     const images = turn.request.images.map((image) => ({
@@ -67,7 +70,7 @@ export class PiConnection extends CliConnection<Message> {
     const starting = this.request<{ disposition?: string } | undefined>({ type: "prompt", message, images });
     this.#starting = starting.catch(() => {});
     const accepted = await starting.catch((error) => {
-      throw error instanceof RuntimeFailure ? error : errorFailure(error.message, this.launch);
+      throw error instanceof RuntimeFailure ? error : turn.failureFor(troubleIn(error.message));
     });
     if (accepted?.disposition !== "handled") return;
     throw new RuntimeFailure("rejected", "Pi did not pass the message to the model: check its extensions.");
@@ -79,8 +82,8 @@ export class PiConnection extends CliConnection<Message> {
     if (turn === this.turn) await Promise.all([this.request({ type: "clear_queue" }), this.request({ type: "abort" })]);
   }
 
-  protected exitFailure(end: LinesEnd): RuntimeFailure {
-    return exitFailure(end, this.launch);
+  protected override exitFailure(end: LinesEnd): RuntimeFailure {
+    return (this.#sessionId ? undefined : startFailure(end, this.launch)) ?? super.exitFailure(end);
   }
 
   protected receive(message: Message): void {
@@ -99,27 +102,26 @@ export class PiConnection extends CliConnection<Message> {
   async #gate(question: string): Promise<string> {
     const use: ToolUse = JSON.parse(question);
     const call = toToolCall(use, this.launch);
-    return JSON.stringify({ ...(await this.decide(call)), changes: confinement(call, use) });
+    return JSON.stringify({ ...((await this.turn?.decide(call)) ?? NO_TURN), changes: confinement(call, use) });
   }
 
   #read(event: Event, turn: Turn): void {
     if (event.type === "message_update") {
-      const { type, delta = "" } = event.assistantMessageEvent;
+      const { type, delta } = event.assistantMessageEvent;
+      turn.progress();
       if (type === "text_start") turn.startBlock();
       if (type === "text_delta") turn.say(delta);
     } else if (event.type === "message_end" && event.message.role === "assistant") {
       this.#readAnswer(event.message, turn);
     } else if (event.type === "tool_execution_end") {
-      const output = (event.result?.content ?? []).map((part) => part.text ?? "").join("\n");
-      turn.finishCall(event.toolCallId, event.isError, output);
+      turn.finishCall(event.toolCallId, event.isError, textsIn(event.result?.content).join("\n"));
     } else if (event.type === "turn_end" && event.message.stopReason !== "error") {
       // A call to an unknown tool never reaches the gate, and counts all the same.
-      turn.stepCalledTools ||= event.toolResults.length > 0;
-      this.endStep(turn);
-    } else if (event.type === "auto_retry_start" && event.delayMs > MAX_RETRY_DELAY_MS) {
-      this.stop(turn, errorFailure(event.errorMessage, this.launch));
+      turn.endStep(event.toolResults.length > 0);
+    } else if (event.type === "auto_retry_start") {
+      turn.troubled({ ...troubleIn(event.errorMessage), retryInMs: event.delayMs });
     } else if (event.type === "agent_settled") {
-      this.conclude(turn, this.#error === undefined ? undefined : errorFailure(this.#error, this.launch));
+      this.conclude(turn, this.#error === undefined ? undefined : turn.failureFor(troubleIn(this.#error)));
     }
   }
 
@@ -132,7 +134,6 @@ export class PiConnection extends CliConnection<Message> {
     const inputTokens = usage.input + usage.cacheRead + usage.cacheWrite;
     // A cost of nothing means that Pi knows no price.
     const costUsd = usage.cost.total || undefined;
-    const spent = { inputTokens, outputTokens: usage.output, cachedTokens: usage.cacheRead, costUsd };
-    if (inputTokens + usage.output > 0) turn.events.push({ type: "usage", usage: spent });
+    turn.charge({ inputTokens, outputTokens: usage.output, cachedTokens: usage.cacheRead, costUsd });
   }
 }

@@ -1,10 +1,12 @@
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { type GatewayTools, type Launch, type McpServer, RuntimeFailure } from "../../core/runtime.ts";
-import { mcpServersOf, PATIENCE_SECONDS } from "../driver/launch.ts";
+import { randomUUID } from "node:crypto";
+import type { GatewayTools, Launch, McpServer } from "../../core/runtime.ts";
+import { PI } from "../clis.ts";
+import { clientUrlOf, mapValues, mcpServersOf, PATIENCE_SECONDS, requireModel, type Write } from "../driver/launch.ts";
 import { extensionSource } from "./extension.ts";
 
 export const PROVIDER_NAME = "trunkline";
+/** Tells the gateway's sessions from those begun in a terminal. */
+export const OWN_ID_PREFIX = "trunkline-";
 
 const PROTOCOL_ARGS = [
   ["--mode", "rpc"],
@@ -14,17 +16,10 @@ const PROTOCOL_ARGS = [
   ["--tools", "+grep,+find,+ls"],
 ].flat();
 
-const APIS = {
-  anthropic: { api: "anthropic-messages", baseUrl: "https://api.anthropic.com" },
-  openai: { api: "openai-completions", baseUrl: "https://api.openai.com/v1" },
-};
+const APIS = { anthropic: "anthropic-messages", openai: "openai-completions" };
 
 /** Pi would expand `$NAME`, and would run a value that starts with `!` as a command. */
 const literal = (value: string) => value.replace(/\$|^!/g, (sign) => `$${sign}`);
-
-function mapValues<From, To>(record: Record<string, From>, change: (value: From) => To): Record<string, To> {
-  return Object.fromEntries(Object.entries(record).map(([name, value]) => [name, change(value)]));
-}
 
 function serverConfig(server: McpServer): object {
   const values =
@@ -32,12 +27,10 @@ function serverConfig(server: McpServer): object {
   return { ...server, ...values, exposure: "direct", timeout: PATIENCE_SECONDS };
 }
 
-function providersOf({ provider, model }: Launch): object {
+export function providersOf(launch: Launch): object {
+  const { provider } = launch;
   if (!provider) return {};
-  if (!model) throw new RuntimeFailure("rejected", 'Pi needs a model with a provider: set the agent\'s "model".');
-  // Anthropic's client adds the version by itself.
-  const given = provider.api === "anthropic" ? provider.baseUrl?.replace(/(\/v1)?\/*$/, "") : provider.baseUrl;
-  const { api, baseUrl } = APIS[provider.api];
+  const model = requireModel(PI, launch);
   const facts = {
     id: model,
     name: model,
@@ -48,20 +41,21 @@ function providersOf({ provider, model }: Launch): object {
     maxTokens: 8192,
   };
   const apiKey = literal(provider.apiKey || "none");
-  return { [PROVIDER_NAME]: { api, baseUrl: given ?? baseUrl, apiKey, models: [facts] } };
+  return { [PROVIDER_NAME]: { api: APIS[provider.api], baseUrl: clientUrlOf(provider), apiKey, models: [facts] } };
 }
 
-/** Writes what Pi must be handed into a private folder, since anyone can read arguments, and gives the arguments. */
-export function prepareLaunch(folder: string, launch: Launch, tools: GatewayTools, resumeToken?: string): string[] {
-  function put(name: string, text: string): string {
-    writeFileSync(join(folder, name), text, { mode: 0o600 });
-    return join(folder, name);
-  }
+export function modelArgs({ model, provider }: Launch): string[] {
+  return model ? ["--model", provider ? `${PROVIDER_NAME}/${model}` : model] : [];
+}
+
+/** Writes what Pi must be handed, and gives the arguments. */
+export function prepareLaunch(write: Write, launch: Launch, tools: GatewayTools, resumeToken?: string): string[] {
   const settings = { servers: mapValues(mcpServersOf(launch, tools), serverConfig), providers: providersOf(launch) };
-  const extension = put("gate.mjs", extensionSource(put("settings.json", JSON.stringify(settings))));
-  const args = [...PROTOCOL_ARGS, "--extension", extension];
-  args.push("--append-system-prompt", put("prompt.md", launch.systemPrompt));
-  if (launch.model) args.push("--model", launch.provider ? `${PROVIDER_NAME}/${launch.model}` : launch.model);
-  if (resumeToken) args.push("--session-id", resumeToken);
-  return args;
+  return [
+    PROTOCOL_ARGS,
+    ["--extension", write("gate.mjs", extensionSource(write("settings.json", settings)))],
+    ["--append-system-prompt", write("prompt.md", launch.systemPrompt)],
+    ["--session-id", resumeToken ?? OWN_ID_PREFIX + randomUUID()],
+    modelArgs(launch),
+  ].flat();
 }

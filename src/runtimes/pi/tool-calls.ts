@@ -3,10 +3,9 @@ import { existsSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import type { Launch } from "../../core/runtime.ts";
 import type { ToolAction, ToolCall } from "../../core/tool-call.ts";
-import { absolutePath, diff, GATEWAY_TOOL, isFolder, SECRET_GLOBS_IN_ANY_CASE } from "../driver/tool-calls.ts";
+import { absolutePath, diff, GATEWAY_TOOL, searchAction, WITHOUT_SECRETS } from "../driver/tool-calls.ts";
 import type { ToolUse } from "./protocol.ts";
 
-const WITHOUT_SECRETS = `!{${SECRET_GLOBS_IN_ANY_CASE.join(",")}}`;
 /** When such a path does not exist, Pi tries others that look like it. */
 const HAS_LOOKALIKES = /[^ -~]|'| [AP]M\./i;
 /** Leaves room for the matches that the model's own glob then drops. */
@@ -15,14 +14,13 @@ const WIDE_GREP_LIMIT = 1000;
 function fileAction({ toolName, input }: ToolUse, launch: Launch): ToolAction | undefined {
   const written = input.path || ".";
   if (typeof written !== "string") return undefined;
-  const path = absolutePath(written.startsWith("file://") ? fileURLToPath(written) : written, launch.workspace, launch);
+  const path = absolutePath(written.startsWith("file://") ? fileURLToPath(written) : written, launch);
   const paths = [path];
   if (toolName === "write") return { kind: "write", paths, preview: String(input.content) };
   if (HAS_LOOKALIKES.test(path) && !existsSync(path)) return undefined;
   if (toolName === "read") return { kind: "read", paths };
   if (toolName === "find" || toolName === "ls") return { kind: "search", paths };
-  // Exclusions do not apply to a file that is named outright.
-  if (toolName === "grep") return { kind: isFolder(path) ? "search" : "read", paths };
+  if (toolName === "grep") return searchAction(path);
   if (toolName !== "edit" || !Array.isArray(input.edits)) return undefined;
   return { kind: "write", paths, preview: input.edits.map((edit) => diff(edit.oldText, edit.newText)).join("\n\n") };
 }

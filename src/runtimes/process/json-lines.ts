@@ -91,7 +91,7 @@ export class JsonLines<Message> {
   }
 }
 
-function parseObject(line: string): object | undefined {
+export function parseObject(line: string): object | undefined {
   try {
     return line.trimStart().startsWith("{") ? JSON.parse(line) : undefined;
   } catch {

@@ -1,14 +1,24 @@
-import { readFile } from "node:fs/promises";
-import { homedir } from "node:os";
 import { basename, dirname, join } from "node:path";
-import { GATEWAY_SERVER_NAME, type HistoryEntry, type Launch, RuntimeFailure } from "../../../core/runtime.ts";
+import { GATEWAY_SERVER_NAME, type HistoryEntry, type Launch } from "../../../core/runtime.ts";
 import type { ToolAction } from "../../../core/tool-call.ts";
-import { absolute, diff, globAction, grepAction, isGatewayTool, patchAction, WITHOUT_SECRETS } from "../actions.ts";
-import type { Profile, Setting, Start, ToolInput } from "../profile.ts";
-import { mcpServersOf } from "../session.ts";
+import { COPILOT } from "../../clis.ts";
+import {
+  clientUrlOf,
+  commandFor,
+  homeOf,
+  mapValues,
+  mcpServersOf,
+  PATIENCE_SECONDS,
+  requireModel,
+  type Start,
+  spawnCli,
+} from "../../driver/launch.ts";
+import { entryOf, historyOf, textsIn } from "../../driver/saved.ts";
+import { absolutePath, diff, patchAction, type ToolInput, WITHOUT_SECRETS } from "../../driver/tool-calls.ts";
+import { globAction, grepAction, isGatewayTool } from "../actions.ts";
+import type { Profile, Setting } from "../profile.ts";
+import { listSessions } from "../terminal.ts";
 
-/** Longer than any approval or question stays open. */
-const PATIENCE_SECONDS = 24 * 3600;
 const INTERNAL_TOOLS = new Set(["read_bash", "stop_bash", "list_bash", "read_agent", "list_agents", "report_intent"]);
 const GREP_TOOLS = new Set(["grep", "rg"]);
 
@@ -21,24 +31,23 @@ printf '%s\\n' "$reply"
 `;
 }
 
-function providerEnvironment({ provider, model, env }: Launch): Start["env"] {
-  if (!provider) return {};
-  if (!model) throw new RuntimeFailure("rejected", 'Copilot needs a model for its provider: set the agent\'s "model".');
-  const isAnthropic = provider.api === "anthropic";
-  const baseUrl = provider.baseUrl ?? (isAnthropic ? "https://api.anthropic.com" : "https://api.openai.com/v1");
+function accountEnvironment(launch: Launch): Start["env"] {
+  const { provider, model, env } = launch;
+  if (!provider) return model ? { COPILOT_MODEL: model } : {};
   const inherited = Object.keys(env).filter((name) => name.startsWith("COPILOT_PROVIDER_"));
   return {
     ...Object.fromEntries(inherited.map((name) => [name, undefined])),
+    COPILOT_MODEL: requireModel(COPILOT, launch),
     COPILOT_PROVIDER_TYPE: provider.api,
-    COPILOT_PROVIDER_BASE_URL: isAnthropic ? baseUrl.replace(/\/v1\/*$/, "") : baseUrl,
+    COPILOT_PROVIDER_BASE_URL: clientUrlOf(provider),
     COPILOT_PROVIDER_API_KEY: provider.apiKey,
     COPILOT_PROVIDER_MAX_PROMPT_TOKENS: provider.contextWindow?.toString(),
   };
 }
 
 async function actionOf(name: string, input: ToolInput, setting: Setting): Promise<ToolAction | undefined> {
-  const paths = [input.path ?? input.paths].flat().map((path) => absolute(path, setting));
-  const searched = [input.paths ?? input.path].flat().map((path) => absolute(path, setting));
+  const paths = [input.path ?? input.paths].flat().map((path) => absolutePath(path, setting.launch));
+  const searched = [input.paths ?? input.path].flat().map((path) => absolutePath(path, setting.launch));
   if (GREP_TOOLS.has(name)) return grepAction(searched, { filter: input.glob, excludesSecrets: !input.glob });
   switch (name) {
     case "bash":
@@ -50,7 +59,7 @@ async function actionOf(name: string, input: ToolInput, setting: Setting): Promi
     case "edit":
       return { kind: "write", paths, preview: diff(input.old_str, input.new_str) };
     case "apply_patch":
-      return patchAction(input.input ?? input.patch, setting);
+      return patchAction(input.input ?? input.patch, setting.launch);
     case "glob":
       return globAction(input.pattern, searched);
     case "web_fetch":
@@ -63,43 +72,35 @@ async function actionOf(name: string, input: ToolInput, setting: Setting): Promi
   }
 }
 
-async function readSaved({ env }: Launch, sessionId: string): Promise<HistoryEntry[]> {
-  const folder = env.COPILOT_HOME ?? join(env.HOME ?? homedir(), ".copilot");
-  const log = await readFile(join(folder, "session-state", basename(sessionId), "events.jsonl"), "utf8");
-  // The last piece is empty, or a line that a terminal is still writing.
-  const events = log
-    .split("\n")
-    .slice(0, -1)
-    .map((line) => JSON.parse(line));
-  return events.flatMap(({ type, data }): HistoryEntry[] => {
-    if ((type !== "user.message" && type !== "assistant.message") || !data.content) return [];
-    return [{ role: type === "user.message" ? "user" : "assistant", text: data.content }];
-  });
-}
-
-function accountEnvironment(launch: Launch): Start["env"] {
-  return { ...providerEnvironment(launch), COPILOT_MODEL: launch.model ?? launch.env.COPILOT_MODEL };
+function said({ type, data }: { type: string; data?: { content?: string } }): HistoryEntry | undefined {
+  if (type !== "user.message" && type !== "assistant.message") return undefined;
+  return entryOf(type === "user.message" ? "user" : "assistant", textsIn(data?.content));
 }
 
 export const copilot: Profile = {
-  title: "Copilot",
-  command: "copilot",
-  signIn: "run `copilot login`",
+  cli: COPILOT,
   traits: { prewarm: true, gatesReads: true, actsUnasked: false, readsFiles: ["AGENTS.md", "CLAUDE.md", "GEMINI.md"] },
   takesProvider: true,
   takesSystemPrompt: true,
   usageCovers: "session",
   // Whole sentences in one piece, where a model's text comes a few words at a time.
   notice: /^(Error: \S|(Info|Warning): \S+ \S)/,
-  terminal: {
-    open: (launch, sessionId) => ({ args: [`--resume=${sessionId}`], env: accountEnvironment(launch) }),
-    serve: (launch) => ({ args: ["--acp"], env: accountEnvironment(launch) }),
-    read: readSaved,
-  },
 
-  async prepare(preparation) {
-    const { launch, write } = preparation;
-    const { port, token } = await preparation.openHooks();
+  terminal: (supervisor) => ({
+    command: (launch, id) => commandFor(COPILOT, launch, { args: [`--resume=${id}`], env: accountEnvironment(launch) }),
+    async list(launch, limit) {
+      const child = await spawnCli(supervisor, COPILOT, launch, { args: ["--acp"], env: accountEnvironment(launch) });
+      return (await listSessions(child, launch)).slice(0, limit);
+    },
+    // From its log, since `session/load` would write to the session.
+    read(launch, id) {
+      const folder = launch.env.COPILOT_HOME ?? join(homeOf(launch), ".copilot");
+      return historyOf(join(folder, "session-state", basename(id), "events.jsonl"), said);
+    },
+  }),
+
+  async prepare({ launch, tools, write, writePrompt, openHooks }) {
+    const { port, token } = await openHooks();
     const env = { TRUNKLINE_HOOK: write("hook.sh", hookScript(port, token)) };
     const hook = (event: string) => [
       { type: "command", bash: `set -- ${event}; . "$TRUNKLINE_HOOK"`, env, timeoutSec: PATIENCE_SECONDS },
@@ -109,25 +110,25 @@ export const copilot: Profile = {
     const plugin = dirname(write("plugin/plugin.json", { name: "trunkline", hooks: "hooks.json" }));
 
     // In a file, since `session/new` silently drops servers that use stdio.
-    const servers = Object.entries(mcpServersOf(preparation)).map(([name, server]) => [
-      name,
-      { type: "url" in server ? "http" : "local", tools: ["*"], timeout: PATIENCE_SECONDS * 1000, ...server },
-    ]);
-    const mcpConfig = write("mcp.json", { mcpServers: Object.fromEntries(servers) });
-    const instructions = dirname(preparation.writePrompt("trunkline.instructions.md"));
-    const fixedModel = launch.model ?? launch.env.COPILOT_MODEL;
+    const mcpServers = mapValues(mcpServersOf(launch, tools), (server) => ({
+      type: "url" in server ? "http" : "local",
+      tools: ["*"],
+      timeout: PATIENCE_SECONDS * 1000,
+      ...server,
+    }));
+    const instructions = dirname(writePrompt("trunkline.instructions.md"));
     return {
-      args: ["--acp", `--plugin-dir=${plugin}`, `--additional-mcp-config=@${mcpConfig}`],
+      args: ["--acp", `--plugin-dir=${plugin}`, `--additional-mcp-config=@${write("mcp.json", { mcpServers })}`],
       env: {
-        ...providerEnvironment(launch),
-        COPILOT_MODEL: fixedModel,
+        ...accountEnvironment(launch),
         COPILOT_ALLOW_ALL: undefined,
         COPILOT_CUSTOM_INSTRUCTIONS_DIRS: [launch.env.COPILOT_CUSTOM_INSTRUCTIONS_DIRS ?? [], instructions]
           .flat()
           .join(),
       },
       hasMcpServers: true,
-      fixedModel,
+      fixedModel: launch.model ?? launch.env.COPILOT_MODEL,
+      ports: [port],
     };
   },
 

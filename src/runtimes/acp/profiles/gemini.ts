@@ -2,9 +2,12 @@ import { dirname } from "node:path";
 import type { ToolCallUpdate } from "@agentclientprotocol/sdk";
 import { GATEWAY_SERVER_NAME } from "../../../core/runtime.ts";
 import type { ToolAction } from "../../../core/tool-call.ts";
-import { absolute, grepAction, readStandardCall, textsOf } from "../actions.ts";
+import { GEMINI } from "../../clis.ts";
+import { mcpServersOf } from "../../driver/launch.ts";
+import { absolutePath } from "../../driver/tool-calls.ts";
+import { grepAction, readStandardCall, textsOf } from "../actions.ts";
 import type { Profile, Setting } from "../profile.ts";
-import { mcpServersOf } from "../session.ts";
+import { terminal } from "./gemini-terminal.ts";
 
 /**
  * Gemini runs no hooks under ACP, so a policy makes it ask about everything. Only a rule with an `argsPattern`
@@ -41,7 +44,7 @@ async function actionOf(name: string, call: ToolCallUpdate, setting: Setting): P
   switch (name) {
     case "run_shell_command": {
       const folder = /^\[in (.*?)\]/s.exec(textsOf(call).at(-1) ?? "")?.[1];
-      return { kind: "shell", command: title, cwd: absolute(folder, setting) };
+      return { kind: "shell", command: title, cwd: absolutePath(folder, setting.launch) };
     }
     // The title shortens the path, so it shows only whether that leaves the workspace, as for Gemini's saved chats.
     case "glob":
@@ -65,16 +68,17 @@ async function actionOf(name: string, call: ToolCallUpdate, setting: Setting): P
 }
 
 export const gemini: Profile = {
-  title: "Gemini CLI",
-  command: "gemini",
-  signIn: "run `gemini` and sign in",
+  cli: GEMINI,
   traits: { prewarm: true, gatesReads: true, actsUnasked: false, readsFiles: ["GEMINI.md"] },
   takesSystemPrompt: true,
   notice: /^\[MODE_UPDATE\] \w+$/,
+  // Only a settings file could raise it: one of the user's own, or one that belongs to root.
+  toolWaitSeconds: 600,
+  terminal: () => terminal,
 
-  prepare(preparation) {
-    const policy = preparation.write("policy.toml", POLICY);
-    const servers = Object.keys(mcpServersOf(preparation));
+  prepare({ launch, tools, write, writePrompt }) {
+    const policy = write("policy.toml", POLICY);
+    const servers = Object.keys(mcpServersOf(launch, tools));
     const args = [
       "--acp",
       "--approval-mode=default",
@@ -83,7 +87,7 @@ export const gemini: Profile = {
       `--policy=${policy}`,
       // A server in Gemini's own settings could be marked as trusted, and would then never ask.
       ...servers.map((name) => `--allowed-mcp-server-names=${name}`),
-      `--include-directories=${dirname(preparation.writePrompt("GEMINI.md"))}`,
+      `--include-directories=${dirname(writePrompt("GEMINI.md"))}`,
     ];
     // An untrusted folder silently loses its MCP servers, and the relaunch is a second process of 180 MB.
     return { args, env: { GEMINI_CLI_TRUST_WORKSPACE: "true", GEMINI_CLI_NO_RELAUNCH: "true" } };

@@ -1,28 +1,29 @@
 import { pathToFileURL } from "node:url";
 import { newSecret } from "../../../core/ids.ts";
-import { GATEWAY_SERVER_NAME, type Launch, RuntimeFailure } from "../../../core/runtime.ts";
+import { GATEWAY_SERVER_NAME, type Launch } from "../../../core/runtime.ts";
 import type { ToolAction } from "../../../core/tool-call.ts";
-import { absolute, diff, globAction, grepAction, isGatewayTool, patchAction, WITHOUT_SECRETS } from "../actions.ts";
-import type { Profile, Setting, ToolInput } from "../profile.ts";
+import { OPENCODE } from "../../clis.ts";
+import { baseUrlOf, commandFor, PATIENCE_SECONDS, requireModel, spawnCli } from "../../driver/launch.ts";
+import { absolutePath, diff, patchAction, type ToolInput, WITHOUT_SECRETS } from "../../driver/tool-calls.ts";
+import { globAction, grepAction, isGatewayTool } from "../actions.ts";
+import type { Profile, Setting } from "../profile.ts";
+import { listSessions, replaySession } from "../terminal.ts";
 import { pluginSource } from "./opencode-plugin.ts";
 
 const PROVIDER_ID = "trunkline";
-/** Longer than any question from the gateway's tools stays open. */
-const MCP_TIMEOUT_MS = 24 * 3600_000;
+/** Its stand-in for a title, which stays in the gateway's sessions since titles are off there. */
+const OWN_TITLE = /^New session - \d{4}-/;
 /** It asks even though the plugin has, in case that fails to load. A subagent's question would never arrive. */
 const PERMISSIONS = { "*": "ask", task: "deny", question: "deny" };
 
-function providerConfig({ provider, model }: Launch): { model?: string; provider?: object; small_model?: string } {
+function providerConfig(launch: Launch): { model?: string; provider?: object; small_model?: string } {
+  const { provider } = launch;
   if (!provider) return {};
-  if (!model)
-    throw new RuntimeFailure("rejected", 'OpenCode needs a model for its provider: set the agent\'s "model".');
-  const id = model.replace(`${PROVIDER_ID}/`, "");
-  const isAnthropic = provider.api === "anthropic";
-  const baseURL = provider.baseUrl ?? (isAnthropic ? "https://api.anthropic.com/v1" : "https://api.openai.com/v1");
+  const id = requireModel(OPENCODE, launch).replace(`${PROVIDER_ID}/`, "");
   const limit = provider.contextWindow ? { context: provider.contextWindow, output: 0 } : undefined;
   const entry = {
-    npm: isAnthropic ? "@ai-sdk/anthropic" : "@ai-sdk/openai-compatible",
-    options: { baseURL, apiKey: provider.apiKey || "none" },
+    npm: provider.api === "anthropic" ? "@ai-sdk/anthropic" : "@ai-sdk/openai-compatible",
+    options: { baseURL: baseUrlOf(provider), apiKey: provider.apiKey || "none" },
     models: { [id]: { limit, modalities: { input: ["text", "image"], output: ["text"] } } },
   };
   const chosen = `${PROVIDER_ID}/${id}`;
@@ -31,11 +32,11 @@ function providerConfig({ provider, model }: Launch): { model?: string; provider
 }
 
 async function actionOf(name: string, input: ToolInput, setting: Setting): Promise<ToolAction | undefined> {
-  const paths = [absolute(input.filePath, setting)];
-  const searched = [absolute(input.path, setting)];
+  const paths = [absolutePath(input.filePath, setting.launch)];
+  const searched = [absolutePath(input.path, setting.launch)];
   switch (name) {
     case "bash":
-      return { kind: "shell", command: String(input.command), cwd: absolute(input.workdir, setting) };
+      return { kind: "shell", command: String(input.command), cwd: absolutePath(input.workdir, setting.launch) };
     case "read":
       return { kind: "read", paths };
     case "write":
@@ -43,7 +44,7 @@ async function actionOf(name: string, input: ToolInput, setting: Setting): Promi
     case "edit":
       return { kind: "write", paths, preview: diff(input.oldString, input.newString) };
     case "apply_patch":
-      return patchAction(input.patchText, setting);
+      return patchAction(input.patchText, setting.launch);
     case "grep":
       return grepAction(searched, { filter: input.include, excludesSecrets: !input.include });
     case "glob":
@@ -64,27 +65,37 @@ function accountEnvironment(launch: Launch) {
   return launch.provider && { OPENCODE_CONFIG_CONTENT: JSON.stringify(providerConfig(launch)) };
 }
 
+function serverEnvironment() {
+  return {
+    // It has no notion of a trusted folder: a project's settings would outrank ours, and its plugins would run.
+    OPENCODE_DISABLE_PROJECT_CONFIG: "1",
+    // `acp` also serves HTTP on loopback, by default to anyone.
+    OPENCODE_SERVER_PASSWORD: newSecret(),
+  };
+}
+
 export const opencode: Profile = {
-  title: "OpenCode",
-  command: "opencode",
-  signIn: "run `opencode auth login`",
+  cli: OPENCODE,
   traits: { prewarm: true, gatesReads: true, actsUnasked: false, readsFiles: [] },
   takesProvider: true,
   takesSystemPrompt: true,
   steers: true,
   usageCovers: "last-call",
-  terminal: {
-    // Its stand-in for a title, which stays since the gateway turns titles off.
-    ownTitle: /^New session - \d{4}-/,
-    open: (launch, sessionId) => ({ args: [`--session=${sessionId}`], env: accountEnvironment(launch) }),
-    serve: (launch) => ({
-      args: ["acp"],
-      env: {
-        ...accountEnvironment(launch),
-        OPENCODE_DISABLE_PROJECT_CONFIG: "1",
-        OPENCODE_SERVER_PASSWORD: newSecret(),
+
+  terminal(supervisor) {
+    function serve(launch: Launch) {
+      const env = { ...accountEnvironment(launch), ...serverEnvironment() };
+      return spawnCli(supervisor, OPENCODE, launch, { args: ["acp"], env });
+    }
+    return {
+      command: (launch, id) =>
+        commandFor(OPENCODE, launch, { args: [`--session=${id}`], env: accountEnvironment(launch) }),
+      read: async (launch, id) => replaySession(await serve(launch), launch, id),
+      async list(launch, limit) {
+        const sessions = await listSessions(await serve(launch), launch);
+        return sessions.filter(({ title }) => !OWN_TITLE.test(title)).slice(0, limit);
       },
-    }),
+    };
   },
 
   async prepare({ launch, write, writePrompt, openHooks }) {
@@ -96,18 +107,15 @@ export const opencode: Profile = {
       instructions: [writePrompt("instructions.md")],
       // The title costs a model call, and `build` may have looser permissions of its own.
       agent: { title: { disable: true }, build: { permission: PERMISSIONS } },
-      experimental: { continue_loop_on_deny: true, mcp_timeout: MCP_TIMEOUT_MS },
+      experimental: { continue_loop_on_deny: true, mcp_timeout: PATIENCE_SECONDS * 1000 },
     };
     const env = {
       OPENCODE_CONFIG_CONTENT: JSON.stringify(config),
       OPENCODE_PERMISSION: JSON.stringify(PERMISSIONS),
-      // It has no notion of a trusted folder: a project's settings would outrank ours, and its plugins would run.
-      OPENCODE_DISABLE_PROJECT_CONFIG: "1",
-      // `acp` also serves HTTP on loopback, by default to anyone.
-      OPENCODE_SERVER_PASSWORD: newSecret(),
+      ...serverEnvironment(),
       OPENCODE_PURE: undefined,
     };
-    return { args: ["acp"], env, fixedModel: provider.model };
+    return { args: ["acp"], env, ports: [port], fixedModel: provider.model };
   },
 
   async readHook(name, input, setting) {

@@ -1,0 +1,16 @@
+import { readdir } from "node:fs/promises";
+import { expect, it, vi } from "vitest";
+import { grepAction } from "./actions.ts";
+
+// Root can read any folder, so a refusal has to be played.
+vi.mock("node:fs/promises");
+
+it("finds the secrets behind a folder that it cannot read", async () => {
+  const tree = { "/app": ["locked/", "open/"], "/app/open": [".env"] };
+  vi.mocked(readdir).mockImplementation(async (folder) => {
+    if (!tree[folder]) throw new Error("EACCES");
+    return tree[folder].map((name) => ({ name: name.replace("/", ""), isDirectory: () => name.endsWith("/") }));
+  });
+  const action = await grepAction(["/app"], { excludesSecrets: false });
+  expect(action).toEqual({ kind: "read", paths: expect.arrayContaining(["/app/open/.env"]) });
+});
