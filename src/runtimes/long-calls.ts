@@ -12,23 +12,28 @@ const KEPT_MS = 120_000;
 const STILL_WAITING =
   "Still waiting. Call this tool again now, with the same input, to go on waiting. It runs only once.";
 
-export class LongCalls {
-  readonly #outlasting = new Map<string, Promise<ToolResult>>();
+const outlasting = new Map<string, Promise<ToolResult>>();
 
-  /** `key` is the same for a call and its repetitions. */
-  async run(key: string, waitSeconds: number, call: () => Promise<ToolResult>): Promise<ToolResult> {
-    const result = this.#outlasting.get(key) ?? call();
-    this.#outlasting.delete(key);
-    const answered = new AbortController();
-    const patience = sleep(waitSeconds * 1000 * ANSWERED_AFTER, undefined, { signal: answered.signal });
-    const inTime = await Promise.race([result, patience]).finally(() => answered.abort());
-    if (inTime) return inTime;
+/** `identity` is equal for a call and its repetitions, and includes the caller's credential. */
+export async function callInTime(
+  request: Request,
+  identity: unknown,
+  call: () => Promise<ToolResult>,
+): Promise<ToolResult> {
+  const waitSeconds = Number(request.headers.get(TOOL_WAIT_HEADER));
+  if (!(waitSeconds > 0)) return call();
+  const key = JSON.stringify(identity);
+  const result = outlasting.get(key) ?? call();
+  outlasting.delete(key);
+  const answered = new AbortController();
+  const patience = sleep(waitSeconds * 1000 * ANSWERED_AFTER, undefined, { signal: answered.signal });
+  const inTime = await Promise.race([result, patience]).finally(() => answered.abort());
+  if (inTime) return inTime;
 
-    this.#outlasting.set(key, result);
-    void Promise.allSettled([result]).then(async () => {
-      await sleep(KEPT_MS, undefined, { ref: false });
-      if (this.#outlasting.get(key) === result) this.#outlasting.delete(key);
-    });
-    return { text: STILL_WAITING };
-  }
+  outlasting.set(key, result);
+  void Promise.allSettled([result]).then(async () => {
+    await sleep(KEPT_MS, undefined, { ref: false });
+    if (outlasting.get(key) === result) outlasting.delete(key);
+  });
+  return { text: STILL_WAITING };
 }

@@ -71,10 +71,19 @@ async function useTool(name, rawInput) {
   say(`TOOL SAID: ${text}`);
 }
 
+/** One notification of so many megabytes. */
+async function flood(megabytes) {
+  const write = (text) => new Promise((resolve) => process.stdout.write(text, resolve));
+  await write('{"jsonrpc":"2.0","method":"_noise","params":"');
+  for (let count = 0; count < megabytes; count++) await write("x".repeat(2 ** 20));
+  await write('"}\n');
+}
+
 async function answer(text) {
   const find = (verb) => new RegExp(`\\b${verb}\\[\\[(.*?)\\]\\]`, "s").exec(text)?.[1];
   if (/^\s*\//.test(text)) return say("Ran a built-in command");
   if (find("FAIL")) throw new Error(`The model's server sent HTTP ${find("FAIL")}`);
+  if (find("FLOOD")) await flood(Number(find("FLOOD")));
   if (find("LATER")) return void setTimeout(() => say(find("LATER")), 300);
   if (find("RUN")) return useTool("exec", { command: find("RUN") });
   const [, tool, input] = /^(\S+) (.*)/s.exec(find("CALL") ?? "") ?? [];

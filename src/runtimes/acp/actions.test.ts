@@ -14,3 +14,12 @@ it("finds the secrets behind a folder that it cannot read", async () => {
   const action = await grepAction(["/app"], { excludesSecrets: false });
   expect(action).toEqual({ kind: "read", paths: expect.arrayContaining(["/app/open/.env"]) });
 });
+
+it.each([
+  [4999, "search"],
+  [50_000, undefined],
+])("takes a tree of %i subfolders for %s", async (count, kind) => {
+  const folders = Array.from({ length: count }, (_, index) => ({ name: `${index}`, isDirectory: () => true }));
+  vi.mocked(readdir).mockImplementation(async (folder) => (folder === "/app" ? folders : []));
+  expect((await grepAction(["/app"], { excludesSecrets: false }))?.kind).toBe(kind);
+});

@@ -8,7 +8,7 @@ import {
   RuntimeFailure,
 } from "../../core/runtime.ts";
 import type { CliFacts } from "../clis.ts";
-import { JsonLines, type LinesEnd } from "../process/json-lines.ts";
+import { JsonLines, type LinesEnd, LineTooLong, MAX_LINE_BYTES } from "../process/json-lines.ts";
 import type { Child } from "../process/supervisor.ts";
 import { crash, notReady, tooOld } from "./failures.ts";
 import type { Turn } from "./turn.ts";
@@ -139,6 +139,10 @@ export abstract class CliConnection<Message, OwnTurn extends Turn = Turn> implem
 
   /** Why the process ended by itself. */
   protected exitFailure(end: LinesEnd): RuntimeFailure {
+    if (end.error instanceof LineTooLong) {
+      const message = `${this.cli.title} sent a message of over ${MAX_LINE_BYTES / 2 ** 20} MB, and was stopped: ask for less at once.`;
+      return new RuntimeFailure("rejected", message);
+    }
     return REFUSED_OPTION.test(end.stderrTail) ? tooOld(this.cli, end) : crash(this.cli, end);
   }
 

@@ -170,7 +170,7 @@ it.each(Object.entries(PROTOCOLS))("%s: a turn ends once, and allows and leaks n
     expect(end.failure.message).not.toContain(SECRET);
   }
   const streams = fc.array(fc.oneof(...protocol.lines.map(damaged)), { minLength: 1, maxLength: 8 });
-  await fc.assert(fc.asyncProperty(streams, check), { seed: 3, numRuns: Number(process.env.RUNS ?? 40) });
+  await fc.assert(fc.asyncProperty(streams, check), { seed: 3, numRuns: 40 });
   // The damage leaves enough whole to reach the adapter's own code.
   expect([...seen]).toEqual(expect.arrayContaining(["text", "usage", "crash"]));
 });

@@ -10,6 +10,8 @@ const STDERR_TAIL_CHARS = 4000;
 const DRAIN_MS = 500;
 const LINE_FEED = 0x0a;
 
+export class LineTooLong extends Error {}
+
 export interface LinesEnd {
   exitCode: number | null;
   /** Set when we ended the program: for an oversized line, or a message that the listener threw on. */
@@ -64,7 +66,7 @@ export class JsonLines<Message> {
 
   #keep(piece: Buffer): void {
     this.#lineBytes += piece.length;
-    if (this.#lineBytes > MAX_LINE_BYTES) throw new Error(`A line of output passed ${MAX_LINE_BYTES} bytes`);
+    if (this.#lineBytes > MAX_LINE_BYTES) throw new LineTooLong(`A line of output passed ${MAX_LINE_BYTES} bytes`);
     this.#pieces.push(piece);
   }
 

@@ -134,7 +134,9 @@ export class TerminalHolds {
     const { sessionId, key } = hold;
     const said = await this.#saidInTerminal(hold);
     store.transaction(() => {
-      const session = sessions.require(sessionId);
+      // A job's old run may have been deleted meanwhile, and its hold with it.
+      const session = sessions.get(sessionId);
+      if (!session) return;
       const saved = sessions.runtimeSession(sessionId, key);
       const before = transcript.last(sessionId)?.id ?? 0;
       const ids = said.map(({ role, text }) => {
