@@ -54,6 +54,14 @@ describe("Gemini CLI", () => {
     expect(stub.requests.at(-1).path).toContain("gemini-2.5-pro");
   });
 
+  it("does not list the gateway's own conversations as a terminal's", async () => {
+    const { open, runtime, home, workspace } = await setUpRuntime(subject);
+    const { end } = await runTurn(await open(), "SAY[[hello]]");
+    const launch = { workspace, env: { HOME: home } };
+    await expect.poll(() => runtime.terminal.read(launch, end.resumeToken)).toHaveLength(2);
+    expect(await runtime.terminal.list(launch, 5)).toEqual([]);
+  });
+
   it("says how to sign in, and that it takes no provider", async () => {
     const { open } = await setUpRuntime(subject);
     await expect(open({ env: { GEMINI_API_KEY: "" } })).rejects.toMatchObject({ kind: "auth" });

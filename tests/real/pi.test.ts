@@ -90,6 +90,14 @@ describe("a conversation", () => {
     expect(await runTurn(second, "RECALL[[Wombat]]")).toMatchObject({ text: "REMEMBERED", end: { model: "stub-two" } });
   });
 
+  it("does not list the gateway's own conversations as a terminal's", async () => {
+    const { open, runtime, home, workspace } = await setUpRuntime(subject);
+    const { end } = await runTurn(await open(), "SAY[[hello]]");
+    const launch = { workspace, env: { HOME: home } };
+    await expect.poll(() => runtime.terminal.read(launch, end.resumeToken)).toHaveLength(2);
+    expect(await runtime.terminal.list(launch, 5)).toEqual([]);
+  });
+
   it("can be steered, and stays warm after a cancel that comes at once", async () => {
     const { open, workspace } = await setUpRuntime(subject);
     const connection = await open();
