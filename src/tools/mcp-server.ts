@@ -4,6 +4,7 @@ import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprot
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv";
 import { GATEWAY_SERVER_NAME } from "../core/runtime.ts";
 import { VERSION } from "../core/version.ts";
+import { callInTime } from "../runtimes/long-calls.ts";
 import type { Toolbox } from "./toolbox.ts";
 
 /** Shared, since building one takes milliseconds and each request gets its own server. */
@@ -25,7 +26,9 @@ export async function serveMcp(
   const server = new Server(info, { capabilities: { tools: {} }, jsonSchemaValidator });
   server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: toolbox.list(token) }));
   server.setRequestHandler(CallToolRequestSchema, async ({ params }) => {
-    const { text, failed } = await toolbox.call(token, params.name, params.arguments);
+    const { text, failed } = await callInTime(request, [token, params.name, params.arguments], () =>
+      toolbox.call(token, params.name, params.arguments),
+    );
     return { content: [{ type: "text", text }], isError: failed };
   });
   // A call can wait for hours, and Node's fetch gives up after five silent minutes. A stream carries keep-alives.

@@ -17,7 +17,7 @@ it("finds the secrets behind a folder that it cannot read", async () => {
 
 it.each([
   [4999, "search"],
-  [50_000, undefined],
+  [5000, undefined],
 ])("takes a tree of %i subfolders for %s", async (count, kind) => {
   const folders = Array.from({ length: count }, (_, index) => ({ name: `${index}`, isDirectory: () => true }));
   vi.mocked(readdir).mockImplementation(async (folder) => (folder === "/app" ? folders : []));
