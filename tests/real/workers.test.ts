@@ -7,6 +7,7 @@ import { expect, it, onTestFinished } from "vitest";
 import { findProcess } from "../../src/runtimes/process/table.ts";
 import { prepareGateway } from "../support/gateway.ts";
 import { startModelStub } from "../support/model-stub/index.ts";
+import { busyRepository } from "../support/repository.ts";
 import { TestBroker, TestWorker } from "../support/workers.ts";
 
 const PATIENT = { timeout: 45_000 };
@@ -312,4 +313,9 @@ it("keeps a sandboxed agent in a sandbox on the worker", { timeout: SLOW_TEST_MS
   expect(response).not.toContain("heron");
   expect(linesOf("made")).toEqual(["inside"]);
   expect(response).toContain("No such file");
+
+  const repo = busyRepository(gateway.workspace());
+  await gateway.execute("/worktree away");
+  await gateway.execute("RUN[[touch new; git add new; git commit -qm Away]]");
+  expect(repo.git("log", "-1", "--format=%s", "trunkline/away")).toBe("Away");
 });

@@ -80,9 +80,13 @@ export function connectionRoutes({ home, config, channels, runtimes, rests }: Pa
 
   function runtimesFor(viewer: Principal): z.input<typeof runtimeState>[] {
     const usable = [...config.current.agents.values()].filter(({ id }) => mayUseAgent(viewer, id));
+    const reachable = runtimes.listFor(usable).flatMap(({ id, problem }) => (problem ? [] : id));
     return runtimes.list().flatMap((runtime) => {
       const agents = usable.filter((agent) => agent.runtime === runtime.id || agent.fallback.includes(runtime.id));
-      const view = { ...runtime, ...stateOf(runtime, agents), agents: agents.map(({ id }) => id) };
+      // No agent names it, but a conversation on workers can switch to it.
+      const isOnlyOnWorkers = agents.length === 0 && runtime.problem && reachable.includes(runtime.id);
+      const state = isOnlyOnWorkers ? ({ state: "ok", problem: undefined } as const) : stateOf(runtime, agents);
+      const view = { ...runtime, ...state, agents: agents.map(({ id }) => id) };
       if (viewer.role === "owner") return view;
       return agents.length > 0 ? { ...view, problem: undefined } : [];
     });

@@ -83,11 +83,9 @@ export class Fleet {
     if (saved && saved.key !== peer.key) {
       throw new RuntimeFailure("lost-session", "The worker that held this conversation has gone.");
     }
-    const { workspace, model, systemPrompt, maxSteps } = launch;
-    const opening = { agent: shareAgent(agent), runtime, workspace, model, systemPrompt, maxSteps };
-    const { attachmentFolder, hidden } = launch.sandbox ?? {};
-    const own = { tools: tools.list(), attachmentFolder, hidden, resumeToken: saved?.own };
-    return new RemoteConnection(peer, tools).open({ ...opening, ...own });
+    const { workspace, model, systemPrompt, maxSteps, sandbox } = launch;
+    const opening = { agent: shareAgent(agent), runtime, workspace, model, systemPrompt, maxSteps, sandbox };
+    return new RemoteConnection(peer, tools).open({ ...opening, tools: tools.list(), resumeToken: saved?.own });
   }
 
   async close(): Promise<void> {

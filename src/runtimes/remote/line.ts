@@ -8,7 +8,7 @@ const RESEND_MS = 100;
 /** How long the last words on an ended line are worth trying to send. */
 const LINGER_MS = 60_000;
 
-type Methods = Record<string, (input: never) => unknown>;
+export type Methods = Record<string, (input: never) => unknown>;
 type Message = { id?: number; method?: string; value?: unknown; failure?: PlainFailure };
 
 /** A numbered part of what one side has said. `more` is set while the next part belongs to the same JSON text. */

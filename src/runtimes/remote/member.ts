@@ -5,12 +5,10 @@ import { headers } from "@nats-io/transport-node";
 import { settlesWithin } from "../../core/async.ts";
 import { digest, newId } from "../../core/ids.ts";
 import { Broker, type BrokerParts } from "./broker.ts";
-import { Line, type Piece } from "./line.ts";
+import { Line, type Methods, type Piece } from "./line.ts";
 
 const RENEWALS_PER_LEASE = 5;
 const GOODBYE_MS = 1000;
-
-type Methods = Record<string, (input: never) => unknown>;
 
 export interface Lease<Facts> {
   holder: string;

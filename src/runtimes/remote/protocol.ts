@@ -8,6 +8,7 @@ import type {
   RunEnd,
   RunEvent,
   RunRequest,
+  SandboxPlan,
 } from "../../core/runtime.ts";
 import { RuntimeFailure, type ToolResult } from "../../core/runtime.ts";
 import type { ToolCall, Verdict } from "../../core/tool-call.ts";
@@ -53,10 +54,11 @@ export interface Opening {
   systemPrompt: string;
   maxSteps: number;
   tools: ReturnType<GatewayTools["list"]>;
-  /** For a sandbox: the conversation's folder of attachments on the gateway, which also tells conversations apart. */
-  attachmentFolder?: string;
-  /** For a sandbox: what the gateway would hide. The shared volume may hold workspaces that a worker never serves. */
-  hidden?: string[];
+  /**
+   * What only the gateway knows. The attachments' folder also tells conversations apart, and the shared volume may hold
+   * workspaces to hide that a worker never serves.
+   */
+  sandbox?: Pick<SandboxPlan, "attachmentFolder" | "hidden" | "repository">;
   resumeToken?: string;
 }
 

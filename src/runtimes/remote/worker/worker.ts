@@ -165,15 +165,16 @@ export class Worker {
   }
 
   async #recipeFor(opening: Opening): Promise<Recipe> {
-    const { runtime: runtimeName, workspace, model, maxSteps, systemPrompt } = opening;
+    const { runtime: runtimeName, workspace, model, maxSteps, systemPrompt, sandbox } = opening;
     const runtime = await this.#runtimes.load(runtimeName);
     this.#toolsByRuntime.set(runtime.traits, opening.tools);
     const agent = { ...this.#guests.admit(opening.agent), workspace, maxSteps };
-    const attachmentFolder = opening.attachmentFolder && this.#copies.folderFor(opening.attachmentFolder);
+    const attachmentFolder = sandbox?.attachmentFolder && this.#copies.folderFor(sandbox.attachmentFolder);
     const occupant = attachmentFolder ? { sessionId: attachmentFolder, attachmentFolder } : undefined;
     const launch = this.#runtimes.launchFor({ agent, runtime: runtimeName, model }, systemPrompt, occupant);
-    if (launch.sandbox) {
-      launch.sandbox.hidden = [...new Set([...launch.sandbox.hidden, ...(opening.hidden ?? []).filter(existsSync)])];
+    if (launch.sandbox && sandbox) {
+      launch.sandbox.repository = sandbox.repository;
+      launch.sandbox.hidden = [...new Set([...launch.sandbox.hidden, ...sandbox.hidden.filter(existsSync)])];
     }
     return { agent: agent.id, runtimeName, runtime, launch };
   }
