@@ -52,7 +52,12 @@ export function Navigation({ pages }: { pages: PageEntry[] }) {
         <Menu className="phone-only" />
         <span className="phone-only">More</span>
       </button>
-      <Dialog open={isOpen} onClose={close} title={user} description={`Signed in with the ${role} role.`}>
+      <Dialog
+        open={isOpen}
+        onClose={close}
+        title={user.replace(/^local:/, "")}
+        description={`Signed in with the ${role} role.`}
+      >
         <div className="nav-more phone-only">
           <PageLinks pages={pages} onPick={close} />
         </div>

@@ -1,4 +1,5 @@
 import { expect, it } from "vitest";
+import { onApi } from "../../knowledge/support.ts";
 import { startGateway } from "../../support/gateway.ts";
 import { button, checkPage, field, openApp } from "./support.ts";
 
@@ -69,7 +70,8 @@ it("Second Brain keeps both sides of a concurrent edit, and a draft through a re
 });
 
 it("Wiki compiles a conversation into an article, which is found, shared and deleted", async () => {
-  const gateway = await startGateway({ users: { boss: { role: "owner" }, ana: {} } });
+  const { config } = await onApi();
+  const gateway = await startGateway({ ...config, users: { boss: { role: "owner" }, ana: {} } });
   await gateway.execute('SAY[[<article title="Retries">Wait **twice** as long.</article>]]');
   const page = await openApp(gateway, "/second-brain/wiki", { expectedErrors: [/404.*wiki/] });
   await page.getByText("Nothing here yet").waitFor();

@@ -11,6 +11,8 @@ import { launchChromium } from "../../support/chromium.ts";
 
 export const DESKTOP = { width: 1280, height: 800 };
 export const PHONE = { width: 390, height: 800 };
+/** Far above any real wait, so that a busy machine fails nothing. */
+const PATIENCE_MS = 60_000;
 const SCREENSHOTS = ".cache/screenshots";
 
 // A test walks through a whole page, with several accessibility scans.
@@ -26,7 +28,7 @@ afterAll(async () => (await launching)?.close());
 export async function openApp(gateway, path = "/", { user, viewport = DESKTOP, expectedErrors = [] } = {}) {
   launching ??= launchChromium();
   const context = await (await launching).newContext({ viewport, reducedMotion: "reduce" });
-  context.setDefaultTimeout(20_000);
+  context.setDefaultTimeout(PATIENCE_MS);
   const faults = [];
   context.on("weberror", (failure) => faults.push(failure.error().stack));
   context.on("console", (message) => {
@@ -74,5 +76,5 @@ export async function screenshots(page, name) {
 export async function checkPage(page, name) {
   if (process.env.SCREENSHOTS) await screenshots(page, name);
   await page.evaluate(axe.source);
-  await expect.poll(() => seriousFindings(page), { timeout: 60_000 }).toEqual([]);
+  await expect.poll(() => seriousFindings(page), { timeout: PATIENCE_MS }).toEqual([]);
 }

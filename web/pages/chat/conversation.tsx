@@ -1,4 +1,4 @@
-import { MessagesSquare, SquarePen } from "lucide-react";
+import { MessagesSquare, Plus } from "lucide-react";
 import { useState } from "react";
 import { Link, useLocation } from "wouter";
 import { api } from "../../api/client.ts";
@@ -76,7 +76,7 @@ export function Conversation({ id, isNew, onShowList }: { id: string; isNew: boo
         <h1 className="grow truncate">{session?.title || (isNew ? "New chat" : "Chat")}</h1>
         {session?.title && <ConversationActions id={id} title={session.title} />}
         <Link to="/" className="button phone-only" data-variant="ghost" data-square aria-label="New chat">
-          <SquarePen />
+          <Plus />
         </Link>
       </header>
       {isNew ? (

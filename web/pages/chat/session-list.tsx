@@ -1,6 +1,6 @@
 import "./session-list.css";
 import { keepPreviousData, useInfiniteQuery } from "@tanstack/react-query";
-import { MessagesSquare, SearchX, SquarePen } from "lucide-react";
+import { MessagesSquare, Plus, SearchX } from "lucide-react";
 import { useState } from "react";
 import { Link } from "wouter";
 import { api, withParams } from "../../api/client.ts";
@@ -56,7 +56,7 @@ export function SessionList({ openId, onPick }: { openId: string; onPick?(): voi
   return (
     <nav className="session-list" aria-label="Conversations">
       <Link to="/" className="button" onClick={onPick}>
-        <SquarePen /> New chat
+        <Plus /> New chat
       </Link>
       <Input
         type="search"

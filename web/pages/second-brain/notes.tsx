@@ -18,8 +18,8 @@ import { type Note, NoteEditor, type Shelf } from "./note-editor.tsx";
 import { useKeptDrafts } from "./use-draft.ts";
 
 const PAGE_SIZE = 48;
-/** Compiled articles are filed after their turn has ended, and that causes no event. */
-const POLL_MS = 4000;
+/** A change by hand, or in another browser, causes no event. */
+const POLL_MS = 10_000;
 const SHELVES = {
   brain: {
     listKey: "facts",
@@ -96,11 +96,7 @@ function OpenedNote({ shelf, id, onDone }: { shelf: Shelf; id: string; onDone():
 function CompileButton() {
   const compile = useAction(() => api.post<{ turn_ids: string[] }>("/api/v1/wiki/compile"), {
     onSuccess: ({ turn_ids }) =>
-      toast(
-        turn_ids.length > 0
-          ? "Compiling. New articles will appear here."
-          : "Nothing is waiting, or today's budget is spent.",
-      ),
+      toast(turn_ids.length > 0 ? "Compiling. New articles will appear here." : "Nothing can be compiled now."),
   });
   return (
     <Button icon={Sparkles} busy={compile.isPending} onClick={() => compile.mutate()}>
