@@ -3,7 +3,7 @@ import { mayUseAgent } from "../access/users.ts";
 import { requireAgent } from "../config/config.ts";
 import type { Command, CommandCall } from "../core/command.ts";
 import { UserError } from "../core/errors.ts";
-import { escapeMarkdown, inlineCode } from "../core/markdown.ts";
+import { errorAsMarkdown, inlineCode } from "../core/markdown.ts";
 import { MODES } from "../core/principal.ts";
 import { formatDuration } from "../core/text.ts";
 import { VERBOSITIES } from "../core/turn.ts";
@@ -39,7 +39,7 @@ function pickWord<Word extends string>(words: readonly Word[], typed: string): W
 
 function listChoices(choices: Choice[], current: string): string {
   const lines = choices.map(({ id, note }) => {
-    return `- ${inlineCode(id)}${id === current ? " (current)" : ""}${note ? `: ${escapeMarkdown(note)}` : ""}`;
+    return `- ${inlineCode(id)}${id === current ? " (current)" : ""}${note ? `: ${errorAsMarkdown(note)}` : ""}`;
   });
   return lines.join("\n") || "There are none to list.";
 }

@@ -23,6 +23,14 @@ export function escapeMarkdown(text: string): string {
   return text.replace(/[\\`*_[\]<>~|#&]/g, "\\$&");
 }
 
+/** Errors are plain text, but for the `code` spans that name a remedy. */
+export function errorAsMarkdown(error: string): string {
+  return error
+    .split(/(`[^`\n]+`)/)
+    .map((part, index) => (index % 2 === 0 ? escapeMarkdown(part) : part))
+    .join("");
+}
+
 /** The prose alone: a link or a mention inside code is only an example. */
 export function withoutCode(markdown: string): string {
   return markdown.replace(/(`{3,}|~{3,}).*?(?:\1|$)|``[^\n]*?``|`[^`\n]*`/gs, " ");

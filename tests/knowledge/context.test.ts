@@ -35,6 +35,8 @@ test("an edit rides with the next message once, in the same process, and a resta
   expect(gateway.claudeLog("spawn").filter(({ args }) => args.join().includes("--resume"))).toEqual([]);
   expect((await say()).message).not.toMatch(/poet|tide/);
   expect((await gateway.execute("/context", "one")).response).toMatch(/CLAUDE.*md: read by the runtime itself/);
+  await gateway.execute("Is #12 closed by !34? Not C#5 or &#39;", "one");
+  expect((await gateway.execute("/context intent", "one")).response).toMatch(/merge requests: .#12, !34.]$/);
 
   await gateway.stop();
   putFiles(workspace, { "agents.md": "Be bold." });

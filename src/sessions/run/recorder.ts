@@ -1,6 +1,6 @@
 import type { Redactor } from "../../config/secrets.ts";
 import type { Logger } from "../../core/log.ts";
-import { escapeMarkdown } from "../../core/markdown.ts";
+import { errorAsMarkdown } from "../../core/markdown.ts";
 import { clip, oneLine } from "../../core/text.ts";
 import type { Turn } from "../../core/turn.ts";
 import { isDiskTrouble, type Store } from "../../store/store.ts";
@@ -31,14 +31,6 @@ function explain(turn: Turn, { state, error }: Outcome): string | null {
   if (state === "done") return null;
   const warns = turn.kind === "prompt" && turn.acted && state !== "cancelled";
   return [error ?? "Cancelled.", warns && PARTLY_DONE].filter(Boolean).join(" ");
-}
-
-/** Errors are plain text, but for the `code` spans that name a remedy. */
-function errorAsMarkdown(error: string): string {
-  return error
-    .split(/(`[^`\n]+`)/)
-    .map((part, index) => (index % 2 === 0 ? escapeMarkdown(part) : part))
-    .join("");
 }
 
 function replyOf(turn: Turn, { silent, notes = [] }: Outcome): string {
