@@ -45,7 +45,8 @@ export function viewJob({ runRecords }: Pick<Scheduler, "runRecords">, job: Job)
     id,
     ...spec,
     notify: spec.notify ?? true,
-    description,
+    description:
+      spec.recurring === false && timing.kind !== "once" ? `${description}, the next time only` : description,
     recurring: timing.kind !== "once" && spec.recurring !== false,
     enabled: state === "active",
     status: state,

@@ -139,7 +139,7 @@ export class JobRunner implements TurnExtension {
     const { agent, runtime, model, mode, task, timeout = DEFAULT_TIMEOUT_SECONDS, allow = [] } = job.spec;
     const sender = this.#sender(job);
     const origin = {
-      source: "job",
+      source: job.spec.heartbeat ? "heartbeat" : "job",
       address: this.destinationOf(job),
       unattended: true,
       instructions: instructionsFor(job, found),

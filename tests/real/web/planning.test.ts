@@ -147,6 +147,8 @@ it("Heartbeats lists a workspace's, makes one, and tells a quiet run from a fail
   await page.getByRole("tab", { name: "Jobs" }).click();
   await page.getByText("No jobs yet").waitFor();
 
-  await page.getByRole("link", { name: "Connections" }).click();
+  await page.getByRole("link", { name: "Command Center" }).click();
+  await field(page, "Turns in 24 hours").getByText("2 heartbeat").waitFor();
+  await page.getByRole("link", { name: "Connections", exact: true }).click();
   await row("Heartbeats").getByText("Failing: “mail”.").waitFor();
 });

@@ -18,9 +18,8 @@ import { type ActivityPage, STATE_TONES, TurnRow } from "./turn-row.tsx";
 
 const PATH = "/api/v1/activity";
 const PAGE_SIZE = 50;
-const SOURCES = "http telegram discord slack whatsapp webex gitlab webhook job hook background delegation board".split(
-  " ",
-);
+const SOURCES =
+  "http telegram discord slack whatsapp webex gitlab webhook job heartbeat hook background delegation board".split(" ");
 
 type Filters = Record<string, string | undefined>;
 
