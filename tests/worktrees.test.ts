@@ -31,6 +31,15 @@ test("a worktree is furnished, merged beside uncommitted work, and dropped only 
     expect(await say(command, "members", { token })).toContain("trusted member");
   }
 
+  repo.git("branch", "trunkline/taken");
+  expect(await say("/worktree taken")).toContain("Choose another name");
+  repo.git("branch", "--delete", "trunkline/taken");
+  const hook = join(repo.folder, ".git/hooks/post-checkout");
+  putFiles(repo.folder, { ".git/hooks/post-checkout": "#!/bin/sh\nexit 1\n" });
+  chmodSync(hook, 0o755);
+  expect(await say("/worktree fix")).toContain("was not made");
+  rmSync(hook);
+
   expect(await say("/worktree Fix")).toContain("uncommitted changes are not in it");
   expect(await say("!cat .env; ls dist")).toBe("KEY=first-value\nbuilt");
   await say("RUN[[echo new > new.txt]]");

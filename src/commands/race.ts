@@ -6,7 +6,7 @@ import { hasEnded, type SessionSettings } from "../core/turn.ts";
 import type { Racer } from "../sessions/coding/racers.ts";
 import type { Races } from "../sessions/coding/races.ts";
 import { mayHandle } from "../sessions/coding/rights.ts";
-import type { Job, Workplaces } from "../sessions/coding/workplaces.ts";
+import type { Permit, Workplaces } from "../sessions/coding/workplaces.ts";
 import type { Pipeline } from "../sessions/index.ts";
 import { changeSettings } from "../sessions/settings.ts";
 import { workingAgent } from "../sessions/working-folder.ts";
@@ -19,7 +19,7 @@ const USAGE = `Name two to ${MAX_RACERS} runtimes and a task: \`/race claude,cod
 
 type Parts = Pipeline & { workplaces: Workplaces; races: Races };
 
-function entrant(parts: Parts, { session, sender }: CommandCall, { agent }: Job, runtime: string): SessionSettings {
+function entrant(parts: Parts, { session, sender }: CommandCall, { agent }: Permit, runtime: string): SessionSettings {
   const current = { ...session, agent: agent.id };
   const settings = { ...current, ...changeSettings(parts, current, sender, { runtime }) };
   const id = parts.runtimes.require(runtime);
@@ -28,14 +28,19 @@ function entrant(parts: Parts, { session, sender }: CommandCall, { agent }: Job,
   return settings;
 }
 
-async function start(parts: Parts, call: CommandCall, job: Job, signal: AbortSignal): Promise<string | CommandReply> {
+async function start(
+  parts: Parts,
+  call: CommandCall,
+  permit: Permit,
+  signal: AbortSignal,
+): Promise<string | CommandReply> {
   const { races, workplaces, intake } = parts;
   const [, list = "", task = ""] = ENTRY.exec(call.args) ?? [];
   const names = list.split(/\s*,\s*/);
   if (!task || names.length > MAX_RACERS) throw new UserError("invalid", USAGE);
-  const entrants = names.map((name) => entrant(parts, call, job, name));
-  const race = await workplaces.alone(job, () => races.start(job, entrants, task));
-  const isDirty = await hasUncommitted(job.bench, workingAgent(parts, job.turn).workspace);
+  const entrants = names.map((name) => entrant(parts, call, permit, name));
+  const race = await workplaces.alone(permit, () => races.start(permit, entrants, task));
+  const isDirty = await hasUncommitted(permit.bench, workingAgent(parts, permit.turn).workspace);
   const caveat = isDirty ? " They start from the last commit, without your uncommitted changes." : "";
   const begun = `Racing ${escapeMarkdown(names.join(", "))}.${caveat}`;
   if (call.origin.address) return `${begun} /race shows how it stands, and \`/race cancel\` stops it.`;
@@ -47,7 +52,7 @@ async function start(parts: Parts, call: CommandCall, job: Job, signal: AbortSig
 }
 
 /** Without a code, the conversation's newest. */
-function find({ races }: Parts, { turn, agent }: Job, code?: string): string {
+function find({ races }: Parts, { turn, agent }: Permit, code?: string): string {
   const race = code ?? races.racers.latestIn(turn.sessionId) ?? "";
   const [first] = races.turnsOf(race);
   if (first?.scope !== turn.scope) throw new UserError("not_found", `There is no open race here. ${USAGE}`);
@@ -59,22 +64,22 @@ function find({ races }: Parts, { turn, agent }: Job, code?: string): string {
 }
 
 /** A worktree in which someone has gone on working is no longer the race's to delete. Returns a line for each such. */
-async function discard({ workplaces, sessions }: Parts, job: Job, losers: Racer[]): Promise<string[]> {
+async function discard({ workplaces, sessions }: Parts, permit: Permit, losers: Racer[]): Promise<string[]> {
   const kept: string[] = [];
   for (const { folder, code } of losers) {
     const worktree = workplaces.records.at(folder);
     if (!worktree) continue;
-    const isChanged = code !== null && code !== (await workplaces.unmerged(job, worktree)).code;
+    const isChanged = code !== null && code !== (await workplaces.unmerged(permit, worktree)).code;
     const isAdopted = code === null && sessions.idsInFolder(folder).length > 1;
     if (isChanged || isAdopted) kept.push(`${inlineCode(worktree.name)} is kept, since it was worked in afterwards.`);
-    else await workplaces.remove(job, worktree);
+    else await workplaces.remove(permit, worktree);
   }
   return kept;
 }
 
-async function keep(parts: Parts, job: Job, place = "", code?: string): Promise<string> {
+async function keep(parts: Parts, permit: Permit, place = "", code?: string): Promise<string> {
   const { races, workplaces, transcript, sessions, turnRecords } = parts;
-  const race = find(parts, job, code);
+  const race = find(parts, permit, code);
   const racers = races.racers.of(race);
   if (!races.turnsOf(race).every(hasEnded)) {
     throw new UserError("conflict", "The race is still on. Wait for it, or send `/race cancel`.");
@@ -85,54 +90,50 @@ async function keep(parts: Parts, job: Job, place = "", code?: string): Promise<
   const worktree = workplaces.records.at(winner.folder);
   if (!worktree) throw new UserError("not_found", "Its worktree has already been merged or dropped.");
 
-  const left = await workplaces.merge(job, worktree, clip(oneLine(turn.text), 72));
+  const left = await workplaces.merge(permit, worktree, clip(oneLine(turn.text), 72));
   const merged = `Merged the work of ${escapeMarkdown(turn.runtime)} into ${inlineCode(worktree.base)}.`;
   const text = `The user raced this task: ${clip(turn.text, 1000)}\n${merged}`;
-  transcript.add(sessions.require(job.turn.sessionId), {
+  transcript.add(sessions.require(permit.turn.sessionId), {
     role: "notice",
     author: turn.agent,
     text,
-    turnId: job.turn.id,
+    turnId: permit.turn.id,
   });
-  const lines = await discard(
-    parts,
-    job,
-    racers.filter((racer) => racer !== winner),
-  );
+  const losers = racers.filter((racer) => racer !== winner);
+  const lines = await discard(parts, permit, losers);
   races.racers.remove(race);
   if (left) lines.push(`${inlineCode(worktree.name)} is kept, since it still has ${describeUnmerged(left)}.`);
   return [merged, ...lines].join("\n");
 }
 
-async function drop(parts: Parts, job: Job, code?: string): Promise<string | CommandReply> {
+async function drop(parts: Parts, permit: Permit, code?: string): Promise<string | CommandReply> {
   const { races } = parts;
-  const race = find(parts, job, code);
+  const race = find(parts, permit, code);
   if (!code) {
     const command = `/race drop ${race}`;
     const text = `To delete the work of every racer for good, send ${inlineCode(command)}.`;
     return { text, buttons: [{ label: "Delete it all", command }] };
   }
   await races.cancel(race);
-  const lines = await discard(parts, job, races.racers.of(race));
+  const lines = await discard(parts, permit, races.racers.of(race));
   races.racers.remove(race);
   return ["Dropped the race.", ...lines].join("\n");
 }
 
-export function raceCommand(given: Omit<Parts, "races">, races: Races): Command {
-  const parts = { ...given, races };
-  const { workplaces } = parts;
+export function raceCommand(parts: Parts): Command {
+  const { workplaces, races } = parts;
   return {
     name: "race",
     usage: "<runtime>,<runtime> <task>",
     summary: "Run one task on several runtimes, and keep the best result",
     async run(call, signal, turn) {
-      const job = workplaces.jobFor(turn, signal, "race");
+      const permit = workplaces.permitFor(turn, signal, "race");
       const [verb, first, second] = call.args.toLowerCase().split(/\s+/);
-      if (!verb) return races.standings(find(parts, job));
-      if (verb === "keep") return workplaces.alone(job, () => keep(parts, job, first, second));
-      if (verb === "drop") return workplaces.alone(job, () => drop(parts, job, first));
-      if (verb !== "cancel") return start(parts, call, job, signal);
-      await races.cancel(find(parts, job));
+      if (!verb) return races.standings(find(parts, permit));
+      if (verb === "keep") return workplaces.alone(permit, () => keep(parts, permit, first, second));
+      if (verb === "drop") return workplaces.alone(permit, () => drop(parts, permit, first));
+      if (verb !== "cancel") return start(parts, call, permit, signal);
+      await races.cancel(find(parts, permit));
       return "Stopped the race.";
     },
   };

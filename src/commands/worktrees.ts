@@ -5,7 +5,7 @@ import { digest } from "../core/ids.ts";
 import { codeBlock, inlineCode } from "../core/markdown.ts";
 import { clip, oneLine, plural } from "../core/text.ts";
 import { mayHandle } from "../sessions/coding/rights.ts";
-import type { Job, Workplaces } from "../sessions/coding/workplaces.ts";
+import type { Permit, Workplaces } from "../sessions/coding/workplaces.ts";
 import type { Pipeline } from "../sessions/index.ts";
 import { listPaths } from "../workspaces/paths.ts";
 import { openPullRequest, remoteOf } from "../workspaces/worktrees/pull-request.ts";
@@ -25,7 +25,7 @@ export function describeUnmerged({ commits, files }: Unmerged): string {
 }
 
 /** Without a name, the one that the session is in. */
-function choose({ workplaces }: Parts, { turn, agent }: Job, name?: string): Worktree {
+function choose({ workplaces }: Parts, { turn, agent }: Permit, name?: string): Worktree {
   const named = workplaces.records.of(agent.workspace).find((worktree) => worktree.name === name);
   const worktree = name ? named : workplaces.current(turn);
   if (!worktree) {
@@ -39,7 +39,7 @@ function choose({ workplaces }: Parts, { turn, agent }: Job, name?: string): Wor
 /** A conversation's title can be private, so it is never put in a commit unasked. */
 const titleOf = ({ name }: Worktree) => name.replace(/[-_]+/g, " ").replace(/^./, (first) => first.toUpperCase());
 
-function list({ workplaces }: Parts, { turn, agent }: Job): string {
+function list({ workplaces }: Parts, { turn, agent }: Permit): string {
   const current = workplaces.current(turn);
   const lines = workplaces.records
     .of(agent.workspace)
@@ -52,51 +52,51 @@ function list({ workplaces }: Parts, { turn, agent }: Job): string {
   return [where, lines.join("\n"), usage].filter(Boolean).join("\n\n");
 }
 
-async function enter(parts: Parts, job: Job, name: string): Promise<string> {
+async function enter(parts: Parts, permit: Permit, name: string): Promise<string> {
   const { workplaces, sessions } = parts;
-  const { turn, agent, bench } = job;
+  const { turn, agent, bench } = permit;
   if (!NAME.test(name)) {
     throw new UserError("invalid", "Name a worktree with one word of up to 40 letters, digits, - and _.");
   }
   const exists = workplaces.records.of(agent.workspace).some((worktree) => worktree.name === name);
   const worktree = exists
-    ? choose(parts, job, name)
-    : await workplaces.alone(job, () => workplaces.create(job, name, agent.workspace));
+    ? choose(parts, permit, name)
+    : await workplaces.alone(permit, () => workplaces.create(permit, name, agent.workspace));
   sessions.setFolder(turn.sessionId, agent.workspace, worktree.folder);
   const lines = [`Now working in ${inlineCode(name)}, on the branch ${inlineCode(worktree.branch)}.`];
   if (!exists) {
     if (await hasUncommitted(bench, agent.workspace)) lines.push("The workspace's uncommitted changes are not in it.");
-    const complaint = await workplaces.furnish(job, worktree);
+    const complaint = await workplaces.furnish(permit, worktree);
     if (complaint) lines.push(`Its setup command failed:\n${codeBlock(complaint)}`);
   }
   return [...lines, "Finish with `/worktree merge`, `/worktree drop` or /pr."].join("\n\n");
 }
 
-function leave({ sessions, workplaces }: Parts, { turn, agent }: Job): string {
+function leave({ sessions, workplaces }: Parts, { turn, agent }: Permit): string {
   const worktree = workplaces.current(turn);
   if (!worktree) return "This conversation already works in the workspace itself.";
   sessions.setFolder(turn.sessionId, agent.workspace, undefined);
   return `Back in the workspace. ${inlineCode(`/worktree ${worktree.name}`)} returns to the worktree.`;
 }
 
-async function merge(parts: Parts, job: Job, name?: string): Promise<string> {
-  const worktree = choose(parts, job, name);
-  const left = await parts.workplaces.merge(job, worktree, titleOf(worktree));
+async function merge(parts: Parts, permit: Permit, name?: string): Promise<string> {
+  const worktree = choose(parts, permit, name);
+  const left = await parts.workplaces.merge(permit, worktree, titleOf(worktree));
   const merged = `Merged ${inlineCode(worktree.name)} into ${inlineCode(worktree.base)}`;
   if (!left) return `${merged}, and removed the worktree.`;
   return `${merged}. The worktree is kept, since it still has ${describeUnmerged(left)}.`;
 }
 
-async function drop(parts: Parts, job: Job, name?: string, code?: string): Promise<string | CommandReply> {
-  const worktree = choose(parts, job, name);
-  const unmerged = await parts.workplaces.unmerged(job, worktree);
+async function drop(parts: Parts, permit: Permit, name?: string, code?: string): Promise<string | CommandReply> {
+  const worktree = choose(parts, permit, name);
+  const unmerged = await parts.workplaces.unmerged(permit, worktree);
   const loss = describeUnmerged(unmerged);
   if (loss && code !== unmerged.code) {
     const command = `/worktree drop ${worktree.name} ${unmerged.code}`;
     const text = `${inlineCode(worktree.name)} has unmerged work: ${loss}.\n\nTo delete it for good, send ${inlineCode(command)}.`;
     return { text, buttons: [{ label: "Delete it", command }] };
   }
-  await parts.workplaces.remove(job, worktree);
+  await parts.workplaces.remove(permit, worktree);
   return `Dropped ${inlineCode(worktree.name)}.`;
 }
 
@@ -106,10 +106,10 @@ function confirmPush(url: string, command: string): CommandReply {
   return { text, buttons: Buffer.byteLength(command) <= MAX_BUTTON_BYTES ? [{ label: "Push", command }] : undefined };
 }
 
-async function propose(parts: Parts, job: Job, args: string): Promise<string | CommandReply> {
+async function propose(parts: Parts, permit: Permit, args: string): Promise<string | CommandReply> {
   const { workplaces } = parts;
-  const { bench } = job;
-  const worktree = choose(parts, job);
+  const { bench } = permit;
+  const worktree = choose(parts, permit);
   const remote = await remoteOf(bench, worktree);
   let typed = oneLine(args.replaceAll("\0", ""));
   if (bench.isConfined) {
@@ -118,7 +118,7 @@ async function propose(parts: Parts, job: Job, args: string): Promise<string | C
     typed = typed.slice(code.length).trim();
   }
   const title = clip(typed, MAX_TITLE_CHARS) || titleOf(worktree);
-  const secrets = await workplaces.alone(job, () => workplaces.commit(job, worktree, title));
+  const secrets = await workplaces.alone(permit, () => workplaces.commit(permit, worktree, title));
   const { link, isNew } = await openPullRequest(bench, worktree, remote, title);
   const done = isNew ? "Opened the request" : "Pushed to the open request";
   const leftOut = secrets.length > 0 ? `\n\nLeft out, since they may hold secrets: ${listPaths(secrets)}.` : "";
@@ -134,13 +134,13 @@ export function worktreeCommands(parts: Parts): Command[] {
       summary: "Work on a branch and in a folder of this conversation's own",
       waitsInQueue: () => true,
       run({ args }, signal, turn) {
-        const job = workplaces.jobFor(turn, signal, "use worktrees");
+        const permit = workplaces.permitFor(turn, signal, "use worktrees");
         const [verb, name, code] = args.toLowerCase().split(/\s+/);
-        if (!verb || verb === "list") return list(parts, job);
-        if (verb === "leave") return leave(parts, job);
-        if (verb === "merge") return workplaces.alone(job, () => merge(parts, job, name));
-        if (verb === "drop") return workplaces.alone(job, () => drop(parts, job, name, code));
-        return enter(parts, job, args.toLowerCase());
+        if (!verb || verb === "list") return list(parts, permit);
+        if (verb === "leave") return leave(parts, permit);
+        if (verb === "merge") return workplaces.alone(permit, () => merge(parts, permit, name));
+        if (verb === "drop") return workplaces.alone(permit, () => drop(parts, permit, name, code));
+        return enter(parts, permit, args.toLowerCase());
       },
     },
     {
@@ -148,7 +148,7 @@ export function worktreeCommands(parts: Parts): Command[] {
       usage: "[title]",
       summary: "Commit and push the worktree, and open a pull request",
       waitsInQueue: () => true,
-      run: ({ args }, signal, turn) => propose(parts, workplaces.jobFor(turn, signal, "open a pull request"), args),
+      run: ({ args }, signal, turn) => propose(parts, workplaces.permitFor(turn, signal, "open a pull request"), args),
     },
   ];
 }

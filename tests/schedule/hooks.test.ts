@@ -43,12 +43,17 @@ test("startup and shutdown instructions run, the latter within its limit and nev
   await gateway.stop();
   expect(chat.texts()).toContain("goodbye");
 
-  gateway.configure({ hooks: {} });
+  gateway.configure({ hooks: { cut: { event: "startup", prompt: "HANG[[]]" } } });
   await gateway.start();
-  await expect.poll(() => chat.texts().at(-1)).toBe("hello");
-  await expect
-    .poll(async () => (await gateway.request("GET", "/health")).body.turns)
-    .toEqual({ running: 0, queued: 0 });
+  const turns = async () => (await gateway.request("GET", "/health")).body.turns;
+  await expect.poll(() => chat.texts()).toContain("hello");
+  await expect.poll(turns).toEqual({ running: 1, queued: 0 });
+
+  gateway.configure({ hooks: {} });
+  await gateway.stop();
+  await gateway.start();
+  await expect.poll(() => chat.texts().join()).toContain("not run again");
+  await expect.poll(turns).toEqual({ running: 0, queued: 0 });
 });
 
 test("a background task leaves its chat free, reports back, and can be listed and cancelled", async () => {

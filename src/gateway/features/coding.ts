@@ -25,7 +25,7 @@ export function codingFeature(services: Services): Feature {
   const checkpointing = new Checkpointing(services, checkpoints);
   const races = new Races(parts);
   return {
-    commands: [...checkpointCommands(parts), ...worktreeCommands(parts), raceCommand(parts, races)],
+    commands: [...checkpointCommands(parts), ...worktreeCommands(parts), raceCommand({ ...parts, races })],
     routes: [diffRoute(parts)],
     // A racer's `setup` and `check` run outside its checkpoint, so that their files do not count as its work.
     extension: {

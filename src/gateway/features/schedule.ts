@@ -6,7 +6,7 @@ import { schedulerRoutes } from "../../http/routes/scheduler.ts";
 import { asideReports } from "../../schedule/aside.ts";
 import { BackgroundTasks } from "../../schedule/background.ts";
 import { EventHooks } from "../../schedule/hooks/events.ts";
-import { runShutdownInstructions, startInstructions } from "../../schedule/hooks/lifecycle.ts";
+import { lifecycleHooks } from "../../schedule/hooks/lifecycle.ts";
 import { OutboundFiles } from "../../schedule/outbound-files.ts";
 import { backgroundTool, scheduleTool } from "../../tools/schedule.ts";
 import type { Feature } from "../feature.ts";
@@ -73,11 +73,9 @@ export function backgroundFeature(services: Services): Feature {
 }
 
 export function hooksFeature(services: Services): Feature {
-  return {
-    extension: new EventHooks(services),
-    start: () => void startInstructions(services, "startup"),
-    stop: () => runShutdownInstructions(services),
-  };
+  const events = new EventHooks(services);
+  const { start, stop, beforeRun } = lifecycleHooks(services);
+  return { start, stop, extension: { beforeRun, beforeTool: (live, call) => events.beforeTool(live, call) } };
 }
 
 /** After the features above, which decide whether a result is sent at all. */

@@ -12,7 +12,7 @@ import type { Pipeline } from "../index.ts";
 import type { LiveTurn } from "../run/live-turn.ts";
 import { workingAgent } from "../working-folder.ts";
 import { type Racer, Racers } from "./racers.ts";
-import type { Job, Workplaces } from "./workplaces.ts";
+import type { Permit, Workplaces } from "./workplaces.ts";
 
 const INSTRUCTIONS = "You have a git worktree of your own for this task. Make the changes there, and do not push.";
 const MAX_REMARK_CHARS = 200;
@@ -45,15 +45,15 @@ export class Races {
     this.racers = new Racers(parts.store);
   }
 
-  async start(job: Job, entrants: SessionSettings[], task: string): Promise<string> {
+  async start(permit: Permit, entrants: SessionSettings[], task: string): Promise<string> {
     const { store, sessions, intake, workplaces } = this.#parts;
-    const { turn, agent } = job;
+    const { turn, agent } = permit;
     const race = newCode(5).toLowerCase();
     const source = workingAgent(this.#parts, turn).workspace;
     const made: { settings: SessionSettings; worktree: Worktree }[] = [];
     try {
       for (const settings of entrants) {
-        made.push({ settings, worktree: await workplaces.create(job, `race-${race}-${made.length + 1}`, source) });
+        made.push({ settings, worktree: await workplaces.create(permit, `race-${race}-${made.length + 1}`, source) });
       }
       store.transaction(() => {
         for (const [index, { settings, worktree }] of made.entries()) {
@@ -71,7 +71,7 @@ export class Races {
       });
       return race;
     } catch (error) {
-      for (const { worktree } of made) await workplaces.remove(job, worktree);
+      for (const { worktree } of made) await workplaces.remove(permit, worktree);
       throw error;
     }
   }
@@ -81,7 +81,7 @@ export class Races {
     if (live.turn.origin.source !== "race") return;
     const worktree = workplaces.current(live.turn);
     if (!worktree) throw new UserError("conflict", "Its worktree was dropped.");
-    const complaint = await workplaces.furnish(workplaces.jobFor(live.turn, live.signal, "race"), worktree);
+    const complaint = await workplaces.furnish(workplaces.permitFor(live.turn, live.signal, "race"), worktree);
     if (complaint) throw new UserError("unavailable", `The setup command failed: ${clipStart(complaint, 150)}`);
     this.#startedAtMs.set(live, Date.now());
   }
@@ -99,13 +99,13 @@ export class Races {
     const check = new AbortController();
     this.#checks.set(turn.id, check);
     try {
-      const job = workplaces.jobFor(turn, check.signal, "race");
-      if (job.agent.check && outcome.state === "done" && !this.#isStopping) {
-        const { exitCode, timedOut } = await job.bench.shell(worktree.folder, job.agent.check);
+      const permit = workplaces.permitFor(turn, check.signal, "race");
+      if (permit.agent.check && outcome.state === "done" && !this.#isStopping) {
+        const { exitCode, timedOut } = await permit.bench.shell(worktree.folder, permit.agent.check);
         if (exitCode === null) racer.verdict = timedOut ? "timed out" : "stopped";
         else racer.verdict = exitCode === 0 ? "passed" : `failed (${exitCode})`;
       }
-      racer.code = (await workplaces.unmerged(job, worktree)).code;
+      racer.code = (await workplaces.unmerged(permit, worktree)).code;
     } finally {
       this.#checks.delete(turn.id);
       this.racers.save(racer);

@@ -27,7 +27,7 @@ const MAX_WORKTREES = 50;
 type Parts = Pipeline & { checkpoints: Checkpoints };
 
 /** One turn's dealings with worktrees. Having one proves that its sender may. */
-export interface Job {
+export interface Permit {
   turn: Turn;
   /** With its own workspace, wherever the session is. */
   agent: Agent;
@@ -45,7 +45,7 @@ export class Workplaces {
     this.records = new WorktreeRecords(parts.store);
   }
 
-  jobFor(turn: Turn, signal: AbortSignal, toDo: string): Job {
+  permitFor(turn: Turn, signal: AbortSignal, toDo: string): Permit {
     const { config, runtimes, supervisor } = this.#parts;
     requireWriter(this.#parts, turn, toDo);
     const agent = requireAgent(config.current, turn.agent);
@@ -55,7 +55,7 @@ export class Workplaces {
   }
 
   /** Runs one change to an agent's worktrees at a time. */
-  alone<Result>({ agent }: Job, work: () => Promise<Result>): Promise<Result> {
+  alone<Result>({ agent }: Permit, work: () => Promise<Result>): Promise<Result> {
     return this.#locks.hold(agent.workspace, work);
   }
 
@@ -75,7 +75,7 @@ export class Workplaces {
     }
   }
 
-  async create({ turn, agent: { workspace }, bench }: Job, name: string, source: string): Promise<Worktree> {
+  async create({ turn, agent: { workspace }, bench }: Permit, name: string, source: string): Promise<Worktree> {
     if (this.records.of(workspace).length >= MAX_WORKTREES) {
       throw new UserError("too_large", `A workspace can have ${MAX_WORKTREES} worktrees. Merge or drop one first.`);
     }
@@ -86,45 +86,45 @@ export class Workplaces {
   }
 
   /** Makes a fresh worktree buildable. Returns what `setup` printed, if it failed. */
-  async furnish({ agent, bench }: Job, worktree: Worktree): Promise<string | undefined> {
+  async furnish({ agent, bench }: Permit, worktree: Worktree): Promise<string | undefined> {
     await copyInto(bench, worktree, agent.copy);
     if (!agent.setup) return undefined;
     const result = await bench.shell(worktree.folder, agent.setup);
     return result.exitCode === 0 ? undefined : lastWords(result, worktree.folder) || "It printed nothing.";
   }
 
-  unmerged({ agent, bench }: Job, worktree: Worktree): Promise<Unmerged> {
+  unmerged({ agent, bench }: Permit, worktree: Worktree): Promise<Unmerged> {
     return unmergedIn(bench, worktree, agent.copy);
   }
 
   /** Returns the new secret files that it left out. */
-  commit(job: Job, worktree: Worktree, message: string): Promise<string[]> {
-    this.#requireIdle(job, worktree);
-    return commitAll(job.bench, worktree, job.agent.copy, message);
+  commit(permit: Permit, worktree: Worktree, message: string): Promise<string[]> {
+    this.#requireIdle(permit, worktree);
+    return commitAll(permit.bench, worktree, permit.agent.copy, message);
   }
 
   /** Removes the worktree afterwards, unless it holds something that a merge does not carry. That is returned. */
-  async merge(job: Job, worktree: Worktree, message: string): Promise<Unmerged | undefined> {
-    await this.commit(job, worktree, message);
+  async merge(permit: Permit, worktree: Worktree, message: string): Promise<Unmerged | undefined> {
+    await this.commit(permit, worktree, message);
     const { checkpoints } = this.#parts;
-    const { id: turnId, sessionId, sender, agent } = job.turn;
+    const { id: turnId, sessionId, sender, agent } = permit.turn;
     // Otherwise /undo would pass over the merge, and take back whatever came before it. A folder that is too large for
     // a checkpoint can still be merged into.
     const author = { turnId, sessionId, userId: sender.id, agent };
     const checkpoint = await checkpoints.begin(author, worktree.source).catch(() => undefined);
-    await mergeBack(job.bench, worktree).finally(() => checkpoint && checkpoints.end(checkpoint));
-    const left = await this.unmerged(job, worktree);
+    await mergeBack(permit.bench, worktree).finally(() => checkpoint && checkpoints.end(checkpoint));
+    const left = await this.unmerged(permit, worktree);
     if (left.commits > 0 || left.files.length > 0) return left;
-    await this.remove(job, worktree);
+    await this.remove(permit, worktree);
     return undefined;
   }
 
   /** Its sessions go back to the workspace. */
-  async remove(job: Job, worktree: Worktree): Promise<void> {
+  async remove(permit: Permit, worktree: Worktree): Promise<void> {
     const { store, sessions, pool, checkpoints } = this.#parts;
-    this.#requireIdle(job, worktree);
+    this.#requireIdle(permit, worktree);
     await Promise.all(sessions.idsInFolder(worktree.folder).map((id) => pool.drop(id)));
-    await removeWorktree(job.bench, worktree);
+    await removeWorktree(permit.bench, worktree);
     store.transaction(() => {
       for (const id of sessions.idsInFolder(worktree.folder)) sessions.setFolder(id, worktree.workspace, undefined);
       this.records.remove(worktree);
@@ -132,7 +132,7 @@ export class Workplaces {
     await checkpoints.forget(worktree.folder);
   }
 
-  #requireIdle({ turn }: Job, { folder, name, workspace }: Worktree): void {
+  #requireIdle({ turn }: Permit, { folder, name, workspace }: Worktree): void {
     const { sessions, executor } = this.#parts;
     const isBusy = (id: string) =>
       id === turn.sessionId

@@ -4,6 +4,7 @@ import { mkdir, rm } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { entryAt, isWithin } from "../../access/policy/paths.ts";
 import { UserError } from "../../core/errors.ts";
+import { namesIn } from "../../core/folders.ts";
 import { digest } from "../../core/ids.ts";
 import { inlineCode } from "../../core/markdown.ts";
 import { isSecretPath } from "../../core/secret-files.ts";
@@ -12,6 +13,9 @@ import { joinNul, splitNul } from "../git.ts";
 import { listPaths, stampOf } from "../paths.ts";
 import type { Worktree } from "./records.ts";
 import type { Workbench } from "./workbench.ts";
+
+/** A larger copy counts as changed, so it is never deleted unasked. */
+const MAX_COMPARED_BYTES = 100_000_000;
 
 /** What deleting a worktree would lose. */
 export interface Unmerged {
@@ -50,10 +54,25 @@ export async function addWorktree(
   const base = await branchOf(bench, source);
   if (!base) throw new UserError("invalid", "The workspace is not on a branch. Check one out first.");
   const branch = `trunkline/${name}`;
+  const worktree = { ...wish, folder: resolve(root, prefix), branch, base };
   await mkdir(root, { recursive: true, mode: 0o700 });
-  const args = ["worktree", "add", "--quiet", "-b", branch, root, "HEAD"];
-  await bench.reaching(root).git(source, args, "The worktree was not made.");
-  return { ...wish, folder: resolve(root, prefix), branch, base };
+  // What is there already may be someone's work, which the cleaning up below would delete.
+  if (
+    namesIn(root).length > 0 ||
+    (await bench.ask(source, "rev-parse", "--verify", "--quiet", `refs/heads/${branch}`))
+  ) {
+    throw new UserError("conflict", `The branch ${inlineCode(branch)} or its folder exists. Choose another name.`);
+  }
+  try {
+    const args = ["worktree", "add", "--quiet", "-b", branch, root, "HEAD"];
+    await bench.reaching(root).git(source, args, "The worktree was not made.");
+    return worktree;
+  } catch (error) {
+    // Git keeps the branch, and after a failed hook the folder too, so the name could never be used again.
+    await rm(root, { recursive: true, force: true });
+    await removeWorktree(bench, worktree);
+    throw error;
+  }
 }
 
 /** Brings over files that git does not carry. */
@@ -69,7 +88,8 @@ function matchesSource({ root, folder, source }: Worktree, path: string): boolea
   const own = join(root, path);
   const original = join(resolve(source, "../".repeat(folder.slice(root.length).split("/").length - 1)), path);
   const [a, b] = [entryAt(own), entryAt(original)];
-  return Boolean(a?.isFile() && b?.isFile() && a.size === b.size && readFileSync(own).equals(readFileSync(original)));
+  if (!a?.isFile() || !b?.isFile() || a.size !== b.size || a.size > MAX_COMPARED_BYTES) return false;
+  return readFileSync(own).equals(readFileSync(original));
 }
 
 /** Ignored files count only if they are secrets or copies that now differ: the rest can be built again. */

@@ -1,4 +1,4 @@
-// The stated limits of jobs, knowledge, boards and commands, just below and far above, under a memory cap.
+// The stated limits of jobs, knowledge, commands and worktrees, just below and far above, under a memory cap.
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
@@ -7,6 +7,7 @@ import { as, getter, USERS } from "../../http/support.ts";
 import { onApi } from "../../knowledge/support.ts";
 import { startGateway } from "../../support/gateway.ts";
 import { putFiles } from "../../support/real-clis.ts";
+import { busyRepository } from "../../support/repository.ts";
 
 const JOBS = "/api/v1/scheduler/jobs";
 const range = (count) => Array.from({ length: count }, (_, index) => index);
@@ -122,4 +123,15 @@ test("whatever follows a command, it answers or refuses in its own words", async
       expect(await say(line), line.slice(0, 80)).not.toMatch(/went wrong inside/);
     }
   }
+}, 120_000);
+
+test("worktrees and races", async () => {
+  const { gateway, say } = await startCapped();
+  busyRepository(gateway.workspace());
+  expect(await say("/race api,api,api,api,api hi")).toContain("two to 4");
+  expect(await say("/race api,api,api,api hi")).toContain("| 4 api |");
+  expect(await say(`/worktree ${"x".repeat(100_000)}`)).toContain("up to 40");
+  for (const index of range(46))
+    expect(await say(`/worktree ${String(index).padEnd(40, "x")}`)).toContain("Now working");
+  expect(await say("/worktree more")).toContain("can have 50 worktrees");
 }, 120_000);
