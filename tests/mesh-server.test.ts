@@ -92,7 +92,10 @@ test("only those who may approve answer an approval, and files pass both ways", 
 
   const task = await peer.sendMessage(say("RUN[[touch one]]"));
   expect([stateOf(task), task.status.message.metadata.mayAnswer]).toEqual(["INPUT_REQUIRED", false]);
-  await expect(peer.sendMessage(say("allow", { taskId: task.id }))).rejects.toThrow("Only an owner");
+  await expect(peer.sendMessage(say("allow", { taskId: task.id }))).rejects.toMatchObject({
+    envelopeCode: -32000,
+    message: expect.stringContaining("Only an owner"),
+  });
   const yes = say("Allow", { taskId: task.id });
   await expect(owner.sendMessage(say("perhaps", { taskId: task.id }))).rejects.toThrow('Answer "allow"');
   const withFile = { taskId: task.id, parts: [{ text: "allow" }, { raw: "AA==" }] };

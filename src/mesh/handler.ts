@@ -9,6 +9,7 @@ import {
 } from "@a2a-js/sdk";
 import {
   A2AError,
+  JsonRpcTransportError,
   PushNotificationNotSupportedError,
   RequestMalformedError,
   TaskNotCancelableError,
@@ -23,6 +24,8 @@ import { type IncomingParts, keyPrefixOf, receive, sessionIdOf, visibleTask } fr
 import { TASK_STATES, TaskView } from "./task-view.ts";
 
 const MAX_PAGE_SIZE = 100;
+/** A2A leaves the code for a lack of rights to the server. As an internal error, a client would try it again. */
+const FORBIDDEN_CODE = -32000;
 const LIST = `SELECT id, state FROM turns WHERE key >= @prefix AND key < @prefix || char(1114111)
   AND sessionId = coalesce(@sessionId, sessionId) AND coalesce(finishedAtMs, startedAtMs, createdAtMs) >= @sinceMs
   ORDER BY coalesce(finishedAtMs, startedAtMs, createdAtMs) DESC, rowid DESC`;
@@ -64,6 +67,10 @@ export function createHandler(parts: IncomingParts, { caller, baseUrl, signal }:
   function refuse(error: unknown): never {
     if (error instanceof A2AError) throw error;
     if (!(error instanceof UserError)) parts.log.error({ err: error }, "An A2A request failed");
+    if (error instanceof UserError && error.code === "forbidden") {
+      const { message } = error;
+      throw new JsonRpcTransportError({ jsonrpc: "2.0", id: null, error: { code: FORBIDDEN_CODE, message } });
+    }
     const isBadInput = error instanceof UserError && ["invalid", "too_large", "not_found"].includes(error.code);
     throw new (isBadInput ? RequestMalformedError : A2AError)(publicMessage(error));
   }
