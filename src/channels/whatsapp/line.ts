@@ -57,12 +57,20 @@ export class Line extends Connection {
     return new Failure(what, { remedy, verdict: "fatal", retryAfterMs: this.#options.firstRetryMs });
   }
 
+  /** It exists only in memory, so there is no backing off, and a stop gets a last try. */
+  async #storeWhatIsHeld(): Promise<void> {
+    this.reportFailure(notStored("WhatsApp"));
+    do {
+      await this.pause(this.#options.firstRetryMs);
+      this.#vault.write();
+    } while (this.#vault.isHolding && !this.stopped.aborted);
+  }
+
   /** Only a 401 ever costs the credentials. */
   protected async receive(): Promise<void> {
     const library = await this.library();
-    if (this.#vault.isHolding) this.#vault.write();
     const code = this.#vault.isHolding || this.stopped.aborted ? undefined : await this.#hold(library);
-    if (this.#vault.isHolding) throw notStored("WhatsApp");
+    if (this.#vault.isHolding) return this.#storeWhatIsHeld();
     if (code === CLOSE.restart) {
       this.report({ state: "connecting" });
       return this.pause(this.#options.firstRetryMs);

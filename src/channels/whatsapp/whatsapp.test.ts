@@ -32,6 +32,18 @@ async function fixture(config = {}) {
   return { whatsapp, host, connect, received, channel: await connect() };
 }
 
+test("what the disk refused is stored by a stop that follows", async () => {
+  const { whatsapp, host, channel } = await fixture();
+  const receive = vi.spyOn(host, "receive").mockImplementation(() => {
+    throw new Error("The disk is full");
+  });
+  whatsapp.deliver({ from: phoneJid(ME.phone) }, said("held"));
+  await expect.poll(() => channel.health().state).toBe("degraded");
+  receive.mockRestore();
+  await channel.stop();
+  expect(host.texts()).toEqual(["held"]);
+});
+
 test("a personal number serves the chat with oneself, and no other", async () => {
   const { whatsapp, received } = await fixture();
   const fromPhone = { from: MY_LID, sender_pn: phoneJid(ME.phone) };
