@@ -48,6 +48,11 @@ export function makeDecks(subject: Subject, traffic: Traffic, { model, platforms
       await subject.fillDisk();
       await sleep(random.between(1500, 4000));
       subject.freeDisk();
+      // A kill just now would lose what WhatsApp has handed over meanwhile.
+      await until("WhatsApp's messages to be stored", async () => {
+        const { channels } = (await subject.gateway.request("GET", "/health")).body;
+        return !channels.find(({ channel }) => channel === "whatsapp").problem?.includes("stored");
+      });
     },
   };
 

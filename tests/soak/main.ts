@@ -35,7 +35,7 @@ async function soak(subject: Subject): Promise<checks.Check[]> {
     world.recover();
     await traffic.drain();
     // The command of a turn that was cancelled or cut short.
-    subject.noteStrays(({ command }) => command === "sleep 7001");
+    await subject.noteStrays(({ command }) => command === "sleep 7001");
   }
 
   note("Faults of every kind");
@@ -64,6 +64,7 @@ async function soak(subject: Subject): Promise<checks.Check[]> {
   const loggedBefore = subject.gateway.output.length;
   const lastRollCall = await traffic.rollCall();
   await until("the recurring job to run again", () => ticks() > ticksBefore);
+  await until("the outbox to empty", () => subject.read("SELECT 1 FROM outbox WHERE state = 'pending'").length === 0);
   const lastLog = subject.gateway.output.slice(loggedBefore);
   const inputs = checks.withTurns(subject, traffic.inputs);
   const told = await checks.checkTold(subject, inputs);

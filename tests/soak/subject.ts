@@ -2,6 +2,7 @@
 import { cpSync, existsSync, readFileSync, renameSync, rmSync, statfsSync, writeFileSync } from "node:fs";
 import { appendFile } from "node:fs/promises";
 import { delimiter, join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import Database from "better-sqlite3";
 import { TestGateway } from "../support/gateway.ts";
@@ -10,6 +11,7 @@ import { until } from "./wait.ts";
 
 export const INSIDE = fileURLToPath(new URL("./inside", import.meta.url));
 const TMPFS = 0x01021994;
+const EXIT_GRACE_MS = 10_000;
 const PIPES_PER_CHILD = 3;
 
 export class Subject {
@@ -59,7 +61,7 @@ export class Subject {
     this.gateway.process.once("exit", (code, signal) => {
       if (this.#isMeantToRun) this.crashes.push(`The gateway ended by itself (${code ?? signal})`);
     });
-    this.noteStrays(({ pid }) => leftovers.has(pid));
+    await this.noteStrays(({ pid }) => leftovers.has(pid));
   }
 
   async stop(signal: "SIGKILL" | "SIGTERM"): Promise<void> {
@@ -68,11 +70,15 @@ export class Subject {
     this.#forgetSignIns();
     void this.gateway.stop(signal);
     await until(`the gateway to end on ${signal}`, () => !this.gateway.isRunning, 10);
-    if (signal === "SIGTERM") this.noteStrays(() => true);
+    if (signal === "SIGTERM") await this.noteStrays(() => true);
   }
 
-  noteStrays(isStray): void {
-    for (const { pid, command } of startedByGateways().filter(isStray)) this.strays.set(pid, command.slice(0, 120));
+  /** A short command such as git may still be on its way out, so it gets a moment. */
+  async noteStrays(isStray): Promise<void> {
+    const find = () => startedByGateways().filter((one) => isStray(one) && !this.strays.has(one.pid));
+    const deadlineMs = performance.now() + EXIT_GRACE_MS;
+    while (find().length > 0 && performance.now() < deadlineMs) await sleep(100);
+    for (const { pid, command } of find()) this.strays.set(pid, command.slice(0, 120));
   }
 
   setClock(offsetMs: number): void {
