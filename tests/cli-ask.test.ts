@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { PROGRAM, prepareGateway, startGateway } from "./support/gateway.ts";
@@ -69,6 +69,14 @@ test("chat follows a switch of session, and the lists, send, login and tokens re
   expect(sent.stdout).toBe("sent\n");
   expect(login.stdout).toContain(`${gateway.url}/login?code=`);
   expect((await gateway.request("GET", "/api/v1/tokens", undefined, { token: token.stdout.trim() })).status).toBe(403);
+
+  // With a gateway running, a command has no use for the schema or the database, which would double its time.
+  gateway.env.NODE_DEBUG = "module";
+  for (const { stderr } of await Promise.all([gateway.cli("daemon", "status"), gateway.cli("ask", "/status")])) {
+    const code = stderr.match(/(?<=: load ")[^"]+\.js(?=")/g).map((path) => readFileSync(path, "utf8"));
+    expect(code.join("")).toContain("#region src/cli/client.ts");
+    expect(code.join("").match(/#region \S*(zod|jsonc-parser|undici|src\/store)\//g)).toBeNull();
+  }
 });
 
 test("one of Wee's agents.json names the way to import it", async () => {

@@ -115,4 +115,5 @@ test("config show hides secrets wherever they are, and a typo gets a suggestion"
     local: { args: ["--token", "[hidden]", "--api-key=[hidden]", "--verbose"] },
   });
   expect((await gateway.cli("config", "chekc")).stderr).toContain("Did you mean check?");
+  expect((await gateway.cli("status")).stderr).toContain("Did you mean daemon status?");
 });

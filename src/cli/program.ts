@@ -2,7 +2,7 @@
 import { Command, Option } from "commander";
 import { MODES, ROLES } from "../core/principal.ts";
 import { VERSION } from "../core/version.ts";
-import { collect, run } from "./declare.ts";
+import { collect, run, wholeNumber } from "./declare.ts";
 import { addAgents, addChannels, addInit, addOperations } from "./program-setup.ts";
 
 const roleOption = () => new Option("--role <role>", "default: member").choices(ROLES);
@@ -59,7 +59,7 @@ function addDaemon(program: Command): void {
     .command("logs")
     .description("print the end of the log")
     .option("-f, --follow", "keep printing new lines")
-    .option("-n, --lines <count>", "how many lines", "100")
+    .option("-n, --lines <count>", "how many lines", wholeNumber, 100)
     .option("--json", "print the JSON lines as they are stored")
     .action(run(() => import("./commands/logs.ts"), "logs"));
   daemon
@@ -140,7 +140,7 @@ function addSchedules(program: Command): void {
     .option("--runtime <runtime>", "default: the agent's")
     .option("--model <model>", "default: the agent's")
     .addOption(new Option("--mode <mode>", "default: the agent's").choices(MODES))
-    .option("--timeout <seconds>", "for the whole run")
+    .option("--timeout <seconds>", "for the whole run", wholeNumber)
     .option("--allow <rule>", "what it may run unasked; may be repeated", collect)
     .option("--precheck <command>", "the agent runs only if this prints something")
     .action(run(jobs, "add"));
@@ -159,7 +159,7 @@ function addSchedules(program: Command): void {
     .option("--prompt <text>", "for startup and shutdown: what the agent is asked")
     .option("--command <command>", "gets the event as JSON on standard input")
     .option("--url <url>", "gets the event as a JSON POST")
-    .option("--timeout <seconds>", "how long it may take")
+    .option("--timeout <seconds>", "how long it may take", wholeNumber)
     .option("--name <name>", "its key in the config")
     .action(run(hooks, "add"));
   hook.command("list").description("list the hooks").option("--json", "print JSON").action(run(hooks, "list"));
@@ -210,10 +210,19 @@ function addConfig(program: Command): void {
   config.command("show").description("print the settings with defaults, secrets hidden").action(run(load, "show"));
 }
 
+/** Commander suggests only among a command's siblings, and people type `status` for `daemon status`. */
+function withDeeperSuggestion(program: Command, error: string): string {
+  const typed = /^error: unknown command '(\w+)'\n$/.exec(error)?.[1];
+  const parents = program.commands.filter(({ commands }) => commands.some((command) => command.name() === typed));
+  const meant = parents.map((parent) => `${parent.name()} ${typed}`);
+  return meant.length > 0 ? `${error}(Did you mean ${meant.join(", or ")}?)\n` : error;
+}
+
 export function createProgram(): Command {
-  const program = new Command("trunkline")
+  const program: Command = new Command("trunkline")
     .description("Your coding agents, behind chat apps, a browser, a terminal and HTTP.")
-    .version(VERSION);
+    .version(VERSION)
+    .configureOutput({ outputError: (error, write) => write(withDeeperSuggestion(program, error)) });
   for (const add of [
     addInit,
     addConversation,

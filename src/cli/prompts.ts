@@ -13,7 +13,7 @@ export interface Prompt {
   message: string;
   /** Makes the answer optional. */
   fallback?: string;
-  choices?: { value: string; label?: string; hint?: string }[];
+  choices?: { value: string; label?: string }[];
   secret?: boolean;
   /** Refuses an answer by throwing a `UserError`. At a terminal the question is then put again. */
   check?(value: string): unknown;

@@ -63,7 +63,8 @@ export async function chooseRuntime(options: RuntimeOptions) {
   const choices = [
     ...surveyClis(),
     { value: "api", label: "A model API", hint: "Anthropic, OpenAI, Ollama and others" },
-  ];
+    // In the label, since a hint is shown only beside the choice that is selected.
+  ].map(({ value, label, hint }) => ({ value, label: `${label} (${hint})` }));
   const usual = config.agents.get(config.defaultAgent);
   const runtime = await answer(options.runtime ?? (options.baseUrl && "api"), {
     flag: "--runtime",

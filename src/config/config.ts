@@ -41,6 +41,10 @@ export function resolveConfig(settings: Settings, folders: { home: string; confi
 export function requireAgent(config: Config, id: string): Agent {
   const sameLetters = (agent: Agent) => agent.id.toLowerCase() === id.toLowerCase();
   const agent = config.agents.get(id) ?? [...config.agents.values()].find(sameLetters);
-  if (!agent) throw new UserError("not_found", `There is no agent "${id}". See /agent list.`);
+  if (!agent)
+    throw new UserError(
+      "not_found",
+      `There is no agent "${id}". See /agent list, and choose one with /agent set or --agent.`,
+    );
   return agent;
 }

@@ -20,7 +20,6 @@ interface AddOptions {
   schedule?: string;
   prompt?: string;
   timezone?: string;
-  timeout?: string;
   precheck?: string;
 }
 
@@ -50,7 +49,6 @@ export async function add(given: string | undefined, flags: AddOptions): Promise
     schedule,
     prompt: literal(prompt),
     precheck: flags.precheck && literal(flags.precheck),
-    timeout: flags.timeout && Number(flags.timeout),
   };
   const { timing, description } = await understand(schedule);
   // "In two hours" would otherwise count from whenever a gateway first reads it.

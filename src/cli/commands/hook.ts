@@ -6,7 +6,7 @@ import { readConfig, saveConfig } from "../config-file.ts";
 import { print, printList } from "../output.ts";
 import { answer, checkNewName } from "../prompts.ts";
 
-type AddOptions = Partial<Record<"event" | "matcher" | "prompt" | "command" | "url" | "name" | "timeout", string>>;
+type AddOptions = Partial<Record<"event" | "matcher" | "prompt" | "command" | "url" | "name", string>>;
 
 async function askAction(event: string, { prompt, command, url }: AddOptions): Promise<AddOptions> {
   if (prompt || command || url) return {};
@@ -17,7 +17,7 @@ async function askAction(event: string, { prompt, command, url }: AddOptions): P
   return /^https?:/.test(action) ? { url: action } : { command: action };
 }
 
-export async function add(agent: string | undefined, { name, timeout, ...flags }: AddOptions): Promise<void> {
+export async function add(agent: string | undefined, { name, ...flags }: AddOptions): Promise<void> {
   const choices = HOOK_EVENTS.map((value) => ({ value }));
   const event = await answer(flags.event, { flag: "--event", message: "When should it run?", choices });
   const hook = { event, ...flags, ...(await askAction(event, flags)) };
@@ -27,7 +27,7 @@ export async function add(agent: string | undefined, { name, timeout, ...flags }
   checkNewName(id, "a hook", Object.keys(hooks));
   const { prompt, command } = hook;
   const texts = { prompt: prompt && literal(prompt), command: command && literal(command) };
-  saveConfig([{ path: ["hooks", id], value: { ...hook, ...texts, agent, timeout: timeout && Number(timeout) } }]);
+  saveConfig([{ path: ["hooks", id], value: { ...hook, ...texts, agent } }]);
   print(`Added the hook ${id}.`);
 }
 

@@ -2,7 +2,6 @@ import { createReadStream, statSync } from "node:fs";
 import { buffer as readBuffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { locateHome } from "../../config/home.ts";
-import { UserError } from "../../core/errors.ts";
 import { loadPrettifier } from "../../gateway/logger.ts";
 import { note } from "../output.ts";
 
@@ -27,8 +26,7 @@ function lineReader(path: string): () => Promise<string[]> {
   };
 }
 
-export async function logs(options: { follow?: boolean; lines: string; json?: boolean }): Promise<void> {
-  if (!/^\d+$/.test(options.lines)) throw new UserError("invalid", "--lines takes a whole number.");
+export async function logs(options: { follow?: boolean; lines: number; json?: boolean }): Promise<void> {
   const { log } = locateHome();
   const prettify = options.json ? undefined : await loadPrettifier("yyyy-mm-dd HH:MM:ss");
   const format = (line: string) => prettify?.(line.replace(CONTROL_CHARACTER, "\\ufffd")) ?? `${line}\n`;
@@ -36,7 +34,7 @@ export async function logs(options: { follow?: boolean; lines: string; json?: bo
   const readNew = lineReader(log);
   const earlier = await readNew();
   if (earlier.length === 0) note(`${log} has no lines yet.`);
-  show(earlier.slice(Math.max(0, earlier.length - Number(options.lines))));
+  show(earlier.slice(Math.max(0, earlier.length - options.lines)));
   // Nobody is left to follow it once a pipe has closed.
   process.stdout.once("error", () => process.exit());
   while (options.follow) {

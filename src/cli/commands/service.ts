@@ -11,7 +11,7 @@ import { readTextFile } from "../../core/files.ts";
 import { oneLine } from "../../core/text.ts";
 import { readRunning } from "../../gateway/running.ts";
 import { saveConfig } from "../config-file.ts";
-import { note, print, shellWord, write } from "../output.ts";
+import { note, print, programName, shellWord, write } from "../output.ts";
 import { LAUNCHD_LABEL, launchdPlist, SERVICE_NAME, type Service, systemdUnit } from "../service-files.ts";
 import { stop } from "./daemon.ts";
 
@@ -113,10 +113,12 @@ export async function install(options: Options): Promise<void> {
       await run(command);
     }
   } catch (error) {
-    throw new UserError(
-      "unavailable",
-      `It could not be started (${oneLine(messageOf(error))}). Start it with: ${byHand}`,
-    );
+    const lines = [
+      `It could not be started (${oneLine(messageOf(error))}).`,
+      `Once that is mended, run: ${byHand}`,
+      `With no service manager, as in a container, use \`${programName()} daemon start --detach\` or PM2.`,
+    ];
+    throw new UserError("unavailable", lines.join("\n"));
   }
   print("The gateway is starting, and will start again after a crash or a reboot.");
   if (manager.advice) note(manager.advice);
