@@ -1,7 +1,7 @@
 // Lets one of the gateway's tools outlast a CLI's patience. Before the CLI would give up, the model is told to call
 // again, and that call goes on waiting for the first one's result.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ToolResult } from "../core/runtime.ts";
+import { GATEWAY_SERVER_NAME, type ToolResult } from "../core/runtime.ts";
 
 /** In it an MCP client says how many seconds it waits for a tool. */
 export const TOOL_WAIT_HEADER = "Trunkline-Tool-Wait";
@@ -11,6 +11,9 @@ const ANSWERED_AFTER = 0.9;
 const KEPT_MS = 120_000;
 const STILL_WAITING =
   "Still waiting. Call this tool again now, with the same input, to go on waiting. It runs only once.";
+
+/** For the system prompt, since a model may be told to obey nothing that a tool says. */
+export const WAITING_RULE = `When a ${GATEWAY_SERVER_NAME} tool answers "Still waiting", call it again with the same input.`;
 
 const outlasting = new Map<string, Promise<ToolResult>>();
 

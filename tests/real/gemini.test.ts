@@ -62,6 +62,11 @@ describe("Gemini CLI", () => {
     expect(await runtime.terminal.list(launch, 5)).toEqual([]);
   });
 
+  it("tells the model what to do when a gateway tool is still waiting", async () => {
+    const { open } = await setUpRuntime(subject);
+    expect((await runTurn(await open(), "RECALL[[Still waiting]]")).text).toBe("REMEMBERED");
+  });
+
   it("says how to sign in, and that it takes no provider", async () => {
     const { open } = await setUpRuntime(subject);
     await expect(open({ env: { GEMINI_API_KEY: "" } })).rejects.toMatchObject({ kind: "auth" });

@@ -4,6 +4,7 @@ import { type Connection, RuntimeFailure } from "../../core/runtime.ts";
 import type { RuntimeModule, RuntimeServices } from "../adapter.ts";
 import { customCli, DEVIN } from "../clis.ts";
 import { privateFolder, spawnCli, writePrivate } from "../driver/launch.ts";
+import { WAITING_RULE } from "../long-calls.ts";
 import { AcpConnection } from "./connection.ts";
 import { HookServer } from "./hooks.ts";
 import type { Profile, Setting } from "./profile.ts";
@@ -30,7 +31,8 @@ async function open(
     const remedy = 'remove the agent\'s "provider", or use the "api" runtime';
     throw new RuntimeFailure("rejected", `${profile.cli.title} cannot use a provider: ${remedy}.`);
   }
-  const promptId = createHash("sha256").update(launch.systemPrompt).digest("hex").slice(0, 16);
+  const prompt = profile.toolWaitSeconds ? `${launch.systemPrompt}\n\n${WAITING_RULE}` : launch.systemPrompt;
+  const promptId = createHash("sha256").update(prompt).digest("hex").slice(0, 16);
   const folder = privateFolder(scratchFolder);
   const hooks = new HookServer();
   const cleanUp = () => {
@@ -41,7 +43,7 @@ async function open(
     const start = await profile.prepare({
       ...setting,
       write: folder.write,
-      writePrompt: (name) => writePrivate(join(scratchFolder, `prompt-${promptId}-${name}`, name), launch.systemPrompt),
+      writePrompt: (name) => writePrivate(join(scratchFolder, `prompt-${promptId}-${name}`, name), prompt),
       openHooks: () => hooks.open(),
     });
     const connection = new AcpConnection(profile, await spawnCli(supervisor, profile.cli, launch, start), setting, log);
