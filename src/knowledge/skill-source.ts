@@ -1,5 +1,4 @@
 // Fetches skills from a folder or a git repository, and copies them into a workspace.
-import { execFile } from "node:child_process";
 import {
   cpSync,
   existsSync,
@@ -13,16 +12,16 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
-import { promisify } from "node:util";
 import { z } from "zod";
 import { messageOf, UserError } from "../core/errors.ts";
 import { readTextFile } from "../core/files.ts";
 import { namesIn, spellingIn } from "../core/folders.ts";
+import { oneLine } from "../core/text.ts";
+import { runGit } from "../workspaces/git.ts";
 import { SKILL_NAME } from "./skills.ts";
 
 const ORIGIN_FILE = ".origin.json";
 const GIT_URL = /^((https?|ssh|git|file):\/\/|[\w.-]+@[\w.-]+:)/;
-const GIT_TIMEOUT_MS = 120_000;
 const MAX_DEPTH = 3;
 
 const originSchema = z.object({ source: z.string(), commit: z.string().optional() });
@@ -34,13 +33,11 @@ export interface Offer {
   origin: Origin;
 }
 
-async function git(folder: string, ...args: string[]): Promise<string> {
-  try {
-    return (await promisify(execFile)("git", args, { cwd: folder, timeout: GIT_TIMEOUT_MS })).stdout.trim();
-  } catch (error) {
-    const detail = messageOf(error).trim().split("\n").slice(1).join(" ") || messageOf(error);
-    throw new UserError("unavailable", `git ${args[0]} failed: ${detail}`);
-  }
+async function git(cwd: string, ...args: string[]): Promise<string> {
+  const output = await runGit(args, { cwd, env: process.env }).catch((error) => {
+    throw new UserError("unavailable", oneLine(messageOf(error)));
+  });
+  return output.trim();
 }
 
 function skillFolders(folder: string, depth = 0): string[] {

@@ -1,24 +1,18 @@
-import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { prepareGateway } from "../support/gateway.ts";
 import { putFiles } from "../support/real-clis.ts";
+import { git } from "../support/repository.ts";
 
 test("a skill from git is pinned, and a risky update changes nothing until it is accepted", async () => {
   const gateway = prepareGateway({ agents: { one: {}, two: {} } });
   const source = join(gateway.root, "source");
-  const git = (...args) =>
-    execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@t", ...args], { cwd: source, encoding: "utf8" });
   function commit(files) {
     putFiles(source, files);
-    for (const args of [
-      ["init", "-q"],
-      ["add", "."],
-      ["commit", "-qm", "x"],
-    ])
-      git(...args);
-    return git("rev-parse", "HEAD").trim();
+    for (const args of ["init -q", "add .", "-c user.name=t -c user.email=t@t commit -qm x"])
+      git(source, ...args.split(" "));
+    return git(source, "rev-parse", "HEAD");
   }
   const installed = (agent) => join(gateway.workspace(agent), "skills/tide/SKILL.md");
 

@@ -60,9 +60,10 @@ test("a background task leaves its chat free, reports back, and can be listed an
   const { gateway, chat } = await startTelegramGateway();
   chat.say("/bg HANG[[]]");
   chat.say("SAY[[still here]]");
-  await expect.poll(() => chat.texts().at(-1)).toBe("still here");
-  const [{ task_id, status }] = (await gateway.request("GET", "/api/v1/background-tasks")).body.tasks;
-  expect(status).toBe("running");
+  await expect.poll(() => chat.texts()).toContain("still here");
+  const tasks = async () => (await gateway.request("GET", "/api/v1/background-tasks")).body.tasks;
+  await expect.poll(tasks).toMatchObject([{ status: "running" }]);
+  const [{ task_id }] = await tasks();
   chat.say(`/bg cancel ${task_id}`);
   await expect.poll(() => chat.texts()).toContain("It is cancelled.");
 

@@ -25,7 +25,7 @@ async function runNow(gateway, id) {
 test("an agent's reminder arrives after a restart, a reply continues it, and the chat knows of it", async () => {
   const { gateway, chat } = await startTelegramGateway();
   chat.say('CALL[[schedule {"name": "tea", "when": "in 3 seconds", "task": "heron"}]]');
-  await expect.poll(() => chat.texts().at(-1)).toMatch(/Scheduled tea .*Once, at .*Next run/);
+  await expect.poll(() => chat.texts().join()).toMatch(/Scheduled tea .*Once, at .*Next run/);
   await gateway.kill();
   await gateway.start();
   await expect.poll(() => chat.texts().filter((text) => text.includes("⏰"))).toEqual(["ok\n\n⏰ tea"]);
@@ -52,9 +52,8 @@ test("a job is refused at once what would ask, and an owner can allow it for nex
   await expect.poll(() => chat.texts().join()).toContain("Refused, since nobody could approve: touch built");
   expect(existsSync(join(gateway.workspace(), "built"))).toBe(false);
 
-  member.say("/schedule allow 1");
-  member.say("/schedule run build");
-  await expect.poll(() => member.texts()).toEqual([expect.stringMatching(/Only an owner/), 'There is no job "build".']);
+  await exchange(member, "/schedule allow 1", "Only an owner");
+  await exchange(member, "/schedule run build", 'There is no job "build".');
   chat.press("Allow next time");
   await expect.poll(() => chat.texts().at(-1)).toContain("From now on");
   chat.say("/schedule run build");
@@ -149,6 +148,9 @@ test("a heartbeat is silent, stops at its budget, pauses with one alert, and doe
   await gateway.request("POST", `${JOBS}/${id}/resume`);
   writeFileSync(file, "");
   await expect.poll(() => jobsOf(gateway)).toEqual([]);
+  await expect
+    .poll(async () => (await gateway.request("GET", "/health")).body.turns)
+    .toEqual({ running: 0, queued: 0 });
   const requestCount = stub.requests.length;
   const later = await addJob(gateway, { task: "hi", schedule: "in 2 seconds" });
   await expect.poll(() => statusesOf(gateway, later.id)).toEqual(["done"]);

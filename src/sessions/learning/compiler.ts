@@ -1,6 +1,7 @@
 import { principalOf } from "../../access/users.ts";
 import type { Config } from "../../config/config.ts";
 import { cutCleanly } from "../../context/budget.ts";
+import { systemCode } from "../../core/errors.ts";
 import { listField } from "../../core/front-matter.ts";
 import type { Principal } from "../../core/principal.ts";
 import { asData, oneLine } from "../../core/text.ts";
@@ -100,6 +101,8 @@ export class WikiCompiler {
       this.#file(run.scope, reading, response ?? "");
       this.#journal.markCompiled(run, reading.throughId);
     } catch (error) {
+      // The store's own failure may have ended the commit.
+      if (systemCode(error)?.startsWith("SQLITE_")) throw error;
       log.error({ err: error }, "The wiki's articles could not be saved");
     }
   }

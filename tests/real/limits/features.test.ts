@@ -1,6 +1,7 @@
 // The stated limits of jobs, knowledge, commands and worktrees, just below and far above, under a memory cap.
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import Database from "better-sqlite3";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { as, getter, USERS } from "../../http/support.ts";
@@ -90,6 +91,15 @@ test("personas, memory, skills, notes and boards", async () => {
   const small = `/api/v1/tasks/${(await post("/api/v1/tasks", { title: "x" })).body.id}`;
   expect((await gateway.request("PATCH", small, card)).status).toBe(413);
   expect((await get("/api/v1/tasks")).tasks).toHaveLength(201);
+
+  await post("/api/v1/content", { title: "x" });
+  const db = new Database(join(gateway.home, "trunkline.db"));
+  db.exec(`WITH RECURSIVE copies (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < 9998)
+    INSERT INTO cards SELECT id || n, board, scope, fields, NULL, 0, 0 FROM cards, copies WHERE board = 'item'`);
+  db.close();
+  expect((await post("/api/v1/content", { title: "last" })).status).toBe(201);
+  expect((await post("/api/v1/content", { title: "more" })).body.error.message).toContain("10,000 cards");
+  expect((await get("/api/v1/content")).items).toHaveLength(10_000);
 }, 120_000);
 
 test("whatever follows a command, it answers or refuses in its own words", async () => {
