@@ -143,6 +143,12 @@ test("every tool keeps its rule for every role, and for rights that change durin
     }
   }
 
+  // The table has used two of the turn's thirty.
+  const sent = await Promise.all(Array.from({ length: 40 }, () => call(clients.guest, "send_message", { text: "hi" })));
+  expect(sent.filter((text) => text === "Sent.")).toHaveLength(28);
+  expect(sent).toContain("One turn can send at most 30 messages.");
+  expect(await call(clients.guest, "ask_user", { question: "?".repeat(1_000_000) })).toContain("10000 characters");
+
   gateway.configure({ users: { ...users, trusted: { role: "guest" }, member: { blocked: true } } });
   expect(await call(clients.trusted, "remember", { text: "Late" })).toMatch(READS_ONLY.guest);
   expect(await call(clients.member, "recall", { words: "tea" })).toContain("no longer allowed");
