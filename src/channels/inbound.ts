@@ -30,18 +30,20 @@ export function asForwarded(messageId: string, text: string | undefined, author 
   return { text: "[Forwarded message]", quoted: text ? { messageId, author, text } : undefined };
 }
 
-/** For a `catch`. An event of a shape that we do not know would come again and again, and block all that follow it. */
-export function skipUnreadable({ log }: ChannelHost, error: unknown): undefined {
-  if (!(error instanceof TypeError)) throw error;
-  log.error({ err: error }, "Skipped an unreadable message");
-}
-
-export function unlessUnreadable<Result>(host: ChannelHost, read: () => Result): Result | undefined {
+/** An event of a shape that we do not know would come again and again, and block all that follow it. */
+export function unlessUnreadable<Result>({ log }: ChannelHost, read: () => Result): Result | undefined {
   try {
     return read();
   } catch (error) {
-    return skipUnreadable(host, error);
+    log.error({ err: error }, "Skipped an unreadable message");
+    return undefined;
   }
+}
+
+/** The same for a `catch`, where reading asks the platform or the store: their failures must not cost the message. */
+export function skipUnreadable({ log }: ChannelHost, error: unknown): undefined {
+  if (!(error instanceof TypeError)) throw error;
+  log.error({ err: error }, "Skipped an unreadable message");
 }
 
 /**

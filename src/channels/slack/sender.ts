@@ -87,11 +87,15 @@ export function createSender(web: WebClient, uploads: WebClient): Sender {
         if (sizeBytes === 0) throw new Failure("Slack takes no empty files", { verdict: "refused" });
         const destination = place.thread ? { channel_id: channel, thread_ts: place.thread } : { channel_id: channel };
         const [comment] = split(caption);
-        const upload = { file: await readFile(path), filename, blocks: comment ? [richTextOf(comment)] : undefined };
+        const upload = { file: await readFile(path), filename, blocks: comment ? [plainBlockOf(comment)] : undefined };
         // Slack makes the message later, so there is only the file's id to give.
         return (await uploads.filesUploadV2({ ...destination, ...upload })).files[0]?.files?.[0]?.id;
       }),
   };
+}
+
+function plainBlockOf(markdown: string): KnownBlock {
+  return { type: "section", text: { type: "plain_text", text: renderMarkdown(markdown, plainText), emoji: false } };
 }
 
 /** Sends as rich text, and as plain text if Slack refuses that: its rules for links are not published. */
@@ -99,8 +103,7 @@ function formatted<Reply>(message: OutgoingText, call: (body: ReturnType<typeof 
   const body = bodyOf(message);
   return call(body).catch((error: unknown) => {
     if (!["invalid_blocks", "msg_blocks_too_long"].includes(errorCodeOf(error) ?? "")) throw error;
-    const text = { type: "plain_text", text: renderMarkdown(message.markdown, plainText), emoji: false } as const;
-    return call({ ...body, blocks: body.blocks.with(0, { type: "section", text }) });
+    return call({ ...body, blocks: body.blocks.with(0, plainBlockOf(message.markdown)) });
   });
 }
 

@@ -105,9 +105,10 @@ test("marks in a text or a caption stay text, and the bot knows where it is no m
   await channel.send(group.place, outgoing(escapeMarkdown(literal)));
   await channel.sendFile(group.place, { ...(await scratchFile("a.txt", "a")), caption: escapeMarkdown(literal) });
   const section = { type: "rich_text_section", elements: [{ type: "text", text: literal }] };
-  expect(group.shown().map(({ blocks }) => blocks)).toEqual(
-    Array(2).fill([{ type: "rich_text", elements: [section] }]),
-  );
+  expect(group.shown().map(({ blocks }) => blocks)).toEqual([
+    [{ type: "rich_text", elements: [section] }],
+    [{ type: "section", text: { type: "plain_text", text: literal, emoji: false } }],
+  ]);
 
   expect(await channel.probe(group.place)).toMatchObject({ status: "sent" });
   slack.isMember = false;

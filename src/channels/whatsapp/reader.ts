@@ -61,9 +61,14 @@ export class Reader {
     const { socket, library } = this.#parts;
     const attrs = this.#stanzas.get(id);
     if (!attrs || !socket.user || isOurs(id)) return;
+    const { id: ownId, lid = "" } = socket.user;
     // Baileys has just decoded the same stanza, so this cannot fail.
-    const { fullMessage } = library.decodeMessageNode({ tag: "message", attrs }, socket.user.id, socket.user.lid ?? "");
-    this.#take({ ...fullMessage, message: content });
+    const message = {
+      ...library.decodeMessageNode({ tag: "message", attrs }, ownId, lid).fullMessage,
+      message: content,
+    };
+    library.cleanMessage(message, ownId, lid);
+    this.#take(message);
   }
 
   /** At once, except at a group's first sight: its title decides its route, and has to be asked for. */

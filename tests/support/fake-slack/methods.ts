@@ -63,7 +63,8 @@ const methods = {
     return index === -1 ? "message_not_found" : { ts: messages.splice(index, 1)[0].ts };
   },
   "reactions.add": () => ({}),
-  "files.info": (slack, { file }) => (slack.files.has(file) ? { file: slack.files.get(file) } : "file_not_found"),
+  "files.info": (slack, { file }) =>
+    slack.files.has(file) ? { file: { ...slack.files.get(file), content: undefined } } : "file_not_found",
   "files.getUploadURLExternal": (slack, { filename }) => {
     const { id } = slack.addFile(filename);
     return { file_id: id, upload_url: `${slack.server.url}/upload/${id}` };
