@@ -7,10 +7,9 @@ import { listAccounts } from "../../config/accounts.ts";
 import type { Agent } from "../../config/config.ts";
 import type { Home } from "../../config/home.ts";
 import { readWritten, undoingSecretsOnError } from "../../config/patch.ts";
-import { saveSecret } from "../../config/save-secret.ts";
+import { keepSecret } from "../../config/save-secret.ts";
 import { channelsSchema } from "../../config/schema/channels.ts";
 import { name, webUrl } from "../../config/schema/common.ts";
-import { readVariables } from "../../config/variables.ts";
 import { UserError } from "../../core/errors.ts";
 import type { Principal } from "../../core/principal.ts";
 import { type CatalogEntry, catalog } from "../../runtimes/catalog.ts";
@@ -100,18 +99,9 @@ export function connectionRoutes({ home, config, channels, runtimes, rests }: Pa
     return { ...status, problem: `To talk to the agent, add \`${identity}\` to your user's identities in Settings.` };
   }
 
-  /** Into the variable that only this key refers to, or else into one that nothing has. */
   function storeSecret(path: string[], value: string): string {
-    const reference = String(readWritten(home, path));
-    const [, own] = /^\$\{(\w+)\}$/.exec(reference) ?? [];
-    const isShared = JSON.stringify(readWritten(home)).split(reference).length > 2;
-    if (own && !isShared && !(own in process.env)) return saveSecret(home, own, value);
     const words = path.slice(1).filter((word) => word !== "accounts");
-    const stem = words.join("_").replace(/-|(?<=[a-z])(?=[A-Z])/g, "_");
-    const taken = readVariables(home);
-    let variable = stem.toUpperCase();
-    for (let suffix = 2; variable in taken; suffix++) variable = `${stem.toUpperCase()}_${suffix}`;
-    return saveSecret(home, variable, value);
+    return keepSecret(home, words, value, path);
   }
 
   function save(path: string[], given: z.output<typeof secrets>, plain: object = {}): void {
