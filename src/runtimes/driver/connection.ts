@@ -15,7 +15,7 @@ import type { Turn } from "./turn.ts";
 
 const START_TIMEOUT_MS = 60_000;
 /** How long a CLI has to obey an interrupt before its process is ended. It usually takes 20 ms. */
-const INTERRUPT_GRACE_MS = 5000;
+const INTERRUPT_GRACE_MS = 3000;
 /** After a command the process is ended anyway, and the wait only lets it save its session. */
 const GRACE_AFTER_COMMAND_MS = 2000;
 const REFUSED_OPTION = /unknown (option|argument|variant)|unexpected argument/i;
