@@ -1,13 +1,9 @@
 import { mayUseAgent } from "../access/users.ts";
-import type { ConfigSource } from "../config/config.ts";
 import { UserError } from "../core/errors.ts";
 import { chatOf, type Origin, type Turn } from "../core/turn.ts";
-import type { Store } from "../store/store.ts";
 import type { TurnExtension } from "./extension.ts";
-import type { Intake } from "./intake.ts";
-import type { Executor } from "./run/executor.ts";
+import type { Pipeline } from "./index.ts";
 import type { LiveTurn } from "./run/live-turn.ts";
-import type { SessionRecords } from "./session-records.ts";
 import { modeOf } from "./target.ts";
 
 const MAX_DEPTH = 3;
@@ -16,13 +12,7 @@ const MAX_TASKS_PER_TURN = 20;
 /** Runs a task on `peer/agent` and gives the answer. It must stop when `live.signal` aborts. */
 type RemoteDelegate = (live: LiveTurn, task: { target: string; text: string; chain: string[] }) => Promise<string>;
 
-interface DelegationParts {
-  store: Store;
-  config: ConfigSource;
-  sessions: SessionRecords;
-  intake: Intake;
-  executor: Executor;
-}
+type Parts = Pick<Pipeline, "store" | "config" | "sessions" | "intake" | "executor">;
 
 function originFor({ id, sessionId, origin }: Turn, chain: string[]): Origin {
   const root = origin.delegation?.root ?? { turnId: id, sessionId, address: chatOf(origin) };
@@ -36,11 +26,11 @@ function originFor({ id, sessionId, origin }: Turn, chain: string[]): Origin {
 export class Delegation implements TurnExtension {
   /** Set by whatever knows other gateways. */
   remote: RemoteDelegate | undefined;
-  readonly #parts: DelegationParts;
+  readonly #parts: Parts;
   readonly #children = new WeakMap<LiveTurn, Turn[]>();
   readonly #taskCounts = new WeakMap<LiveTurn, number>();
 
-  constructor(parts: DelegationParts) {
+  constructor(parts: Parts) {
     this.#parts = parts;
   }
 

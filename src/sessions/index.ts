@@ -59,12 +59,10 @@ interface Surroundings {
   extensions: TurnExtension[];
 }
 
-/** Builds the path of a message, from its far end back to the inbox. Each part names what it takes from the rest. */
-export function createPipeline(surroundings: Surroundings) {
-  const { store, config, log } = surroundings;
+function createRecords(surroundings: Surroundings) {
+  const { store, config } = surroundings;
   const ledger = new Ledger(store, config);
-  const base = {
-    ...surroundings,
+  return {
     redactor: config.redactor,
     sessions: new SessionRecords(store),
     transcript: new Transcript(store),
@@ -80,6 +78,30 @@ export function createPipeline(surroundings: Surroundings) {
     budgets: new Budgets(store, config, ledger),
     contacts: new Contacts(store, config),
   };
+}
+
+/** Every part of the path. Whatever works with some of them takes a `Pick` of this. */
+export interface Pipeline extends Surroundings, ReturnType<typeof createRecords> {
+  courier: Courier;
+  recorder: TurnRecorder;
+  approvals: Approvals;
+  gate: Gate;
+  failover: Failover;
+  executor: Executor;
+  progress: Progress;
+  intake: Intake;
+  proactive: Proactive;
+  delegation: Delegation;
+  strangers: Strangers;
+  bindings: Bindings;
+  mentions: Mentions;
+  admission: ChatAdmission;
+  inbox: Inbox;
+}
+
+/** Builds the path of a message, from its far end back to the inbox. Each part names what it takes from the rest. */
+export function createPipeline(surroundings: Surroundings): Pipeline {
+  const base = { ...surroundings, ...createRecords(surroundings) };
   const courier = new Courier(base);
   const recorder = new TurnRecorder(base);
   const approvals = new Approvals(base);
@@ -95,24 +117,7 @@ export function createPipeline(surroundings: Surroundings) {
   const bindings = new Bindings(base);
   const mentions = new Mentions({ ...base, bindings });
   const admission = new ChatAdmission({ ...base, mentions, bindings, intake, executor, strangers, courier });
-  const inbox = new Inbox(store, log, admission);
-  return {
-    ...base,
-    courier,
-    approvals,
-    gate,
-    executor,
-    progress,
-    intake,
-    proactive,
-    delegation,
-    strangers,
-    bindings,
-    mentions,
-    admission,
-    inbox,
-  };
+  const inbox = new Inbox(base.store, base.log, admission);
+  const running = { courier, recorder, approvals, gate, failover, executor, progress, proactive, delegation };
+  return { ...base, ...running, intake, strangers, bindings, mentions, admission, inbox };
 }
-
-/** Commands, tools and routes take a `Pick` of this. */
-export type Pipeline = ReturnType<typeof createPipeline>;

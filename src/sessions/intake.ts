@@ -1,22 +1,14 @@
 import { RateLimiter } from "../access/rate-limiter.ts";
 import { requireOwner } from "../access/users.ts";
-import { type ConfigSource, requireAgent } from "../config/config.ts";
-import type { Redactor } from "../config/secrets.ts";
-import type { CommandLookup } from "../core/command.ts";
+import { requireAgent } from "../config/config.ts";
 import { UserError } from "../core/errors.ts";
 import { newId } from "../core/ids.ts";
 import type { Principal } from "../core/principal.ts";
 import { clip, formatDuration } from "../core/text.ts";
 import { hasEnded, type Origin, type Session, type Turn } from "../core/turn.ts";
-import type { Store } from "../store/store.ts";
-import type { Activity } from "./activity.ts";
-import type { Approvals } from "./approvals/approvals.ts";
 import { typedAnswer } from "./approvals/typed-answer.ts";
-import type { Outbox } from "./delivery/outbox.ts";
-import type { TurnExtension } from "./extension.ts";
-import type { Executor } from "./run/executor.ts";
+import type { Pipeline } from "./index.ts";
 import { targetOf } from "./target.ts";
-import type { TurnRecords } from "./turn-records.ts";
 
 const MAX_INPUT_CHARS = 1_000_000;
 /** Further waiting messages get only the seen mark, or a burst would be answered by a burst. */
@@ -33,25 +25,26 @@ export interface Input {
   plain?: boolean;
 }
 
-interface IntakeParts {
-  store: Store;
-  config: ConfigSource;
-  turnRecords: TurnRecords;
-  activity: Activity;
-  approvals: Approvals;
-  outbox: Outbox;
-  executor: Executor;
-  commands: CommandLookup;
-  extensions: TurnExtension[];
-  redactor: Redactor;
-}
+type Parts = Pick<
+  Pipeline,
+  | "store"
+  | "config"
+  | "turnRecords"
+  | "activity"
+  | "approvals"
+  | "outbox"
+  | "executor"
+  | "commands"
+  | "extensions"
+  | "redactor"
+>;
 
 /** Where every source of work becomes a turn. */
 export class Intake {
-  readonly #parts: IntakeParts;
+  readonly #parts: Parts;
   readonly #agentRates = new RateLimiter();
 
-  constructor(parts: IntakeParts) {
+  constructor(parts: Parts) {
     this.#parts = parts;
   }
 

@@ -1,29 +1,21 @@
 import { agentFor } from "../../access/users.ts";
 import type { Account } from "../../config/accounts.ts";
-import { type Config, type ConfigSource, requireAgent } from "../../config/config.ts";
+import { type Config, requireAgent } from "../../config/config.ts";
 import { type Address, conversationKey, parseAddress } from "../../core/address.ts";
 import type { InboundMessage } from "../../core/channel.ts";
 import type { Principal } from "../../core/principal.ts";
 import type { Session } from "../../core/turn.ts";
-import type { Schema, Store } from "../../store/store.ts";
-import type { Outbox } from "../delivery/outbox.ts";
+import type { Schema } from "../../store/store.ts";
+import type { Pipeline } from "../index.ts";
 import { scopesAt } from "../scope.ts";
-import type { SessionRecords } from "../session-records.ts";
 import { modeAfterRestart } from "../settings.ts";
-import type { TurnRecords } from "../turn-records.ts";
 
 export const bindingSchema: Schema = {
   name: "bindings",
   steps: ["CREATE TABLE last_routes (address TEXT PRIMARY KEY, agent TEXT NOT NULL) STRICT, WITHOUT ROWID"],
 };
 
-interface BindingParts {
-  store: Store;
-  config: ConfigSource;
-  sessions: SessionRecords;
-  turnRecords: TurnRecords;
-  outbox: Outbox;
-}
+type Parts = Pick<Pipeline, "store" | "config" | "sessions" | "turnRecords" | "outbox">;
 
 /** The agent whose `chats` names this thread, or else its chat. */
 function boundAgent({ agents }: Config, { channel, account, chat, thread }: Address): string | undefined {
@@ -35,9 +27,9 @@ function boundAgent({ agents }: Config, { channel, account, chat, thread }: Addr
 
 /** Which session, and so which agent, a chat or thread is bound to. */
 export class Bindings {
-  readonly #parts: BindingParts;
+  readonly #parts: Parts;
 
-  constructor(parts: BindingParts) {
+  constructor(parts: Parts) {
     this.#parts = parts;
   }
 

@@ -1,14 +1,14 @@
 import { mayUseAgent, requireAgentAccess } from "../../access/users.ts";
 import { type Account, listAccounts } from "../../config/accounts.ts";
-import { type ConfigSource, requireAgent } from "../../config/config.ts";
+import { requireAgent } from "../../config/config.ts";
 import type { Address } from "../../core/address.ts";
 import { settlesWithin } from "../../core/async.ts";
-import type { ChannelDirectory, InboundMessage } from "../../core/channel.ts";
+import type { InboundMessage } from "../../core/channel.ts";
 import { withoutCode } from "../../core/markdown.ts";
 import { lowerMode, type Principal } from "../../core/principal.ts";
 import type { Origin, Session } from "../../core/turn.ts";
 import { laneOf } from "../delivery/outbox.ts";
-import type { Bindings } from "./bindings.ts";
+import type { Pipeline } from "../index.ts";
 
 /** Not the tail of an email address, a path or a package's name. */
 const MENTION = /(?<![\p{L}\p{N}_@/.-])@[\p{L}\p{N}_]+(?:[.-][\p{L}\p{N}_]+)*(?![\p{L}\p{N}_/])/gu;
@@ -34,19 +34,15 @@ export interface Seat {
   isVisiting?: boolean;
 }
 
-interface MentionParts {
-  config: ConfigSource;
-  channels: ChannelDirectory;
-  bindings: Bindings;
-}
+type Parts = Pick<Pipeline, "config" | "channels" | "bindings">;
 
 /** Which agents a text calls, and where each of them answers. */
 export class Mentions {
-  readonly #parts: MentionParts;
+  readonly #parts: Parts;
   /** The groups where one of our bots could not write when it was last called. */
   readonly #closed = new Set<string>();
 
-  constructor(parts: MentionParts) {
+  constructor(parts: Parts) {
     this.#parts = parts;
   }
 

@@ -1,29 +1,19 @@
-import type { Pairing, PairingRequest } from "../../access/pairing.ts";
+import type { PairingRequest } from "../../access/pairing.ts";
 import type { Account } from "../../config/accounts.ts";
 import { type Address, formatAddress, parseAddress } from "../../core/address.ts";
-import type { ChannelDirectory, InboundMessage } from "../../core/channel.ts";
-import type { Logger } from "../../core/log.ts";
+import type { InboundMessage } from "../../core/channel.ts";
 import { inlineCode } from "../../core/markdown.ts";
 import type { Role } from "../../core/principal.ts";
 import { clip, oneLine } from "../../core/text.ts";
-import type { Store } from "../../store/store.ts";
-import type { Outbox } from "../delivery/outbox.ts";
-import type { Contacts } from "./contacts.ts";
+import type { Pipeline } from "../index.ts";
 
-interface StrangerParts {
-  store: Store;
-  pairing: Pairing;
-  contacts: Contacts;
-  outbox: Outbox;
-  channels: ChannelDirectory;
-  log: Logger;
-}
+type Parts = Pick<Pipeline, "store" | "pairing" | "contacts" | "outbox" | "channels" | "log">;
 
 /** The chat side of pairing. A stranger never gets a turn: only a code, once. */
 export class Strangers {
-  readonly #parts: StrangerParts;
+  readonly #parts: Parts;
 
-  constructor(parts: StrangerParts) {
+  constructor(parts: Parts) {
     this.#parts = parts;
   }
 

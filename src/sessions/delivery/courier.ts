@@ -1,13 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Address, parseAddress } from "../../core/address.ts";
 import { settlesWithin } from "../../core/async.ts";
-import type { Channel, ChannelDirectory, SendResult } from "../../core/channel.ts";
+import type { Channel, SendResult } from "../../core/channel.ts";
 import { systemCode } from "../../core/errors.ts";
-import type { Logger } from "../../core/log.ts";
 import { escapeMarkdown, inlineCode } from "../../core/markdown.ts";
-import type { Store } from "../../store/store.ts";
-import type { Activity } from "../activity.ts";
-import { type Delivery, laneOf, type Outbox } from "./outbox.ts";
+import type { Pipeline } from "../index.ts";
+import { type Delivery, laneOf } from "./outbox.ts";
 import { type Part, partsOf } from "./parts.ts";
 
 const MAX_BACKOFF_MS = 60_000;
@@ -15,13 +13,7 @@ const MAX_BACKOFF_MS = 60_000;
 const MAX_ATTEMPTS = 1500;
 const STORE_RETRY_MS = 1000;
 
-interface CourierParts {
-  store: Store;
-  outbox: Outbox;
-  activity: Activity;
-  channels: ChannelDirectory;
-  log: Logger;
-}
+type Parts = Pick<Pipeline, "store" | "outbox" | "activity" | "channels" | "log">;
 
 type Send = (channel: Channel) => Promise<SendResult> | undefined;
 
@@ -51,7 +43,7 @@ function afterAttempt(delivery: Delivery, result: SendResult, partCount: number,
 
 /** Empties the outbox: in order within a chat, chats side by side, and never into a chat that is being throttled. */
 export class Courier {
-  readonly #parts: CourierParts;
+  readonly #parts: Parts;
   readonly #working = new Map<string, Promise<void>>();
   /** On the monotonic clock: a wall clock that is set back must not silence a chat. */
   readonly #heldUntilMs = new Map<string, number>();
@@ -59,7 +51,7 @@ export class Courier {
   readonly #lastLiveTurn = new Map<string, string>();
   #running = false;
 
-  constructor(parts: CourierParts) {
+  constructor(parts: Parts) {
     this.#parts = parts;
     parts.outbox.onAdded((lane) => this.#work(lane));
   }

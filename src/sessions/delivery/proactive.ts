@@ -1,15 +1,11 @@
 import { listAccounts } from "../../config/accounts.ts";
-import { type ConfigSource, requireAgent } from "../../config/config.ts";
-import type { Redactor } from "../../config/secrets.ts";
+import { requireAgent } from "../../config/config.ts";
 import { ADDRESS_PATTERN, type Address, formatAddress } from "../../core/address.ts";
 import { UserError } from "../../core/errors.ts";
 import { chatOf, type Session, type Turn } from "../../core/turn.ts";
-import type { Store } from "../../store/store.ts";
-import type { Contacts } from "../chat/contacts.ts";
+import type { Pipeline } from "../index.ts";
 import { groupScope, privateScope } from "../scope.ts";
-import type { SessionRecords } from "../session-records.ts";
-import type { Transcript } from "../transcript.ts";
-import { laneOf, type Outbox } from "./outbox.ts";
+import { laneOf } from "./outbox.ts";
 
 const MAX_MESSAGE_CHARS = 100_000;
 
@@ -22,15 +18,7 @@ export interface Writer {
 /** `ask`: an owner's turn may write there once a person agrees, since text that it read may have put it up to this. */
 type Permission = "allow" | "ask" | "deny";
 
-interface ProactiveParts {
-  store: Store;
-  config: ConfigSource;
-  sessions: SessionRecords;
-  transcript: Transcript;
-  outbox: Outbox;
-  contacts: Contacts;
-  redactor: Redactor;
-}
+type Parts = Pick<Pipeline, "store" | "config" | "sessions" | "transcript" | "outbox" | "contacts" | "redactor">;
 
 /** An address without a thread stands for the whole chat. */
 function covers(granted: Address | undefined, address: Address): boolean {
@@ -40,9 +28,9 @@ function covers(granted: Address | undefined, address: Address): boolean {
 
 /** Messages that are not a turn's reply: where they may go, and the way there. */
 export class Proactive {
-  readonly #parts: ProactiveParts;
+  readonly #parts: Parts;
 
-  constructor(parts: ProactiveParts) {
+  constructor(parts: Parts) {
     this.#parts = parts;
   }
 

@@ -1,13 +1,10 @@
 import type { Address } from "../../core/address.ts";
-import type { Channel, ChannelDirectory } from "../../core/channel.ts";
+import type { Channel } from "../../core/channel.ts";
 import { codeBlock, inlineCode } from "../../core/markdown.ts";
 import { clip } from "../../core/text.ts";
 import type { Verbosity } from "../../core/turn.ts";
-import type { Activity } from "../activity.ts";
-import type { Executor } from "../run/executor.ts";
+import type { Pipeline } from "../index.ts";
 import type { LiveTurn, ToolUse } from "../run/live-turn.ts";
-import type { SessionRecords } from "../session-records.ts";
-import type { Courier } from "./courier.ts";
 import { laneOf } from "./outbox.ts";
 
 const TICK_MS = 250;
@@ -15,13 +12,7 @@ const TICK_MS = 250;
 const FIRST_UPDATE_MS = 750;
 const MAX_LISTED_TOOLS = 5;
 
-interface ProgressParts {
-  activity: Activity;
-  executor: Executor;
-  sessions: SessionRecords;
-  courier: Courier;
-  channels: ChannelDirectory;
-}
+type Parts = Pick<Pipeline, "activity" | "executor" | "sessions" | "courier" | "channels">;
 
 interface Watched {
   live: LiveTurn;
@@ -48,13 +39,13 @@ function render(live: LiveTurn, verbosity: Verbosity): string {
 
 /** Shows running turns in their chats: "typing", and one live message with the current tool and the growing answer. */
 export class Progress {
-  readonly #parts: ProgressParts;
+  readonly #parts: Parts;
   readonly #watched = new Map<string, Watched>();
   /** By chat, since turns in several topics share the chat's rate limit. */
   readonly #editedAtMs = new Map<string, number>();
   #ticker: NodeJS.Timeout | undefined;
 
-  constructor(parts: ProgressParts) {
+  constructor(parts: Parts) {
     this.#parts = parts;
   }
 

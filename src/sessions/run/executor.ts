@@ -1,40 +1,32 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { mayUseAgent, refreshPrincipal, requireOwner } from "../../access/users.ts";
-import type { ConfigSource } from "../../config/config.ts";
-import type { Redactor } from "../../config/secrets.ts";
 import { settlesWithin } from "../../core/async.ts";
-import type { CommandLookup } from "../../core/command.ts";
 import { publicMessage, UserError } from "../../core/errors.ts";
-import type { Logger } from "../../core/log.ts";
 import type { Principal } from "../../core/principal.ts";
 import type { Turn } from "../../core/turn.ts";
-import type { WarmPool } from "../../runtimes/pool.ts";
 import { isDiskTrouble } from "../../store/store.ts";
-import type { Activity } from "../activity.ts";
-import type { Outcome, TurnExtension } from "../extension.ts";
-import type { Failover } from "../failover/failover.ts";
+import type { Outcome } from "../extension.ts";
+import type { Pipeline } from "../index.ts";
 import { TurnQueue } from "../queue.ts";
-import type { SessionRecords } from "../session-records.ts";
-import type { TurnRecords } from "../turn-records.ts";
 import { LiveTurn, type StopReason } from "./live-turn.ts";
-import type { TurnRecorder } from "./recorder.ts";
 
 const COMMIT_RETRY_MS = 1000;
 const SHUTDOWN: StopReason = { cause: "shutdown", message: "The gateway is stopping." };
 
-interface ExecutorParts {
-  config: ConfigSource;
-  sessions: SessionRecords;
-  turnRecords: TurnRecords;
-  activity: Activity;
-  recorder: TurnRecorder;
-  failover: Failover;
-  pool: WarmPool;
-  commands: CommandLookup;
-  extensions: TurnExtension[];
-  redactor: Redactor;
-  log: Logger;
-}
+type Parts = Pick<
+  Pipeline,
+  | "config"
+  | "sessions"
+  | "turnRecords"
+  | "activity"
+  | "recorder"
+  | "failover"
+  | "pool"
+  | "commands"
+  | "extensions"
+  | "redactor"
+  | "log"
+>;
 
 interface Running {
   live: LiveTurn;
@@ -44,13 +36,13 @@ interface Running {
 /** Takes stored turns to their recorded outcome. It is the only thing that runs them. */
 export class Executor {
   readonly queue: TurnQueue;
-  readonly #parts: ExecutorParts;
+  readonly #parts: Parts;
   /** A session's current turn. Commands that bypass the queue are not among them. */
   readonly #bySession = new Map<string, Running>();
   readonly #all = new Set<Running>();
   #stopping = false;
 
-  constructor(parts: ExecutorParts) {
+  constructor(parts: Parts) {
     this.#parts = parts;
     this.queue = new TurnQueue(parts.config, (turn) => this.#start(turn, { holdsSession: true }));
   }

@@ -1,42 +1,36 @@
 import { decide } from "../../access/policy/decide.ts";
 import type { Decision } from "../../access/policy/types.ts";
-import type { SavedRules } from "../../access/saved-rules.ts";
 import { refreshPrincipal } from "../../access/users.ts";
-import type { ConfigSource } from "../../config/config.ts";
-import type { Logger } from "../../core/log.ts";
 import { lowerMode, type Mode } from "../../core/principal.ts";
 import { describeCall, type ToolCall, type Verdict } from "../../core/tool-call.ts";
 import type { Turn } from "../../core/turn.ts";
-import type { Attachments } from "../../workspaces/attachments.ts";
-import type { Approvals } from "../approvals/approvals.ts";
 import { whyUnshowable } from "../approvals/card.ts";
-import type { TurnExtension } from "../extension.ts";
-import type { SessionRecords } from "../session-records.ts";
+import type { Pipeline } from "../index.ts";
 import { modeOf } from "../target.ts";
-import type { TurnRecords } from "../turn-records.ts";
 import { workingAgent } from "../working-folder.ts";
 import type { LiveTurn } from "./live-turn.ts";
 
-interface GateParts {
-  config: ConfigSource;
-  homeFolder: string;
-  attachments: Attachments;
-  sessions: SessionRecords;
-  turnRecords: TurnRecords;
-  approvals: Approvals;
-  savedRules: SavedRules;
-  extensions: TurnExtension[];
-  log: Logger;
-}
+type Parts = Pick<
+  Pipeline,
+  | "config"
+  | "homeFolder"
+  | "attachments"
+  | "sessions"
+  | "turnRecords"
+  | "approvals"
+  | "savedRules"
+  | "extensions"
+  | "log"
+>;
 
 const refuse = (reason: string): Verdict => ({ allowed: false, reason });
 const STOPPED = refuse("The turn was stopped.");
 
 /** The one place that every tool call of every runtime passes. It commits that the turn has acted before it says yes. */
 export class Gate {
-  readonly #parts: GateParts;
+  readonly #parts: Parts;
 
-  constructor(parts: GateParts) {
+  constructor(parts: Parts) {
     this.#parts = parts;
   }
 

@@ -1,23 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type ConfigSource, requireAgent } from "../../config/config.ts";
-import type { PromptBuilder } from "../../context/prompt.ts";
+import { requireAgent } from "../../config/config.ts";
 import { settlesWithin, unlessAborted } from "../../core/async.ts";
 import { UserError } from "../../core/errors.ts";
-import type { Logger } from "../../core/log.ts";
 import { type FailureKind, type RunEnd, type RunEvent, type RunRequest, RuntimeFailure } from "../../core/runtime.ts";
 import type { Session, Turn } from "../../core/turn.ts";
-import type { Recipe, WarmPool } from "../../runtimes/pool.ts";
-import type { RuntimeRegistry } from "../../runtimes/registry.ts";
-import type { Attachments } from "../../workspaces/attachments.ts";
-import type { Approvals } from "../approvals/approvals.ts";
+import type { Recipe } from "../../runtimes/pool.ts";
 import type { Outcome } from "../extension.ts";
 import { imagesOf } from "../files/input.ts";
+import type { Pipeline } from "../index.ts";
 import { scopesOfTurn } from "../learning/scopes.ts";
 import { isGroupScope } from "../scope.ts";
-import type { SessionRecords } from "../session-records.ts";
-import type { Transcript } from "../transcript.ts";
-import type { TurnRecords } from "../turn-records.ts";
-import type { Gate } from "./gate.ts";
 import type { LiveTurn } from "./live-turn.ts";
 import { keyOf, recipeFor } from "./recipes.ts";
 import { planRetry } from "./retry.ts";
@@ -27,19 +19,20 @@ const CANCEL_GRACE_MS = 1000;
 /** After these the runtime has ended its turn in good order, and can take another. */
 const ORDERLY_FAILURES: FailureKind[] = ["rejected", "quota", "transient"];
 
-interface RunnerParts {
-  config: ConfigSource;
-  runtimes: RuntimeRegistry;
-  pool: WarmPool;
-  prompts: PromptBuilder;
-  attachments: Attachments;
-  sessions: SessionRecords;
-  turnRecords: TurnRecords;
-  transcript: Transcript;
-  gate: Gate;
-  approvals: Approvals;
-  log: Logger;
-}
+type Parts = Pick<
+  Pipeline,
+  | "config"
+  | "runtimes"
+  | "pool"
+  | "prompts"
+  | "attachments"
+  | "sessions"
+  | "turnRecords"
+  | "transcript"
+  | "gate"
+  | "approvals"
+  | "log"
+>;
 
 export type RunResult = Omit<Outcome, "text"> & { failure?: RuntimeFailure };
 
@@ -59,9 +52,9 @@ async function drain(live: LiveTurn, events: AsyncIterable<RunEvent>): Promise<R
 
 /** Runs one prompt on its runtime, trying again for as long as that can repeat no action. */
 export class PromptRunner {
-  readonly #parts: RunnerParts;
+  readonly #parts: Parts;
 
-  constructor(parts: RunnerParts) {
+  constructor(parts: Parts) {
     this.#parts = parts;
   }
 

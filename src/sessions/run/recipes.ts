@@ -1,19 +1,9 @@
-import type { ConfigSource } from "../../config/config.ts";
-import type { PromptBuilder } from "../../context/prompt.ts";
 import type { Turn } from "../../core/turn.ts";
 import type { Recipe } from "../../runtimes/pool.ts";
-import type { RuntimeRegistry } from "../../runtimes/registry.ts";
-import type { Attachments } from "../../workspaces/attachments.ts";
-import type { SessionRecords } from "../session-records.ts";
+import type { Pipeline } from "../index.ts";
 import { workingAgent } from "../working-folder.ts";
 
-interface RecipeParts {
-  config: ConfigSource;
-  sessions: SessionRecords;
-  runtimes: RuntimeRegistry;
-  prompts: PromptBuilder;
-  attachments: Attachments;
-}
+type Parts = Pick<Pipeline, "config" | "sessions" | "runtimes" | "prompts" | "attachments">;
 
 /** Names the runtime's own session. A sandbox keeps its sessions apart, and so do workers. */
 export function keyOf({ agent, runtimeName, launch }: Recipe): string {
@@ -22,7 +12,7 @@ export function keyOf({ agent, runtimeName, launch }: Recipe): string {
 
 /** Spares and turns both get their recipe here, which is what makes a spare fit. */
 export async function recipeFor(
-  parts: RecipeParts,
+  parts: Parts,
   target: Pick<Turn, "agent" | "runtime" | "model"> & Partial<Pick<Turn, "sessionId">>,
 ): Promise<Recipe> {
   const agent = workingAgent(parts, target);

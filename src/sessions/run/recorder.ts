@@ -1,31 +1,19 @@
-import type { Redactor } from "../../config/secrets.ts";
-import type { Logger } from "../../core/log.ts";
 import { errorAsMarkdown } from "../../core/markdown.ts";
 import { clip, oneLine } from "../../core/text.ts";
 import type { Turn } from "../../core/turn.ts";
-import { isDiskTrouble, type Store } from "../../store/store.ts";
-import type { Activity } from "../activity.ts";
-import type { Outbox } from "../delivery/outbox.ts";
-import type { Outcome, TurnExtension } from "../extension.ts";
-import type { SessionRecords } from "../session-records.ts";
-import { attachmentList, type Transcript } from "../transcript.ts";
-import type { TurnRecords } from "../turn-records.ts";
+import { isDiskTrouble } from "../../store/store.ts";
+import type { Outcome } from "../extension.ts";
+import type { Pipeline } from "../index.ts";
+import { attachmentList } from "../transcript.ts";
 
 const MAX_TOOL_LINES = 30;
 const NO_WORK = { tools: "", files: "", attachments: "[]" };
 const PARTLY_DONE = "The work may be partly done, so it was not repeated. Send /continue to go on.";
 
-interface RecorderParts {
-  store: Store;
-  sessions: SessionRecords;
-  turnRecords: TurnRecords;
-  transcript: Transcript;
-  activity: Activity;
-  outbox: Outbox;
-  extensions: TurnExtension[];
-  redactor: Redactor;
-  log: Logger;
-}
+type Parts = Pick<
+  Pipeline,
+  "store" | "sessions" | "turnRecords" | "transcript" | "activity" | "outbox" | "extensions" | "redactor" | "log"
+>;
 
 function explain(turn: Turn, { state, error }: Outcome): string | null {
   if (state === "done") return null;
@@ -42,9 +30,9 @@ function replyOf(turn: Turn, { silent, notes = [] }: Outcome): string {
 
 /** Writes a turn's beginning and its end, each as one commit. */
 export class TurnRecorder {
-  readonly #parts: RecorderParts;
+  readonly #parts: Parts;
 
-  constructor(parts: RecorderParts) {
+  constructor(parts: Parts) {
     this.#parts = parts;
   }
 
