@@ -1,6 +1,6 @@
 // What must hold at the end. Each check gives its figures, and a line for each thing that is wrong.
 import type { Subject } from "./subject.ts";
-import { type Input, nameIn } from "./traffic.ts";
+import { describe, type Input, nameIn } from "./traffic.ts";
 import { TICK } from "./world.ts";
 
 export interface Check {
@@ -12,7 +12,6 @@ export interface Check {
 const MAX_GROWTH_BYTES = 2 ** 20;
 const MAX_GROWTH_HANDLES = 10;
 
-const describe = ({ name, kind, lane }: Input) => `${name} (${kind}, ${lane.source}, ${lane.agent})`;
 /** Each platform has its own markup. */
 const lettersOf = (text: string) => text.replace(/[^a-z0-9]/gi, "");
 

@@ -57,6 +57,7 @@ export function makeDecks(subject: Subject, traffic: Traffic, { model, platforms
   };
 
   const restart = (signal) => async (random) => {
+    await traffic.leaveProcessBehind();
     await subject.stop(signal);
     await sleep(random.between(0, 1000));
     await subject.start();

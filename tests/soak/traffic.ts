@@ -41,6 +41,7 @@ export interface Input {
   stopsDuring?: number;
 }
 
+export const describe = ({ name, kind, lane }: Input) => `${name} (${kind}, ${lane.source}, ${lane.agent})`;
 export const nameIn = (text: string) => /\bin\d+x\b/.exec(text)?.[0];
 
 export class Traffic {
@@ -80,8 +81,14 @@ export class Traffic {
     return inputs;
   }
 
+  /** So that a stop has a detached process to clear away, whatever else is going on. */
+  async leaveProcessBehind(): Promise<void> {
+    const lane = this.#lanes.find(({ source, agent }) => source === "http" && agent === "scripted-claude");
+    const input = this.#send(lane, "linger");
+    await until(`the outcome of ${describe(input)}`, () => !this.#open.has(input));
+  }
+
   async drain(): Promise<void> {
-    const describe = ({ name, kind, lane }) => `${name} (${kind}, ${lane.source}, ${lane.agent})`;
     const what = () => `the outcome of ${[...this.#open].slice(0, 10).map(describe).join(", ")}`;
     await until(what, () => this.#open.size === 0);
   }
