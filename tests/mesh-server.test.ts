@@ -7,6 +7,8 @@ import { ListTasksRequest, SendMessageRequest, TaskState } from "@a2a-js/sdk";
 import { ClientFactory, JsonRpcTransportFactory } from "@a2a-js/sdk/client";
 import { LegacyJsonRpcTransport } from "@a2a-js/sdk/compat/v0_3/client";
 import { expect, onTestFinished, test } from "vitest";
+import { LOCAL_OWNER } from "../src/access/users.ts";
+import { derivedSessionId } from "../src/sessions/direct.ts";
 import { OWNER_TOKEN, startGateway } from "./support/gateway.ts";
 
 const withToken = (token) => (url, init) =>
@@ -126,4 +128,19 @@ test("only those who may approve answer an approval, and files pass both ways", 
   const url = `http://127.0.0.1:${inside.address().port}/file`;
   await expect(peer.sendMessage(say("", { parts: [note, { url }] }))).rejects.toThrow("private address");
   expect([fetches, readdirSync(join(gateway.home, "attachments")).length]).toEqual([0, 1]);
+
+  // Whoever took the id of another's context first would be handed its files.
+  const asPeer = { token: await gateway.tokenFor("laptop") };
+  for (const names of [
+    ["a2a", LOCAL_OWNER, "next"],
+    ["openai", LOCAL_OWNER, "main", "next"],
+  ]) {
+    const body = { session_id: derivedSessionId(...names), message: "hi" };
+    for (const path of ["/api/v1/sessions/create", "/task"]) {
+      expect((await gateway.request("POST", path, body, asPeer)).status).toBe(409);
+    }
+  }
+  await owner.sendMessage(say("hi", { contextId: "next" }));
+  const taken = { session_id: derivedSessionId("a2a", LOCAL_OWNER, "next") };
+  expect((await gateway.request("POST", "/api/v1/sessions/create", taken)).body.title).toBe("hi");
 });

@@ -51,7 +51,7 @@ async function diff(parts: Parts, call: CommandCall, turn: Turn): Promise<string
   if (patch.length <= (address ? MAX_CHAT_DIFF_CHARS : MAX_DIRECT_DIFF_CHARS)) {
     return [heading, codeBlock(patch, "diff"), ...remarks].filter(Boolean).join("\n\n");
   }
-  const file = await parts.attachments.save(turn.sessionId, "changes.diff", [Buffer.from(`${patch}\n`)]);
+  const file = await parts.attachments.save(turn, "changes.diff", [Buffer.from(`${patch}\n`)]);
   share(parts, turn, file);
   const link = !address && `The diff is at /api/v1/files/${file.id}.`;
   return [`${heading} ${pathsOf(checkpoint)}`, link, ...remarks].filter(Boolean).join("\n\n");

@@ -2,7 +2,7 @@ import { type Context, Hono } from "hono";
 import type { LiveConfig } from "../config/live-config.ts";
 import { publicMessage, UserError } from "../core/errors.ts";
 import type { Logger } from "../core/log.ts";
-import { discardBody, parseJson, readBody, validate } from "./body.ts";
+import { discardBody, parseJson, readBody, releaseBody, validate } from "./body.ts";
 import type { Guard } from "./guard.ts";
 import type { Route } from "./route.ts";
 
@@ -35,8 +35,9 @@ export function errorReply(context: Context, code: keyof typeof STATUS, message:
 async function serve({ config, guard }: AppParts, route: Route, context: Context): Promise<Response> {
   const principal = guard.admit(context, route.access, { isCounted: !route.counts });
   if (route.isOn?.() === false) throw new UserError("not_found", "This feature is switched off in the config.");
+  let reply: unknown;
   try {
-    const reply = await route.handle({
+    reply = await route.handle({
       principal,
       body: route.body && validate(route.body, parseJson(await readBody(context, route.maxBodyBytes))),
       query: route.query && validate(route.query, context.req.query()),
@@ -49,6 +50,8 @@ async function serve({ config, guard }: AppParts, route: Route, context: Context
   } catch (error) {
     if (route.counts === "refusals") guard.admit(context, "public");
     throw error;
+  } finally {
+    releaseBody(context, { isStreaming: reply instanceof NativeResponse });
   }
 }
 

@@ -1,20 +1,21 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { finished } from "node:stream";
 import type { HttpBindings } from "@hono/node-server";
 import type { Context } from "hono";
 import type { z } from "zod";
 import { messageOf, UserError } from "../core/errors.ts";
+import { parseBoundedJson } from "../core/json.ts";
 
 const MAX_BODY_BYTES = 4 * 2 ** 20;
-/** Of the bodies that are still arriving from one user, or from all strangers together. */
-const MAX_ARRIVING_BYTES = 64 * 2 ** 20;
+/** Of the bodies of one user's open requests, or of all strangers' together. */
+const MAX_HELD_BYTES = 64 * 2 ** 20;
 /** So small a body is always read, or a stranger's uploads could shut out webhooks and sign-in. */
 const SMALL_BODY_BYTES = 128 * 2 ** 10;
-const MAX_JSON_DEPTH = 64;
-const MAX_JSON_VALUES = 50_000;
 const DISCARD_IDLE_MS = 250;
 const DISCARD_TOTAL_MS = 10_000;
 
-const arrivingBytes = new Map<string, number>();
+const heldBytes = new Map<string, number>();
+const releases = new WeakMap<Context, () => void>();
 
 export function incomingOf(context: Context): IncomingMessage {
   return (context.env as HttpBindings).incoming;
@@ -31,23 +32,33 @@ export async function readBody(context: Context, maxBytes = MAX_BODY_BYTES): Pro
     new UserError("too_large", `The request body is larger than ${Math.round(maxBytes / 1024)} kB.`);
   if (Number(incoming.headers["content-length"]) > maxBytes) throw tooLarge();
   const caller = context.get("caller")?.id ?? "";
-  const held = () => arrivingBytes.get(caller) ?? 0;
+  const held = () => heldBytes.get(caller) ?? 0;
   const chunks: Buffer[] = [];
   let size = 0;
+  const release = () => heldBytes.set(caller, held() - size);
   try {
     for await (const chunk of incoming.iterator({ destroyOnReturn: false })) {
       size += chunk.length;
-      arrivingBytes.set(caller, held() + chunk.length);
+      heldBytes.set(caller, held() + chunk.length);
       if (size > maxBytes) throw tooLarge();
-      if (size > SMALL_BODY_BYTES && held() > MAX_ARRIVING_BYTES) {
-        throw new UserError("rate_limited", "Too many large requests are arriving at once. Send fewer at a time.");
+      if (size > SMALL_BODY_BYTES && held() > MAX_HELD_BYTES) {
+        throw new UserError("rate_limited", "Too many large requests are open at once. Send fewer at a time.");
       }
       chunks.push(chunk);
     }
-    return Buffer.concat(chunks);
-  } finally {
-    arrivingBytes.set(caller, held() - size);
+  } catch (error) {
+    release();
+    throw error;
   }
+  releases.set(context, release);
+  return Buffer.concat(chunks);
+}
+
+/** A request keeps its body in memory for as long as it waits for a turn, or streams one. */
+export function releaseBody(context: Context, { isStreaming }: { isStreaming: boolean }): void {
+  const release = releases.get(context);
+  if (release && isStreaming) finished(outgoingOf(context), release);
+  else release?.();
 }
 
 /** Many clients read nothing until they have sent everything, and would see a broken pipe in place of a refusal. */
@@ -62,33 +73,11 @@ export async function discardBody(context: Context): Promise<void> {
   });
 }
 
-/** Measured on the text, since a few megabytes of brackets parse into hundreds. */
-function checkExtent(json: string): void {
-  let depth = 0;
-  let values = 0;
-  let isInString = false;
-  for (let index = 0; index < json.length; index++) {
-    const char = json[index];
-    if (char === "\\") index++;
-    if (char === '"') isInString = !isInString;
-    if (isInString) continue;
-    const opens = char === "[" || char === "{";
-    if (char === "]" || char === "}") depth--;
-    if (opens && ++depth > MAX_JSON_DEPTH) {
-      throw new UserError("invalid", `The request body is nested more than ${MAX_JSON_DEPTH} levels deep.`);
-    }
-    if ((opens || char === ",") && ++values > MAX_JSON_VALUES) {
-      throw new UserError("too_large", `The request body has more than ${MAX_JSON_VALUES} values.`);
-    }
-  }
-}
-
 export function parseJson(bytes: Buffer): unknown {
-  const json = new TextDecoder().decode(bytes).trim() || "{}";
-  checkExtent(json);
   try {
-    return JSON.parse(json);
+    return parseBoundedJson(new TextDecoder().decode(bytes).trim() || "{}");
   } catch (error) {
+    if (error instanceof UserError) throw error;
     throw new UserError("invalid", `The request body is not valid JSON: ${messageOf(error)}`);
   }
 }

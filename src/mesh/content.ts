@@ -6,7 +6,7 @@ import { UserError } from "../core/errors.ts";
 import { clip } from "../core/text.ts";
 import type { TurnFile } from "../core/turn.ts";
 import { MAX_FILES_PER_TURN } from "../sessions/files/input.ts";
-import type { Attachment, Attachments } from "../workspaces/attachments.ts";
+import type { Attachment, Attachments, Keeper } from "../workspaces/attachments.ts";
 
 export interface FileParts {
   attachments: Attachments;
@@ -40,14 +40,14 @@ export function filesAmong(parts: Part[]): Part[] {
 
 export async function saveFile(
   { attachments, download }: FileParts,
-  sessionId: string,
+  keeper: Keeper,
   { content, filename }: Part,
 ): Promise<Attachment> {
-  if (content?.$case === "raw") return attachments.save(sessionId, filename, [content.value]);
+  if (content?.$case === "raw") return attachments.save(keeper, filename, [content.value]);
   const url = String(content?.value);
   const bytes = await download(url).catch((cause) => {
     const why = cause instanceof UserError ? cause.message : "It could not be reached.";
     throw new UserError("invalid", `The file at ${clip(url, 200)} was not fetched. ${why}`, { cause });
   });
-  return attachments.save(sessionId, filename || new URL(url).pathname, [bytes]);
+  return attachments.save(keeper, filename || new URL(url).pathname, [bytes]);
 }

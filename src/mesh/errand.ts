@@ -163,7 +163,7 @@ export class Errand {
     const files: Attachment[] = [];
     for (const part of filesAmong(parts)) {
       try {
-        files.push(await saveFile(this.#parts, this.#live.turn.sessionId, part));
+        files.push(await saveFile(this.#parts, this.#live.turn, part));
       } catch (error) {
         if (!(error instanceof UserError)) throw error;
         lines.push(error.message);

@@ -19,8 +19,9 @@ import type { A2ARequestHandler } from "@a2a-js/sdk/server";
 import { publicMessage, UserError } from "../core/errors.ts";
 import type { Principal } from "../core/principal.ts";
 import { hasEnded, type TurnState } from "../core/turn.ts";
+import { derivedSessionId } from "../sessions/direct.ts";
 import { agentCard } from "./card.ts";
-import { type IncomingParts, keyPrefixOf, receive, sessionIdOf, visibleTask } from "./incoming.ts";
+import { type IncomingParts, keyPrefixOf, receive, visibleTask } from "./incoming.ts";
 import { TASK_STATES, TaskView } from "./task-view.ts";
 
 const MAX_PAGE_SIZE = 100;
@@ -48,7 +49,8 @@ function listTasks({ store, approvals }: IncomingParts, caller: Principal, reque
   }
   if (Number.isNaN(sinceMs)) throw new RequestMalformedError("statusTimestampAfter must be an ISO 8601 time.");
   const asking = new Set(approvals.open.map(({ turnId }) => turnId));
-  const filter = { prefix: keyPrefixOf(caller), sessionId: contextId ? sessionIdOf(caller, contextId) : null, sinceMs };
+  const sessionId = contextId ? derivedSessionId("a2a", caller, contextId) : null;
+  const filter = { prefix: keyPrefixOf(caller), sessionId, sinceMs };
   const ids = store.all<{ id: string; state: TurnState }>(LIST, filter).flatMap(({ id, state }) => {
     const current = asking.has(id) ? TaskState.TASK_STATE_INPUT_REQUIRED : TASK_STATES[state];
     return !status || status === current ? id : [];

@@ -3,12 +3,12 @@ import type { Message, SendMessageRequest } from "@a2a-js/sdk";
 import { RequestMalformedError, TaskNotFoundError, UnsupportedOperationError } from "@a2a-js/sdk/errors";
 import { mayUseAgent } from "../access/users.ts";
 import { UserError } from "../core/errors.ts";
-import { digest, newId } from "../core/ids.ts";
+import { newId } from "../core/ids.ts";
 import { lowerMode, type Principal } from "../core/principal.ts";
 import { hasEnded, type Turn } from "../core/turn.ts";
 import { mayAnswer, type OpenRequest } from "../sessions/approvals/records.ts";
 import { typedAnswer } from "../sessions/approvals/typed-answer.ts";
-import { openSession } from "../sessions/direct.ts";
+import { derivedSessionId, openSession } from "../sessions/direct.ts";
 import { withFiles } from "../sessions/files/input.ts";
 import type { Pipeline } from "../sessions/index.ts";
 import { maySee } from "../sessions/scope.ts";
@@ -18,10 +18,6 @@ import { sharedAgents, type Terms, termsSchema } from "./terms.ts";
 const MAX_ID_CHARS = 200;
 
 export type IncomingParts = Pipeline & FileParts;
-
-/** A context's name is the caller's own, so two callers who pick the same one do not meet. */
-export const sessionIdOf = (caller: Principal, contextId: string) =>
-  `a2a_${digest(`${caller.id} ${contextId}`).slice(0, 24)}`;
 
 /** Every task's turn is stored under this, followed by its message's id. */
 export const keyPrefixOf = (caller: Principal) => `a2a ${caller.id} `;
@@ -52,7 +48,7 @@ async function begin(parts: IncomingParts, caller: Principal, message: Message, 
     throw new UserError("forbidden", `A task passes between machines at most ${maxHops} times.`);
 
   const contextId = message.contextId || newId("ctx");
-  const sessionId = sessionIdOf(caller, contextId);
+  const sessionId = derivedSessionId("a2a", caller, contextId);
   const agent = agentOf(parts, caller, terms.agent ?? sessions.get(sessionId)?.agent);
   const { hops, unattended, maxMode, trusted } = terms;
   // Only a gateway counts hops. It speaks for many people, and never comes back to a context.
@@ -60,9 +56,8 @@ async function begin(parts: IncomingParts, caller: Principal, message: Message, 
   const rights = { maxMode: lowerMode(caller.maxMode, maxMode), trusted: caller.trusted && trusted };
   const sender = { ...caller, ...rights, hops, isShared: isGateway };
   const origin = { source: "a2a", unattended, oneShot: isGateway, mesh: { contextId, messageId } };
-  try {
-    const files = [];
-    for (const part of filesAmong(message.parts)) files.push(await saveFile(parts, sessionId, part));
+  const saves = filesAmong(message.parts).map((part) => () => saveFile(parts, { sessionId, sender }, part));
+  return parts.attachments.keepIfTaken(sessionId, saves, (files) => {
     const input = { ...withFiles(textOf(message.parts), origin, files), sender, key, plain: true };
     return store.transaction(
       () =>
@@ -70,11 +65,7 @@ async function begin(parts: IncomingParts, caller: Principal, message: Message, 
         turnRecords.withKey(key) ??
         intake.submit({ ...input, session: openSession(parts, caller, sessionId, { agent }) }),
     );
-  } catch (error) {
-    // The limit on files is a conversation's, so refused messages in ever new contexts could fill the disk.
-    if (!sessions.get(sessionId)) parts.attachments.removeAllOf(sessionId);
-    throw error;
-  }
+  });
 }
 
 function commandFor(request: OpenRequest, caller: Principal, text: string): string {

@@ -144,7 +144,7 @@ export class Outgoing {
     const sizes = [...files.map(({ sizeBytes }) => sizeBytes), ...paths.map((path) => statSync(path).size)];
     const totalBytes = sizes.reduce((sum, size) => sum + size, 0);
     requireSize(totalBytes, MAX_INLINE_BYTES);
-    for (const path of paths) files.push(await attachments.copyIn(turn.sessionId, path));
+    for (const path of paths) files.push(await attachments.copyIn(turn, path));
     return files.map(({ id }) => id);
   }
 

@@ -7,6 +7,7 @@ import type { Outcome, TurnExtension } from "../sessions/extension.ts";
 import type { Pipeline } from "../sessions/index.ts";
 import type { SettingsWish } from "../sessions/settings.ts";
 import { modeOf, targetOf } from "../sessions/target.ts";
+import { excerptOf } from "../sessions/turn-records.ts";
 import type { Schema } from "../store/store.ts";
 import { type AsideParts, startAside } from "./aside.ts";
 
@@ -85,12 +86,15 @@ export class BackgroundTasks implements TurnExtension {
     });
   }
 
-  /** Newest first. Owners see everyone's. */
+  /** Excerpts, newest first. Owners see everyone's. */
   list(viewer: Principal): Turn[] {
-    const { store, turnRecords } = this.#parts;
+    const { store, config, turnRecords } = this.#parts;
     const sql = "SELECT turnId FROM background_tasks WHERE ? OR user = ? ORDER BY rowid DESC LIMIT ?";
     const rows = store.all<{ turnId: string }>(sql, Number(viewer.role === "owner"), viewer.id, LISTED);
-    return rows.flatMap(({ turnId }) => turnRecords.get(turnId) ?? []);
+    return rows.flatMap(({ turnId }) => {
+      const turn = turnRecords.get(turnId);
+      return turn ? excerptOf(turn, config.redactor) : [];
+    });
   }
 
   find(viewer: Principal, id: string): Turn {

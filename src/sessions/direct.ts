@@ -1,11 +1,19 @@
 // Sessions as callers without a chat see them: by id, and only their own.
 import { agentFor } from "../access/users.ts";
 import { UserError } from "../core/errors.ts";
+import { digest } from "../core/ids.ts";
 import type { Principal } from "../core/principal.ts";
 import type { Session } from "../core/turn.ts";
 import type { Pipeline } from "./index.ts";
 import { maySee, privateScope } from "./scope.ts";
 import { changeSettings, type SettingsWish } from "./settings.ts";
+
+/** The lasting session that a caller knows by a name of its own. Nobody can choose such an id, so it is always theirs. */
+export function derivedSessionId(kind: "a2a" | "openai", caller: Principal, ...names: string[]): string {
+  return `${kind}_${digest(JSON.stringify([caller.id, ...names])).slice(0, 24)}`;
+}
+
+export const isDerivedSessionId = (id: string) => /^(a2a|openai)_[\da-f]{24}$/.test(id);
 
 /** Someone else's session looks like none at all. */
 export function visibleSession({ sessions }: Pick<Pipeline, "sessions">, principal: Principal, id: string): Session {

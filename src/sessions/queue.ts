@@ -3,7 +3,7 @@ import type { Turn } from "../core/turn.ts";
 
 /**
  * Decides which turn starts next: one at a time per session, sessions in rotation, people before unattended work.
- * It mirrors the store's queued turns and is rebuilt from them at start.
+ * It holds excerpts of the store's queued turns, and is rebuilt from them at start.
  */
 export class TurnQueue {
   readonly #config: ConfigSource;
@@ -12,7 +12,7 @@ export class TurnQueue {
   readonly #waitingBySession = new Map<string, Turn[]>();
   readonly #busySessions = new Set<string>();
   readonly #heldSessions = new Set<string>();
-  readonly #slotHolders = new Set<Turn>();
+  readonly #slotHolders = new Map<string, Turn>();
   readonly #returning = new Map<Turn, () => void>();
   #paused = false;
   #depth = 0;
@@ -57,7 +57,7 @@ export class TurnQueue {
   /** The session's turn has ended, and the session goes to the back of the rotation. */
   release(turn: Turn): void {
     this.#busySessions.delete(turn.sessionId);
-    this.#slotHolders.delete(turn);
+    this.#slotHolders.delete(turn.id);
     this.#returning.delete(turn);
     const waiting = this.#waitingBySession.get(turn.sessionId);
     this.#waitingBySession.delete(turn.sessionId);
@@ -67,7 +67,7 @@ export class TurnQueue {
 
   /** For a turn that waits on a person or a delegate. It keeps its session. */
   yieldSlot(turn: Turn): void {
-    this.#slotHolders.delete(turn);
+    this.#slotHolders.delete(turn.id);
     this.advance();
   }
 
@@ -108,15 +108,15 @@ export class TurnQueue {
 
   advance(): void {
     for (const [turn, resume] of this.#returning) {
-      if (!this.#slotHolders.has(turn) && !this.#hasSlotFor(turn)) continue;
+      if (!this.#slotHolders.has(turn.id) && !this.#hasSlotFor(turn)) continue;
       this.#returning.delete(turn);
-      this.#slotHolders.add(turn);
+      this.#slotHolders.set(turn.id, turn);
       resume();
     }
     for (let turn = this.#next(); turn; turn = this.#next()) {
       this.remove(turn);
       this.#busySessions.add(turn.sessionId);
-      if (turn.kind === "prompt") this.#slotHolders.add(turn);
+      if (turn.kind === "prompt") this.#slotHolders.set(turn.id, turn);
       this.#start(turn);
     }
   }
@@ -138,7 +138,7 @@ export class TurnQueue {
     // Unattended work leaves the last slot to people.
     const room = (limit: number) => (turn.origin.unattended ? Math.max(limit - 1, 1) : limit);
     if (this.#slotHolders.size >= room(limits.concurrentTurns)) return false;
-    const ofAgent = [...this.#slotHolders].filter((holder) => holder.agent === turn.agent);
+    const ofAgent = [...this.#slotHolders.values()].filter((holder) => holder.agent === turn.agent);
     return ofAgent.length < room(agents.get(turn.agent)?.maxConcurrent ?? 1);
   }
 }

@@ -1,3 +1,5 @@
+import type { Redactor } from "../config/secrets.ts";
+import { clip } from "../core/text.ts";
 import type { Turn, TurnState } from "../core/turn.ts";
 import type { Schema, Store } from "../store/store.ts";
 
@@ -38,6 +40,8 @@ export const turnSchema: Schema = {
   ],
 };
 
+const EXCERPT_CHARS = 2000;
+
 type JsonColumn = "sender" | "origin" | "notes" | "buttons" | "usage";
 type Row = Omit<Turn, JsonColumn | "acted"> & Record<JsonColumn, string> & { acted: number };
 
@@ -62,6 +66,15 @@ function fromRow(row: Row): Turn {
     usage: JSON.parse(row.usage),
   };
   return { ...row, ...json, acted: row.acted === 1 };
+}
+
+/** A turn without its bulk, for where many are held or listed. Only the stored one may be run or saved. */
+export function excerptOf(turn: Turn, redactor: Redactor): Turn {
+  // Copied, since a slice keeps its whole string in memory.
+  const shorten = (text: string) => structuredClone(clip(redactor.hide(text), EXCERPT_CHARS));
+  const { source, address, unattended, urgent } = turn.origin;
+  const texts = { text: shorten(turn.text), response: turn.response && shorten(turn.response) };
+  return { ...turn, ...texts, origin: { source, address, unattended, urgent } };
 }
 
 export class TurnRecords {
@@ -110,9 +123,10 @@ export class TurnRecords {
     return this.#select("key = ?", key)[0];
   }
 
-  /** In the order that they were accepted. */
-  open(state: Extract<TurnState, "queued" | "running">): Turn[] {
-    return this.#select("finishedAtMs IS NULL AND state = ? ORDER BY rowid", state);
+  /** In the order that they were accepted, and one at a time: together they can outgrow memory. */
+  *open(state: Extract<TurnState, "queued" | "running">): Generator<Turn> {
+    const sql = "SELECT id FROM turns WHERE finishedAtMs IS NULL AND state = ? ORDER BY rowid";
+    for (const { id } of this.#store.all<{ id: string }>(sql, state)) yield* this.#select("id = ?", id);
   }
 
   lastPrompt(sessionId: string): Turn | undefined {

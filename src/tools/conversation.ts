@@ -57,6 +57,8 @@ export function conversationTools(parts: Parts): GatewayTool[] {
       }),
       writes: false,
       async run({ question, options = [] }, live) {
+        const obstacle = approvals.whyFull(live);
+        if (obstacle) throw new UserError("rate_limited", `This was not asked: ${obstacle}.`);
         return (await approvals.askQuestion(live, { text: question, options })) ?? "The user did not answer.";
       },
     }),

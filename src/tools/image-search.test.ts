@@ -34,7 +34,7 @@ it("is a web search to the policy, passes over what is no picture, and shows as 
     search: async () => ["gone", ...Object.keys(pages)].map((name) => ({ image: name, title: name, url: "source" })),
     fetch: async (url) => pages[url] ?? Promise.reject(new Error("refused")),
   });
-  const turn = { id: "t", sessionId: "s", scope: "user:a", origin: {} };
+  const turn = { id: "t", sessionId: "s", scope: "user:a", sender: { id: "a" }, origin: {} };
   const search = () => tool.run({ query: "otter", count: 1 }, { turn, signal: new AbortController().signal });
   await expect(search()).rejects.toThrow("Restricted mode");
   mode = "ask";

@@ -47,7 +47,7 @@ export function imageSearchTool(parts: SharingParts & Pick<Pipeline, "gate">, so
         const bytes = await source.fetch(image, AbortSignal.timeout(TIMEOUT_MS)).catch(() => undefined);
         const type = bytes && (await examineImage(bytes)).imageType;
         if (!bytes || !type || signal.aborted) continue;
-        const file = await parts.attachments.save(turn.sessionId, type.replace("/", "."), [bytes]);
+        const file = await parts.attachments.save(turn, type.replace("/", "."), [bytes]);
         const credit = clip(oneLine(`${title} (${url})`), 400);
         share(parts, turn, file, escapeMarkdown(credit));
         shown.push(credit);

@@ -1,13 +1,14 @@
 import { createReadStream, rmSync } from "node:fs";
-import { mkdir, open, rm } from "node:fs/promises";
+import { mkdir, rm, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { UserError } from "../core/errors.ts";
 import { digest, newId } from "../core/ids.ts";
 import { openPinnedFile } from "../core/pinned.ts";
+import type { Role } from "../core/principal.ts";
 import { isSecretPath } from "../core/secret-files.ts";
 import { clipStart, oneLine } from "../core/text.ts";
-import type { TurnFile } from "../core/turn.ts";
+import type { Turn, TurnFile } from "../core/turn.ts";
 import type { Schema, Store } from "../store/store.ts";
 
 export const attachmentSchema: Schema = {
@@ -16,6 +17,7 @@ export const attachmentSchema: Schema = {
     `CREATE TABLE attachments (
       id TEXT PRIMARY KEY,
       sessionId TEXT NOT NULL,
+      user TEXT NOT NULL,
       name TEXT NOT NULL,
       sizeBytes INTEGER NOT NULL,
       imageType TEXT,
@@ -23,12 +25,14 @@ export const attachmentSchema: Schema = {
       transcript TEXT,
       createdAtMs INTEGER NOT NULL
     ) STRICT;
-    CREATE INDEX attachments_by_session ON attachments (sessionId)`,
+    CREATE INDEX attachments_by_session ON attachments (sessionId, sizeBytes);
+    CREATE INDEX attachments_by_user ON attachments (user, sizeBytes)`,
   ],
 };
 
 const MAX_FILE_BYTES = 100 * 2 ** 20;
 const MAX_SESSION_BYTES = 2 ** 30;
+const MAX_USER_BYTES = 2 * 2 ** 30;
 const HEADER_BYTES = 2 ** 20;
 /** What both models and browsers take, and none of which can hold a script. */
 const RASTER_TYPES = ["png", "jpeg", "gif", "webp"];
@@ -40,6 +44,10 @@ export interface Attachment extends TurnFile {
 }
 
 type Content = AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
+
+/** The conversation that keeps a file, and the person whose quota it counts against. */
+export type Keeper = Pick<Turn, "sessionId" | "sender">;
+type Arrival = { sessionId: string; user: string; sizeBytes: number };
 
 export function requireSize(sizeBytes: number, maxBytes = MAX_FILE_BYTES): void {
   if (sizeBytes <= maxBytes) return;
@@ -70,6 +78,8 @@ export async function examineImage(bytes: Uint8Array): Promise<Pick<TurnFile, "i
 export class Attachments {
   readonly #store: Store;
   readonly #folder: string;
+  /** Files that have no record yet. They count too, or many at once would pass the limits. */
+  readonly #arriving = new Set<Arrival>();
 
   constructor(store: Store, folder: string) {
     this.#store = store;
@@ -82,31 +92,52 @@ export class Attachments {
   }
 
   /** The file is on disk before its record is. Past a limit, nothing is kept. */
-  async save(sessionId: string, givenName: string, content: Content): Promise<Attachment> {
+  async save({ sessionId, sender }: Keeper, givenName: string, content: Content): Promise<Attachment> {
     const named = { id: newId("file"), sessionId, name: displayName(givenName) };
     const path = this.#pathOf(named);
-    await mkdir(this.folderOf(sessionId), { recursive: true, mode: 0o700 });
+    const arrival = { sessionId, user: sender.id, sizeBytes: 0 };
+    this.#arriving.add(arrival);
     try {
-      const sizeBytes = await this.#write(path, content, MAX_SESSION_BYTES - this.#usedBytes(sessionId));
+      await mkdir(this.folderOf(sessionId), { recursive: true, mode: 0o700 });
+      await writeFile(path, this.#metered(content, arrival, sender.role), { flag: "wx", mode: 0o600, flush: true });
       const header = await buffer(createReadStream(path, { end: HEADER_BYTES }));
-      const row = { ...named, sizeBytes, ...(await examineImage(header)), transcript: null };
+      const row = { ...named, sizeBytes: arrival.sizeBytes, ...(await examineImage(header)), transcript: null };
       this.#store.run(
-        "INSERT INTO attachments VALUES (@id, @sessionId, @name, @sizeBytes, @imageType, @longestSidePx, NULL, @nowMs)",
-        { ...row, nowMs: Date.now() },
+        `INSERT INTO attachments
+         VALUES (@id, @sessionId, @user, @name, @sizeBytes, @imageType, @longestSidePx, NULL, @nowMs)`,
+        { ...row, user: sender.id, nowMs: Date.now() },
       );
       return { ...row, path };
     } catch (error) {
       await rm(path, { force: true });
       throw error;
+    } finally {
+      this.#arriving.delete(arrival);
+    }
+  }
+
+  /** Keeps a message's files only if `submit` takes it: nobody could delete those of a conversation that never began. */
+  async keepIfTaken(sessionId: string, saves: (() => Promise<Attachment>)[], submit: (files: Attachment[]) => Turn) {
+    const files: Attachment[] = [];
+    try {
+      for (const save of saves) files.push(await save());
+      return submit(files);
+    } catch (error) {
+      for (const { id, path } of files) {
+        rmSync(path, { force: true });
+        this.#store.run("DELETE FROM attachments WHERE id = ?", id);
+      }
+      if (this.#usage("sessionId", sessionId).count === 0) this.removeAllOf(sessionId);
+      throw error;
     }
   }
 
   /** `source` is a real path. */
-  copyIn(sessionId: string, source: string): Promise<Attachment> {
+  copyIn(keeper: Keeper, source: string): Promise<Attachment> {
     // Opened only once it is read, so that a failure reaches the reader.
     const read = () => createReadStream(source, { fd: openPinnedFile(source) });
     const content = { [Symbol.asyncIterator]: () => read()[Symbol.asyncIterator]() };
-    return this.save(sessionId, source, content);
+    return this.save(keeper, source, content);
   }
 
   setTranscript(file: Attachment, transcript: string): Attachment {
@@ -136,27 +167,24 @@ export class Attachments {
     return join(this.folderOf(sessionId), diskName(id, name));
   }
 
-  #usedBytes(sessionId: string): number {
-    const sql = "SELECT total(sizeBytes) AS bytes FROM attachments WHERE sessionId = ?";
-    return this.#store.get<{ bytes: number }>(sql, sessionId)?.bytes ?? 0;
+  #usage(column: "sessionId" | "user", value: string): { count: number; bytes: number } {
+    const sql = `SELECT count(*) AS count, total(sizeBytes) AS bytes FROM attachments WHERE ${column} = ?`;
+    const { count = 0, bytes = 0 } = this.#store.get<{ count: number; bytes: number }>(sql, value) ?? {};
+    const arriving = [...this.#arriving].filter((arrival) => arrival[column] === value);
+    return { count: count + arriving.length, bytes: arriving.reduce((sum, { sizeBytes }) => sum + sizeBytes, bytes) };
   }
 
-  async #write(path: string, content: Content, roomBytes: number): Promise<number> {
-    const file = await open(path, "wx", 0o600);
-    let sizeBytes = 0;
-    try {
-      for await (const chunk of content) {
-        sizeBytes += chunk.length;
-        requireSize(sizeBytes);
-        if (sizeBytes > roomBytes) {
-          throw new UserError("too_large", "A conversation holds at most 1 GB of files. Start a new one.");
-        }
-        await file.appendFile(chunk);
+  async *#metered(content: Content, arrival: Arrival, role: Role): AsyncGenerator<Uint8Array> {
+    for await (const chunk of content) {
+      requireSize(arrival.sizeBytes + chunk.length);
+      if (this.#usage("sessionId", arrival.sessionId).bytes + chunk.length > MAX_SESSION_BYTES) {
+        throw new UserError("too_large", "A conversation holds at most 1 GB of files. Start a new one.");
       }
-      await file.sync();
-      return sizeBytes;
-    } finally {
-      await file.close();
+      if (role !== "owner" && this.#usage("user", arrival.user).bytes + chunk.length > MAX_USER_BYTES) {
+        throw new UserError("too_large", "You can keep at most 2 GB of files. Delete a conversation that holds some.");
+      }
+      arrival.sizeBytes += chunk.length;
+      yield chunk;
     }
   }
 }

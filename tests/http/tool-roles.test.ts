@@ -149,6 +149,11 @@ test("every tool keeps its rule for every role, and for rights that change durin
   expect(sent).toContain("One turn can send at most 30 messages.");
   expect(await call(clients.guest, "ask_user", { question: "?".repeat(1_000_000) })).toContain("10000 characters");
 
+  const ask = () => call(clients.member, "ask_user", { question: "Tea?" });
+  for (let count = 0; count < 50; count++) ask().catch(() => {});
+  await expect.poll(async () => (await getter(gateway)("/api/v1/approvals")).questions).toHaveLength(50);
+  expect(await ask()).toContain("50 requests of this turn already wait");
+
   gateway.configure({ users: { ...users, trusted: { role: "guest" }, member: { blocked: true } } });
   expect(await call(clients.trusted, "remember", { text: "Late" })).toMatch(READS_ONLY.guest);
   expect(await call(clients.member, "recall", { words: "tea" })).toContain("no longer allowed");

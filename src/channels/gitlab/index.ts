@@ -1,6 +1,7 @@
 import type { GitLabSettings } from "../../config/schema/gitlab.ts";
 import type { Channel, ChannelHealth, ChannelHost } from "../../core/channel.ts";
 import { UserError } from "../../core/errors.ts";
+import { parseBoundedJson } from "../../core/json.ts";
 import { Failure } from "../failure.ts";
 import { explain, gitlabApi, type Note } from "./api.ts";
 import { gitlabEvent } from "./events.ts";
@@ -16,8 +17,9 @@ const NOT_STORED = "An event could not be stored. Free some disk space, and rese
 
 function parse(body: Buffer) {
   try {
-    return gitlabEvent.safeParse(JSON.parse(new TextDecoder().decode(body)));
-  } catch {
+    return gitlabEvent.safeParse(parseBoundedJson(new TextDecoder().decode(body)));
+  } catch (error) {
+    if (error instanceof UserError) throw error;
     throw new UserError("invalid", "The request body is not the JSON that GitLab sends.");
   }
 }

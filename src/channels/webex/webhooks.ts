@@ -1,6 +1,7 @@
 import { createHmac } from "node:crypto";
 import { z } from "zod";
 import { UserError } from "../../core/errors.ts";
+import { parseBoundedJson } from "../../core/json.ts";
 import { isSameSecret } from "../webhooks/match.ts";
 import { pathOf, type WebexApi } from "./api.ts";
 
@@ -27,7 +28,7 @@ export function readWebhook(body: Buffer, signature: string, secret: string): We
     throw new UserError("unauthorized", "The webhook's X-Spark-Signature is missing or wrong.");
   }
   try {
-    const event = eventSchema.parse(JSON.parse(String(body)));
+    const event = eventSchema.parse(parseBoundedJson(String(body)));
     return Date.now() - Date.parse(event.data.created) < MAX_AGE_MS ? event : undefined;
   } catch {
     return undefined;

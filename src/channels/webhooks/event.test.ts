@@ -95,3 +95,14 @@ test.each(Object.keys(formats))("any %s body is refused by name, or becomes boun
   });
   fc.assert(property, propertyRuns(202, 100));
 });
+
+test.each(Object.keys(formats))("a %s body keeps to the limits on nesting and values, also in a form", (type) => {
+  const source = sourceOf({ webhooks: { [type]: webhookSchema.parse({ secret: SECRET }) }, defaultAgent: "a" }, type);
+  const read = (text) => eventOf(source, { headers: new Headers(), body: Buffer.from(text) });
+  const nested = (depth) => `{"a":${"[".repeat(depth - 1)}${"]".repeat(depth - 1)}}`;
+  expect(read(nested(64))).toBeDefined();
+  expect(() => read(nested(65))).toThrow("64 levels");
+  expect(() => read(`payload=${encodeURIComponent(nested(65))}`)).toThrow("64 levels");
+  expect(() => read(` {"a":[${"1,".repeat(50_000)}1]}`)).toThrow("50000 values");
+  if (type === "generic") expect(read("a,b\n".repeat(50_001)).text).toContain("a,b");
+});

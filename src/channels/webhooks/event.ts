@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import type { Config } from "../../config/config.ts";
 import { WEBHOOK_TYPES, type WebhookSettings, webhookSchema } from "../../config/schema/webhooks.ts";
 import { UserError } from "../../core/errors.ts";
+import { parseBoundedJson } from "../../core/json.ts";
 import { asData, clip, oneLine } from "../../core/text.ts";
 import { formats } from "./formats.ts";
 import { isSameSecret, matchesWildcard } from "./match.ts";
@@ -58,9 +59,11 @@ export function requireProof({ enabled, type, secret, token }: Source, request: 
 function parse({ type }: Source, body: Buffer): unknown {
   const text = new TextDecoder().decode(body);
   try {
-    const payload = JSON.parse(text.startsWith("payload=") ? (new URLSearchParams(text).get("payload") ?? "") : text);
+    const field = text.startsWith("payload=") ? new URLSearchParams(text.split("&", 1)[0]).get("payload") : null;
+    const payload = parseBoundedJson(field ?? text);
     if (type === "generic" || (typeof payload === "object" && payload && !Array.isArray(payload))) return payload;
-  } catch {
+  } catch (error) {
+    if (error instanceof UserError) throw error;
     if (type === "generic") return text;
   }
   throw new UserError("invalid", `The request body is not the JSON that ${type} sends.`);

@@ -32,7 +32,7 @@ export function backgroundRoutes({ config, contacts, executor }: Pipeline, tasks
       },
     }),
     route(`GET ${PATH}`, {
-      summary: "The newest background tasks",
+      summary: "The newest 100 background tasks, with `query` and `response` cut to 2,000 characters",
       access: "user",
       reply: z.object({ tasks: z.array(taskView) }),
       handle: ({ principal }) => ({ tasks: tasks.list(principal).map(view) }),

@@ -44,14 +44,14 @@ export function fileRoutes(parts: Pipeline): Route[] {
       reply: fileSchema,
       status: 201,
       async handle({ principal, param, query, context }) {
-        const session = visibleSession(parts, principal, param("id"));
+        const keeper = { sessionId: visibleSession(parts, principal, param("id")).id, sender: principal };
         const incoming = incomingOf(context);
         if (incoming.headers["content-type"]?.startsWith("multipart/")) {
           throw new UserError("invalid", "Send the file's bytes as the body, not as a form.");
         }
         requireSize(Number(incoming.headers["content-length"] ?? 0));
         if (query.voice) transcriber.requireSetUp();
-        const file = await attachments.save(session.id, query.name, incoming.iterator({ destroyOnReturn: false }));
+        const file = await attachments.save(keeper, query.name, incoming.iterator({ destroyOnReturn: false }));
         return viewFile(query.voice ? await transcriber.transcribe(file) : file);
       },
     }),

@@ -3,16 +3,16 @@ import { z } from "zod";
 import { mayUseAgent, requireAgentAccess } from "../../access/users.ts";
 import { requireAgent } from "../../config/config.ts";
 import { UserError } from "../../core/errors.ts";
-import { digest, newId } from "../../core/ids.ts";
+import { newId } from "../../core/ids.ts";
 import type { Principal } from "../../core/principal.ts";
 import type { Turn } from "../../core/turn.ts";
-import { openSession } from "../../sessions/direct.ts";
+import { derivedSessionId, openSession } from "../../sessions/direct.ts";
 import { MAX_FILES_PER_TURN, withFiles } from "../../sessions/files/input.ts";
 import type { Pipeline } from "../../sessions/index.ts";
+import type { Attachment } from "../../workspaces/attachments.ts";
 import { errorReply } from "../app.ts";
 import { EventStream, requireRoomForStream } from "../event-stream.ts";
 import { type Route, route } from "../route.ts";
-import { requireOwnName } from "./sessions.ts";
 
 const textPart = z.object({ type: z.literal("text"), text: z.string() });
 const imagePart = z.object({ type: z.literal("image_url"), image_url: z.object({ url: z.string() }) });
@@ -68,7 +68,7 @@ function usageOf({ usage }: Turn) {
 
 async function submit(parts: Pipeline, sender: Principal, body: CompletionBody): Promise<Turn> {
   const { model, messages, user } = body;
-  const { store, config, transcript, intake } = parts;
+  const { store, config, transcript, intake, attachments } = parts;
   const agent = requireAgent(config.current, model).id;
   const last = messages.at(-1);
   if (last?.role !== "user") throw new UserError("invalid", "messages: the last one must be the user's.");
@@ -76,19 +76,17 @@ async function submit(parts: Pipeline, sender: Principal, body: CompletionBody):
     .filter(({ role }) => role === "system" || role === "developer")
     .map(textOf)
     .join("\n\n");
-  const sessionId = user ? `openai_${digest(JSON.stringify([sender.id, agent, user])).slice(0, 24)}` : newId("s");
+  const sessionId = user ? derivedSessionId("openai", sender, agent, user) : newId("s");
 
   requireAgentAccess(sender, agent);
-  requireOwnName(parts, sender, sessionId);
   // A new session has not seen the earlier messages' pictures either.
   const pictures = picturesIn(transcript.last(sessionId) ? [last] : messages);
   if (pictures.length > MAX_FILES_PER_TURN) {
     throw new UserError("too_large", `messages: at most ${MAX_FILES_PER_TURN} images can be sent.`);
   }
-  const files = await Promise.all(pictures.map(({ name, bytes }) => parts.attachments.save(sessionId, name, [bytes])));
+  const saves = pictures.map((one) => () => attachments.save({ sessionId, sender }, one.name, [one.bytes]));
 
-  // The start of a stream acknowledges the message.
-  return store[body.stream ? "transaction" : "overlapped"](() => {
+  const record = (files: Attachment[]) => {
     const session = openSession(parts, sender, sessionId, { agent });
     const earlier = messages.length > 1 && !transcript.last(session.id) ? messages.slice(0, -1) : [];
     for (const message of earlier) {
@@ -98,7 +96,10 @@ async function submit(parts: Pipeline, sender: Principal, body: CompletionBody):
     }
     const origin = { source: "http", instructions: instructions || undefined, oneShot: !user };
     return intake.submit({ session, sender, ...withFiles(textOf(last), origin, files), plain: true });
-  });
+  };
+  // The start of a stream acknowledges the message.
+  const commit = body.stream ? "transaction" : "overlapped";
+  return attachments.keepIfTaken(sessionId, saves, (files) => store[commit](() => record(files)));
 }
 
 function stream({ activity, turnRecords }: Pipeline, context: Context, turn: Turn, withUsage: boolean): Response {

@@ -4,7 +4,7 @@ import { LOCAL_OWNER, listOwners } from "../../access/users.ts";
 import { UserError } from "../../core/errors.ts";
 import { MODES, type Principal } from "../../core/principal.ts";
 import type { Session } from "../../core/turn.ts";
-import { openSession, settingsOf, visibleSession } from "../../sessions/direct.ts";
+import { isDerivedSessionId, openSession, settingsOf, visibleSession } from "../../sessions/direct.ts";
 import { MAX_FILES_PER_TURN, withFiles } from "../../sessions/files/input.ts";
 import type { Pipeline } from "../../sessions/index.ts";
 import { withModelResolved } from "../../sessions/models.ts";
@@ -43,12 +43,15 @@ export const sessionReply = z.object({
   runtime: z.string(),
   model: z.string(),
   mode: z.enum(MODES),
-  open_turns: z.array(turnSchema).describe("The running turn, then the queued ones."),
+  open_turns: z
+    .array(turnSchema)
+    .describe("The running turn, then the queued ones with `query` cut to 2,000 characters."),
 });
 
 /** Anyone can take a free name first. An owner who then used it would talk where that person reads. */
-export function requireOwnName({ config, sessions }: Pipeline, principal: Principal, id: string | undefined): void {
-  const scope = sessions.get(id ?? "")?.scope;
+export function requireOwnName({ config, sessions }: Pipeline, principal: Principal, id = ""): void {
+  const scope = sessions.get(id)?.scope;
+  if (!scope && isDerivedSessionId(id)) throw new UserError("conflict", "Only the gateway gives out ids of that form.");
   const owners = [LOCAL_OWNER.id, ...listOwners(config.current).map(([owner]) => owner)];
   const theirs = (principal.role === "owner" ? owners : [principal.id]).map(privateScope);
   if (!scope || theirs.includes(scope) || (isGroupScope(scope) && principal.role === "owner")) return;

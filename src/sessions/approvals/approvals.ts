@@ -20,6 +20,7 @@ import { closedCard, DECISION_WORDS, openCard } from "./card.ts";
 import { type ApprovalDecision, type ApprovalRecords, mayAnswer, type OpenRequest } from "./records.ts";
 
 const MAX_PREVIEW_CHARS = 1500;
+const MAX_OPEN_PER_TURN = 50;
 const EXPIRED = "expired";
 
 interface ApprovalParts {
@@ -69,6 +70,13 @@ export class Approvals {
 
   openIn(sessionId: string): OpenRequest[] {
     return this.open.filter((request) => request.sessionId === sessionId);
+  }
+
+  /** Why this turn may put no further request now, in words for the agent. Its delegates' requests count as its own. */
+  whyFull({ turn }: LiveTurn): string | undefined {
+    const id = turn.origin.delegation?.root.turnId ?? turn.id;
+    const isFull = this.open.filter(({ turnId }) => turnId === id).length >= MAX_OPEN_PER_TURN;
+    return isFull ? `${MAX_OPEN_PER_TURN} requests of this turn already wait for an answer` : undefined;
   }
 
   /** The calls that these waited for died with the last process. */
@@ -155,7 +163,7 @@ export class Approvals {
 
   async #ask(live: LiveTurn, subject: object, request: OpenRequest): Promise<string | undefined> {
     const signal = live.attemptSignal;
-    if (signal.aborted) return undefined;
+    if (signal.aborted || this.whyFull(live)) return undefined;
     const answered = new Promise<string | undefined>((resolve) =>
       this.#waiters.set(request.id, { request, live, subject, resolve }),
     );

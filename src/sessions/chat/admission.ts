@@ -160,12 +160,8 @@ export class ChatAdmission {
     const key = isMention && lineId ? `group:${lineId}:${seat.session.agent}` : `inbox:${item.id}`;
     if (turnRecords.withKey(key)) return;
     const { messageId, files: remotes = [] } = message;
-    const { files, notices, missing } = await downloadAll(
-      this.#parts,
-      channels.find(address),
-      seat.session.id,
-      remotes,
-    );
+    const keeper = { sessionId: seat.session.id, sender: seat.sender };
+    const { files, notices, missing } = await downloadAll(this.#parts, channels.find(address), keeper, remotes);
 
     const turn = store.transaction(() => {
       item.settle();

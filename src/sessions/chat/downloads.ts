@@ -4,7 +4,7 @@ import { publicMessage, systemCode, UserError } from "../../core/errors.ts";
 import type { Logger } from "../../core/log.ts";
 import { escapeMarkdown, inlineCode } from "../../core/markdown.ts";
 import { clip, oneLine } from "../../core/text.ts";
-import { type Attachment, type Attachments, requireSize } from "../../workspaces/attachments.ts";
+import { type Attachment, type Attachments, type Keeper, requireSize } from "../../workspaces/attachments.ts";
 import { MAX_FILES_PER_TURN } from "../files/input.ts";
 import type { Transcriber } from "../files/transcriber.ts";
 
@@ -43,13 +43,13 @@ async function* contentOf(open: () => Promise<ReadableStream<Uint8Array>>): Asyn
   }
 }
 
-async function download(parts: DownloadParts, channel: Channel | undefined, sessionId: string, remote: RemoteFile) {
+async function download(parts: DownloadParts, channel: Channel | undefined, keeper: Keeper, remote: RemoteFile) {
   const { attachments, transcriber } = parts;
   const open = channel?.download?.bind(channel, remote);
   if (!open) throw new UserError("unavailable", "This channel cannot fetch files.");
   requireSize(remote.sizeBytes ?? 0);
   if (remote.kind === "voice") transcriber.requireSetUp();
-  const file = await attachments.save(sessionId, nameOf(remote), contentOf(open));
+  const file = await attachments.save(keeper, nameOf(remote), contentOf(open));
   return remote.kind === "voice" ? transcriber.transcribe(file) : file;
 }
 
@@ -57,13 +57,13 @@ async function download(parts: DownloadParts, channel: Channel | undefined, sess
 export async function downloadAll(
   parts: DownloadParts,
   channel: Channel | undefined,
-  sessionId: string,
+  keeper: Keeper,
   remotes: RemoteFile[],
 ): Promise<Downloads> {
   const result: Downloads = { files: [], notices: [], missing: [] };
   for (const remote of remotes.slice(0, MAX_FILES_PER_TURN)) {
     try {
-      const file = await download(parts, channel, sessionId, remote);
+      const file = await download(parts, channel, keeper, remote);
       result.files.push(file);
       if (file.transcript) result.notices.push(`🎤 ${escapeMarkdown(oneLine(file.transcript))}`);
     } catch (error) {

@@ -43,7 +43,7 @@ export async function shareFromWorkspace(parts: SharingParts, turn: Turn, path: 
   const { workspace } = workingAgent(parts, turn);
   const source = resolveSendable(path, { workspace, home: homeFolder });
   requireSize(statSync(source).size, address && channels.find(address)?.traits.maxFileBytes);
-  const file = await attachments.copyIn(turn.sessionId, source);
+  const file = await attachments.copyIn(turn, source);
   share(parts, turn, file, caption);
   return file;
 }

@@ -8,6 +8,7 @@ import { isDiskTrouble } from "../../store/store.ts";
 import type { Outcome } from "../extension.ts";
 import type { Pipeline } from "../index.ts";
 import { TurnQueue } from "../queue.ts";
+import { excerptOf } from "../turn-records.ts";
 import { LiveTurn, type StopReason } from "./live-turn.ts";
 
 const COMMIT_RETRY_MS = 1000;
@@ -44,7 +45,11 @@ export class Executor {
 
   constructor(parts: Parts) {
     this.#parts = parts;
-    this.queue = new TurnQueue(parts.config, (turn) => this.#start(turn, { holdsSession: true }));
+    this.queue = new TurnQueue(parts.config, (excerpt) => {
+      const turn = parts.turnRecords.get(excerpt.id);
+      if (turn) this.#start(turn, { holdsSession: true });
+      else this.queue.release(excerpt);
+    });
   }
 
   liveIn(sessionId: string): LiveTurn | undefined {
@@ -62,7 +67,7 @@ export class Executor {
 
   /** Queues a stored turn, or starts it at once if it is a command that does not wait. */
   dispatch(turn: Turn): void {
-    if (this.waitsInQueue(turn)) this.queue.add(turn);
+    if (this.waitsInQueue(turn)) this.queue.add(excerptOf(turn, this.#parts.redactor));
     else if (!this.#stopping) this.#start(turn, { holdsSession: false });
   }
 
@@ -82,12 +87,9 @@ export class Executor {
       running.live.stop({ cause: "cancel", message: "Cancelled." });
       return running.ended;
     }
-    if (this.#parts.turnRecords.get(turn.id)?.state !== "queued") return;
-    this.#parts.recorder.finish(turn, {
-      state: "cancelled",
-      text: "",
-      error: "Cancelled before it started.",
-    });
+    const stored = this.#parts.turnRecords.get(turn.id);
+    if (stored?.state !== "queued") return;
+    this.#parts.recorder.finish(stored, { state: "cancelled", text: "", error: "Cancelled before it started." });
     this.queue.remove(turn);
   }
 

@@ -100,7 +100,7 @@ export class Gate {
       live.refusals.push({ summary: describeCall(call), rules: decision.rules });
       return refuse("This needs approval, and nobody is watching. Go on without it, and say what was left undone.");
     }
-    const obstacle = whyUnshowable(describeCall(call));
+    const obstacle = whyUnshowable(describeCall(call)) ?? this.#parts.approvals.whyFull(live);
     if (obstacle)
       return refuse(`This needs approval, but cannot be shown to a person: ${obstacle}. Use smaller steps.`);
     const answer = await this.#parts.approvals.askToRun(live, call, decision);

@@ -46,7 +46,7 @@ test("bodies: size, values, nesting, and how many arrive at once", async () => {
     const socket = open(gateway, "POST /webhook/main", { token: "none", length: 4 * MB });
     socket.on("data", (reply) => refusals.push(String(reply))).write(almost);
   });
-  await expect.poll(() => refusals.filter((reply) => reply.includes("arriving at once")).length).toBeGreaterThan(43);
+  await expect.poll(() => refusals.filter((reply) => reply.includes("open at once")).length).toBeGreaterThan(43);
   expect(await create(`"${"x".repeat(3 * MB)}"`)).toBe(200);
   expect((await gateway.request("POST", "/api/v1/auth/codes", { user: "ana" }, { token: null })).status).toBe(202);
 });
