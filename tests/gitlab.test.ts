@@ -42,7 +42,7 @@ test("a merge request is one conversation, answered where it was asked, with the
     { old_path: "a.ts", new_path: "a.ts", diff: "+added" },
     { old_path: ".env", new_path: ".env", diff: "+KEY" },
   ];
-  gitlab.resources.set(`projects/42/${MR}/diffs?per_page=100&page=1`, diffs);
+  gitlab.resources.set(`projects/42/${MR}/diffs`, diffs);
   gitlab.resources.set("projects/42/repository/files/src%2Fa.ts/raw?ref=abc123", "at the head");
   gitlab.resources.set("projects/42/jobs/5/trace", `${"x\n".repeat(20_000)}\u001b[31mit broke\u001b[0m`);
   expect((await ask("CALL[[gitlab_diff]]")).text).toMatch(/<data.*added.*may hold secrets/s);

@@ -24,7 +24,7 @@ export class Failure extends UserError {
 export type Explain = (error: unknown) => Failure;
 
 export function answered(platform: string, status: number, facts?: Facts & { detail?: string }): Failure {
-  const isRefusal = status >= 300 && status < 500 && status !== 408 && status !== 429;
+  const isRefusal = status >= 300 && status < 500 && ![408, 423, 429].includes(status);
   const what = `${platform} answered ${status}${facts?.detail ? ` (${facts.detail})` : ""}`;
   return new Failure(what, { status, verdict: isRefusal ? "refused" : "passing", ...facts });
 }
@@ -36,6 +36,13 @@ export function unanswered(platform: string, error?: unknown): Failure {
 
 export function hasStatus(error: unknown, ...statuses: number[]): error is Failure {
   return error instanceof Failure && statuses.includes(error.facts.status ?? 0);
+}
+
+/** For a `catch`: makes these answers `undefined`. */
+export function ignoring(...statuses: number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!hasStatus(error, ...statuses)) throw error;
+  };
 }
 
 /** The half of a channel that writes. */

@@ -53,7 +53,7 @@ export function skipUnreadable({ log }: ChannelHost, error: unknown): undefined 
 export async function followThread(host: ChannelHost, message: InboundMessage, facts: ThreadFacts): Promise<Heard> {
   const { place, sender } = message;
   if (!place.thread || sender.isBot) return { message, state: {} };
-  const key = `partner:${place.chat}#${place.thread}`;
+  const key = `temp:partner:${place.chat}#${place.thread}`;
   const partner = host.recall(key);
   const starter = partner === undefined ? await facts.starter() : undefined;
   const goesOn = partner === sender.id || starter?.isOurs === true;

@@ -141,3 +141,16 @@ test("sign-ins slow down across restarts, and stop before Discord's daily limit"
   expect((await connect({ state: "degraded" })).health().problem).toContain("today's sign-ins");
   expect(discord.identifiedAtMs).toHaveLength(7);
 });
+
+test("where the bot may not read history, an answer goes as a plain message", async () => {
+  const { discord, connect, group } = await fixture();
+  const channel = await connect();
+  await channel.send(group.place, outgoing("a reply", { replyTo: "1" }));
+  discord.hidesHistory = true;
+  await channel.send(group.place, outgoing("no reply", { replyTo: "1" }));
+  const sent = discord.channels.get(group.place.chat).messages;
+  expect(sent.map((message) => [message.content, message.message_reference?.message_id])).toEqual([
+    ["a reply", "1"],
+    ["no reply", undefined],
+  ]);
+});

@@ -96,7 +96,7 @@ export class Receiver extends Connection {
   }
 
   #cursor(channelId: string): bigint {
-    const stored = BigInt(this.host.recall(`after:${channelId}`) ?? 0);
+    const stored = BigInt(this.host.recall(`temp:after:${channelId}`) ?? 0);
     return stored > this.#backfillFromId ? stored : this.#backfillFromId;
   }
 
@@ -128,7 +128,7 @@ export class Receiver extends Connection {
         return starter && { isOurs: starter.author.id === this.#self.id, quote: quoteOf(starter) };
       },
     });
-    if (BigInt(id) > this.#cursor(channelId)) state[`after:${channelId}`] = id;
+    if (BigInt(id) > this.#cursor(channelId)) state[`temp:after:${channelId}`] = id;
     this.store([message], { ...state, ...(message.group ? {} : markRecent(this.host, channelId)) });
   }
 

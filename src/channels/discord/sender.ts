@@ -27,6 +27,7 @@ const PER_ROW = 5;
 const MAX_BUTTONS = 25;
 
 const render = (markdown: string) => renderMarkdown(markdown, discordMarkdown);
+const mayNotReply = (error: unknown) => ignoreRefusal(error, Errors.CannotReplyWithoutPermissionToReadMessageHistory);
 
 export function split(markdown: string): string[] {
   return splitMarkdown(markdown, { max: 2000, measure: (piece) => render(piece).length });
@@ -52,12 +53,10 @@ export function createSender({ channels, users }: API): Sender {
     );
   }
 
-  function post(place: Place, idempotencyKey: string, write: () => Promise<CreateMessageOptions>) {
-    const once = { nonce: digest(idempotencyKey).slice(0, 25), enforce_nonce: true };
-    return inChannel(
-      place,
-      async (channel) => (await channels.createMessage(channel, { ...once, ...(await write()) })).id,
-    );
+  async function post(channel: string, message: OutgoingText, more?: CreateMessageOptions): Promise<string> {
+    const once = { nonce: digest(message.idempotencyKey).slice(0, 25), enforce_nonce: true };
+    const flags = MessageFlags.SuppressEmbeds | (message.quiet ? MessageFlags.SuppressNotifications : 0);
+    return (await channels.createMessage(channel, { ...bodyOf(message), ...once, flags, ...more })).id;
   }
 
   return {
@@ -70,17 +69,17 @@ export function createSender({ channels, users }: API): Sender {
     },
     split,
     send: (place, message) =>
-      post(place, message.idempotencyKey, async () => ({
-        ...bodyOf(message),
-        flags: MessageFlags.SuppressEmbeds | (message.quiet ? MessageFlags.SuppressNotifications : 0),
-        message_reference: message.replyTo ? { message_id: message.replyTo, fail_if_not_exists: false } : undefined,
-      })),
+      inChannel(place, async (channel) => {
+        const reference = { message_id: message.replyTo ?? "", fail_if_not_exists: false };
+        const reply =
+          message.replyTo && (await post(channel, message, { message_reference: reference }).catch(mayNotReply));
+        return reply || post(channel, message);
+      }),
     sendFile: (place, { path, name, caption = "", idempotencyKey }) =>
-      post(place, idempotencyKey, async () => ({
-        ...bodyOf({ markdown: split(caption)[0] ?? "" }),
-        flags: MessageFlags.SuppressEmbeds,
-        files: [{ name, data: await readFile(path) }],
-      })),
+      inChannel(place, async (channel) => {
+        const files = [{ name, data: await readFile(path) }];
+        return post(channel, { markdown: split(caption)[0] ?? "", idempotencyKey }, { files });
+      }),
     edit: (place, id, message) =>
       inChannel(place, (channel) => channels.editMessage(channel, id, bodyOf(message)).then(() => id)),
     remove: (place, id) =>
@@ -94,7 +93,7 @@ export function createSender({ channels, users }: API): Sender {
   };
 }
 
-function bodyOf({ markdown, buttons = [] }: Pick<OutgoingText, "markdown" | "buttons">) {
+function bodyOf({ markdown, buttons = [] }: OutgoingText) {
   return { content: render(markdown), components: rowsOf(buttons), allowed_mentions: NO_MENTIONS };
 }
 

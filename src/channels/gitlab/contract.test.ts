@@ -4,6 +4,7 @@ import { RecordingHost } from "../../../tests/support/channel-host.ts";
 import { BOT, DEVELOPER, FakeGitLab } from "../../../tests/support/fake-gitlab/index.ts";
 import { gitlabSchema } from "../../config/schema/gitlab.ts";
 import { createChannel } from "./index.ts";
+import { ProjectReader } from "./project-reader.ts";
 
 function connect(gitlab: FakeGitLab, host, settings = {}) {
   const base = { host: gitlab.url, token: gitlab.token, webhookSecret: gitlab.secret };
@@ -126,4 +127,31 @@ test("access tokens and service accounts count as bots, so an exchange with one 
     await gitlab.comment("issues/1", "hello", { user: { id: 55, name: "Other", username } });
   }
   expect(host.messages.map(({ sender }) => sender.isBot)).toEqual([true, true, undefined]);
+});
+
+test("a comment on a commit is answered, and so is a task that is handed to the bot", async () => {
+  const { gitlab, host, channel } = await start();
+  await gitlab.comment("commits/abc123", "@trunk-bot why?");
+  const changes = { assignees: { previous: [], current: [BOT] } };
+  await gitlab.emit({ object_kind: "work_item", object_attributes: { iid: 5, action: "update" }, changes });
+  for (const { place } of host.messages) await channel.send(place, outgoing("because"));
+  expect(gitlab.replies().map(({ item }) => item)).toEqual(["commits/abc123", "issues/5"]);
+});
+
+test("a list is read to its end, past short pages", async () => {
+  const { gitlab } = await start();
+  const numbers = Array.from({ length: 65 }, (_, index) => index);
+  const diffs = numbers.map((number) => ({ old_path: "a", new_path: "a", diff: `+line ${number}` }));
+  const threads = numbers.map((number) => ({ isHidden: number < 3, notes: [{ author: BOT, body: `note ${number}` }] }));
+  gitlab.resources.set("projects/42/merge_requests/3/diffs", diffs);
+  gitlab.resources.set("projects/42/merge_requests/3/discussions", threads);
+  const reader = new ProjectReader({ host: gitlab.url, token: gitlab.token }, { chat: "42/merge_requests/3" });
+  expect((await reader.diff(1)).match(/line \d+/g)).toHaveLength(65);
+  expect((await reader.discussions(1)).match(/note \d+/g)).toHaveLength(62);
+});
+
+test("the bot knows which projects it cannot see", async () => {
+  const { channel } = await start();
+  expect(await channel.probe({ chat: "42/issues/1" })).toMatchObject({ status: "sent" });
+  expect(await channel.probe({ chat: "404/issues/1" })).toMatchObject({ status: "refused" });
 });

@@ -34,7 +34,7 @@ const noteEvent = z.object({
 
 const itemEvent = z.object({
   ...common,
-  object_kind: z.enum(["issue", "merge_request"]),
+  object_kind: z.enum(["issue", "work_item", "merge_request"]),
   object_attributes: item.extend({ action: text, updated_at: text }),
   changes: z.object({ assignees: change, reviewers: change }).nullish(),
 });

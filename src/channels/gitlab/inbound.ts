@@ -57,7 +57,8 @@ async function fromNote(event: NoteEvent, reader: Reader): Promise<Message | und
   const isInternal = note.internal ?? event.event_type === "confidential_note";
   const place = {
     chat: isInternal ? `${chat}/internal` : chat,
-    thread: note.discussion_id ? `~${note.discussion_id}` : undefined,
+    // On a commit, a comment outside a thread takes no replies.
+    thread: note.discussion_id && (item || note.type) ? `~${note.discussion_id}` : undefined,
   };
 
   // Only a note in a thread has a type. Without the thread, the note is still worth answering.
@@ -94,7 +95,7 @@ function fromItem(event: ItemEvent, reader: Reader): Message | undefined {
     (change) => change && includesUs(change.current) && !includesUs(change.previous),
   );
   if (action !== "open" && action !== "reopen" && !isHandedToUs) return undefined;
-  const isIssue = event.object_kind === "issue";
+  const isIssue = event.object_kind !== "merge_request";
   const { chat, group } = locate(event, isIssue ? "issues" : "merge_requests", iid);
   const deed = isHandedToUs ? "handed you" : `${action}ed`;
   const request = isIssue ? "issue. Look into it." : "merge request. Review it.";

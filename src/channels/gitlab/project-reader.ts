@@ -8,8 +8,9 @@ import type { RestApi } from "../rest.ts";
 import { gitlabApi, itemAt, type Note } from "./api.ts";
 
 const PAGE_CHARS = 30_000;
-const ITEMS_PER_PAGE = 100;
-const MAX_LIST_PAGES = 20;
+/** A merge request's diffs come no more at a time, whatever is asked for. */
+const ITEMS_PER_PAGE = 30;
+const MAX_LIST_PAGES = 70;
 const MAX_FILE_CHARS = 10_000_000;
 
 interface FileDiff {
@@ -85,9 +86,10 @@ export class ProjectReader {
   async #list<Entry>(path: string): Promise<Entry[]> {
     const entries: Entry[] = [];
     for (let page = 1; page <= MAX_LIST_PAGES; page++) {
-      const batch = await this.#api.json<Entry[]>("GET", `${path}?per_page=${ITEMS_PER_PAGE}&page=${page}`);
-      entries.push(...batch);
-      if (batch.length < ITEMS_PER_PAGE) return entries;
+      const response = await this.#api.request("GET", `${path}?per_page=${ITEMS_PER_PAGE}&page=${page}`);
+      entries.push(...((await response.json()) as Entry[]));
+      // A short page is not the last: GitLab cuts pages first, and then takes out what we may not see.
+      if (!response.headers.get("x-next-page")) return entries;
     }
     throw new UserError("too_large", `There are ${entries.length} or more entries, too many to read.`);
   }

@@ -2,7 +2,7 @@ import { openAsBlob } from "node:fs";
 import type { Place } from "../../core/address.ts";
 import { escapeMarkdown } from "../../core/markdown.ts";
 import { oneLine } from "../../core/text.ts";
-import { attempt, Failure, hasStatus, type Sender } from "../failure.ts";
+import { attempt, Failure, ignoring, type Sender } from "../failure.ts";
 import { splitMarkdown } from "../markdown/split.ts";
 import { type RestApi, TRANSFER_TIMEOUT_MS } from "../rest.ts";
 import { explain, itemAt } from "./api.ts";
@@ -10,10 +10,7 @@ import { defuse } from "./defuse.ts";
 
 /** Far below GitLab's million characters, so a piece still fits once it is defused. */
 const NOTE_LIMIT = { max: 100_000, measure: (markdown: string) => markdown.length };
-
-function unlessGone(error: unknown): undefined {
-  if (!hasStatus(error, 404)) throw error;
-}
+const unlessGone = ignoring(404);
 
 function notePath(place: Place, noteId: string): string {
   const { kind, path, discussion } = itemAt(place);
@@ -63,6 +60,7 @@ export function createSender(api: RestApi): Sender {
         await api.request("DELETE", notePath(place, noteId)).catch(unlessGone);
         return noteId;
       }),
+    probe: (place) => attempt(explain, async () => api.json("GET", itemAt(place).path).then(() => "")),
     // A reaction sends nobody an email.
     markSeen: (place, noteId) =>
       attempt(explain, async () =>

@@ -18,7 +18,8 @@ const AUTH_ERRORS = [
   ...["token_revoked", "token_expired", "not_allowed_token_type"],
 ];
 /** Slack's own faults, which come with status 200 like any refusal. */
-const PASSING_ERRORS = ["internal_error", "fatal_error", "service_unavailable", "request_timeout", "ratelimited"];
+const PASSING_ERRORS =
+  /^(internal_error|fatal_error|service_unavailable|request_timeout|rate_?limited|team_added_to_org)$/;
 
 const nothing = () => {};
 /** The libraries would print to the console. What matters reaches us as an error. */
@@ -40,11 +41,12 @@ export function errorCodeOf(error: unknown): string | undefined {
 export function explain(error: unknown): Failure {
   if (error instanceof WebAPIRateLimitedError) return answered("Slack", 429, { retryAfterMs: error.retryAfter * 1000 });
   if (error instanceof WebAPIHTTPError) return answered("Slack", error.statusCode);
-  if (!(error instanceof WebAPIPlatformError)) return unanswered("Slack");
+  // The client gives a body that is not JSON, such as a proxy's page, as the error's code.
+  if (!(error instanceof WebAPIPlatformError) || !/^\w+$/.test(error.data.error)) return unanswered("Slack");
   const { error: code, needed } = error.data as { error: string; needed?: string };
   if (AUTH_ERRORS.includes(code)) return BAD_TOKEN;
   return new Failure(`Slack answered ${code}`, {
-    verdict: PASSING_ERRORS.includes(code) ? "passing" : "refused",
+    verdict: PASSING_ERRORS.test(code) ? "passing" : "refused",
     remedy: needed && `add the scope ${needed} and install the app again`,
   });
 }

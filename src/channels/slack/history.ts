@@ -58,7 +58,7 @@ export class History {
   }
 
   #cursor(conversation: string): string {
-    const stored = this.#parts.connection.host.recall(`after:${conversation}`);
+    const stored = this.#parts.connection.host.recall(`temp:after:${conversation}`);
     return stored && Number(stored) > Number(this.#fromTs) ? stored : this.#fromTs;
   }
 
@@ -88,7 +88,7 @@ export class History {
     if (!heard) return;
     const { message, state } = heard;
     const { thread } = message.place;
-    if (Number(raw.ts) > Number(this.#cursor(conversation))) state[`after:${conversation}`] = raw.ts;
+    if (Number(raw.ts) > Number(this.#cursor(conversation))) state[`temp:after:${conversation}`] = raw.ts;
     const recent = thread && message.addressed ? markRecent(host, `${channel}#${thread}`) : {};
     connection.store([message], { ...state, ...recent });
   }

@@ -151,3 +151,12 @@ test("a file that is kept outside Slack is not fetched with the token", async ()
     "Upload the file itself",
   );
 });
+
+test("a passing fault that comes with status 200 is no refusal", async () => {
+  const { slack, connect, chat } = await fixture();
+  const channel = await connect();
+  for (const failure of [{ error: "rate_limited" }, { error: "team_added_to_org" }, { page: "<h1>Sign in</h1>" }]) {
+    slack.failures["chat.postMessage"] = [failure];
+    expect(await channel.send(chat.place, outgoing("hello"))).toMatchObject({ status: "unknown" });
+  }
+});

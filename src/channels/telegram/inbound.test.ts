@@ -96,3 +96,16 @@ test("a file past the download limit says so", async () => {
   const channel = connect();
   await expect(channel.download((await received(1))[0].files[0])).rejects.toThrow("20 MB");
 });
+
+test("a rich message arrives as its words", async () => {
+  const { chat, connect, received } = await telegramFixture();
+  const link = { type: "url", text: { type: "bold", text: "this" }, url: "https://example.com/" };
+  const blocks = [
+    { type: "paragraph", text: ["Read ", link, "."] },
+    { type: "list", items: ["one", "two"].map((text) => ({ label: "-", blocks: [{ type: "paragraph", text }] })) },
+    { type: "table", cells: [[{ text: "a" }, { text: ["b", "c"] }], [{ text: "d" }]], caption: "Totals" },
+  ];
+  chat.post({ rich_message: { blocks } });
+  connect();
+  expect(await received(1)).toMatchObject([{ text: "Read this (https://example.com/).\none\ntwo\na | bc\nd\nTotals" }]);
+});

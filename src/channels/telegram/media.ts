@@ -28,14 +28,23 @@ export function filesOf(message: Message): RemoteFile[] | undefined {
   return [{ ref: file.file_id, kind, name: file.file_name, mediaType: file.mime_type, sizeBytes: file.file_size }];
 }
 
+/** The words of a rich message. Its many kinds of block and span keep them in the same few fields. */
+function wordsOf(part: unknown, separator = ""): string {
+  if (typeof part !== "object" || !part) return String(part ?? "");
+  if (Array.isArray(part)) return part.map((one) => wordsOf(one, separator && " | ")).join(separator);
+  const { text, expression, url, summary, blocks, items, cells, caption } = part as Record<string, unknown>;
+  const line = wordsOf(text ?? expression ?? summary) + (url && url !== text ? ` (${url})` : "");
+  return [line, wordsOf(blocks ?? items ?? cells, "\n"), wordsOf(caption)].filter(Boolean).join("\n");
+}
+
 /** Words for a message that has neither text nor a file, so that it is not met with silence. */
-export function describeContent({ sticker, location, venue, contact, poll }: Message): string {
+export function describeContent({ sticker, location, venue, contact, poll, rich_message: rich }: Message): string {
   if (sticker) return sticker.emoji ? `[Sticker: ${sticker.emoji}]` : "[Sticker]";
   if (venue) return `[Place: ${venue.title}, ${venue.address}]`;
   if (location) return `[Location: ${location.latitude}, ${location.longitude}]`;
   if (contact) return `[Contact: ${contact.first_name}, ${contact.phone_number}]`;
   if (poll) return `[Poll: ${poll.question} ${poll.options.map((option) => option.text).join(" / ")}]`;
-  return "";
+  return wordsOf(rich);
 }
 
 export async function downloadFile(api: Api, apiRoot: string, { ref }: RemoteFile) {

@@ -1,5 +1,5 @@
 import type { WebexSettings } from "../../config/schema/webex.ts";
-import { Failure, hasStatus } from "../failure.ts";
+import { Failure, ignoring } from "../failure.ts";
 import { RestApi, unreadable } from "../rest.ts";
 
 const BAD_TOKEN = new Failure("Webex rejected the bot's token", {
@@ -33,9 +33,7 @@ export interface Message {
 export const explain = () => unreadable("Webex");
 
 /** For a `catch`: what was deleted, or is not the bot's to see, is simply absent. */
-export function absent(error: unknown): undefined {
-  if (!hasStatus(error, 403, 404)) throw error;
-}
+export const absent = ignoring(403, 404, 410);
 
 export const pathOf = (collection: string, id: string) => `${collection}/${encodeURIComponent(id)}`;
 

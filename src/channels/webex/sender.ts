@@ -1,4 +1,5 @@
 import { openAsBlob } from "node:fs";
+import { getMimeType } from "hono/utils/mime";
 import type { Place } from "../../core/address.ts";
 import type { Button, OutgoingText } from "../../core/channel.ts";
 import { clip } from "../../core/text.ts";
@@ -14,12 +15,6 @@ import { decodeId } from "./inbound.ts";
 const MESSAGE_LIMIT = { max: 7439, measure: (markdown: string) => Buffer.byteLength(renderForWebex(markdown)) };
 /** Fits one message even if every character has to be escaped. */
 const MAX_CAPTION = 1000;
-const IMAGE_TYPES: Record<string, string> = {
-  png: "image/png",
-  jpg: "image/jpeg",
-  jpeg: "image/jpeg",
-  gif: "image/gif",
-};
 
 export function createSender(api: WebexApi, takesPresses: () => boolean): Sender {
   /** `replyTo` has no use: a reply would open a thread, and a thread is another conversation. */
@@ -47,6 +42,7 @@ export function createSender(api: WebexApi, takesPresses: () => boolean): Sender
     split: (markdown) => splitMarkdown(markdown, MESSAGE_LIMIT),
     send: (place, message) => attempt(explain, () => post(place, message)),
     remove: (_place, id) => attempt(explain, () => remove(id)),
+    probe: ({ chat }) => attempt(explain, () => api.get("rooms", chat).then(() => "")),
     edit: (place, id, message) =>
       attempt(explain, async () => {
         if (message.buttons?.length) throw new Failure("Webex cannot add a card to a message", { verdict: "refused" });
@@ -65,8 +61,7 @@ export function createSender(api: WebexApi, takesPresses: () => boolean): Sender
         const form = new FormData();
         const fields = { ...destinationOf(place), markdown: caption && renderForWebex(clip(caption, MAX_CAPTION)) };
         for (const [key, value] of Object.entries(fields)) if (value) form.set(key, value);
-        const type = IMAGE_TYPES[name.slice(name.lastIndexOf(".") + 1).toLowerCase()];
-        form.set("files", await openAsBlob(path, { type }), name);
+        form.set("files", await openAsBlob(path, { type: getMimeType(name.toLowerCase()) }), name);
         return (await api.json<Message>("POST", "messages", form, TRANSFER_TIMEOUT_MS)).id;
       }),
   };

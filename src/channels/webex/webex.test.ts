@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { outgoing } from "../../../tests/support/channel-contract.ts";
 import { RecordingHost } from "../../../tests/support/channel-host.ts";
-import { FakeWebex, person, shownByWebex } from "../../../tests/support/fake-webex.ts";
+import { FakeWebex, person, shownByWebex, webexId } from "../../../tests/support/fake-webex.ts";
 import { markdownWith, propertyRuns, wordsIn } from "../../../tests/support/markdown-samples.ts";
 import { splitMarkdown } from "../markdown/split.ts";
 import { renderForWebex } from "./dialect.ts";
@@ -159,4 +159,13 @@ test("any Markdown is split into valid pieces, with no text lost and no mention 
     expect(wordsIn(shown.join(""))).toEqual(wordsIn(markdown));
   });
   fc.assert(property, propertyRuns(7439));
+});
+
+test("the bot knows which spaces it is not in, and tries again in one that is locked for now", async () => {
+  const { webex, space, connect } = await fixture();
+  const channel = await connect();
+  expect(await channel.probe(space.place)).toMatchObject({ status: "sent" });
+  expect(await channel.probe({ chat: webexId("ROOM") })).toMatchObject({ status: "refused" });
+  webex.sendFailures.push(423);
+  expect(await channel.send(space.place, outgoing("hello"))).toMatchObject({ status: "unknown" });
 });

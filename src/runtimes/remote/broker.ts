@@ -108,7 +108,12 @@ export class Broker {
     const { settings, key, log, onConnect, onMail, onLease } = this.#parts;
     const manager = await jetstreamManager(connection, { timeout: REQUEST_TIMEOUT_MS });
     const stream = manager.jetstream();
-    const leases = await new Kvm(stream).create(`${settings.group}-leases`, { ttl: settings.leaseSeconds * 1000 });
+    const ttl = Math.ceil(settings.leaseSeconds * 1000);
+    const leases = await new Kvm(stream).create(`${settings.group}-leases`, { ttl });
+    // A bucket that exists keeps its settings, and would drop a longer lease between two renewals.
+    const { config } = (await leases.status()).streamInfo;
+    if (config.max_age && config.max_age < nanos(ttl))
+      await manager.streams.update(config.name, { max_age: nanos(ttl) });
     const name = `${settings.group}-mail`;
     const queue = {
       subjects: [this.#mailbox("*")],

@@ -105,16 +105,17 @@ export class Member<PeerFacts, Theirs extends Methods, Ours extends Methods> {
     if (entry?.operation === "PUT" && entry.json<Lease<unknown>>().holder !== this.#parts.holder) {
       throw new Error("another gateway is using this group, so give each its own workers.group");
     }
-    await this.#put(leases);
+    // Of two gateways that start together, the broker lets only one write.
+    await this.#put(leases, entry?.revision ?? 0);
   }
 
-  async #put(leases: KV): Promise<void> {
+  async #put(leases: KV, previousSeq?: number): Promise<void> {
     if (this.#left) return;
     const { key, holder, facts } = this.#parts;
     this.#noticeLapse();
     const expiryMs = performance.now() + this.#leaseMs;
     const lease: Lease<unknown> = { holder, term: this.term, leaseMs: this.#leaseMs, facts: facts() };
-    await leases.put(key, JSON.stringify(lease));
+    await leases.put(key, JSON.stringify(lease), { previousSeq });
     this.#ownExpiryMs = expiryMs;
   }
 

@@ -17,6 +17,8 @@ class FakeDiscord {
   interactions = new Map();
   commands = [];
   sendFailures = [];
+  /** The bot lacks Read Message History. */
+  hidesHistory = false;
   identifiesLeft = 1000;
   identifiedAtMs = [];
   contentIntent = true;

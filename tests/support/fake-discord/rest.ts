@@ -33,6 +33,7 @@ function createMessage(discord, channel, body, file) {
     return Response.json({ retry_after: 8 }, { status: 429, headers: { "retry-after": "8" } });
   const fault = faultIn(body, file);
   if (fault) return fault;
+  if (body.message_reference && discord.hidesHistory) return refuse(400, 160002, "Cannot reply without history");
   const earlier = body.enforce_nonce && channel.messages.find(({ nonce }) => nonce === body.nonce);
   return Response.json(earlier || discord.post(channel, discord.user, { ...body, file, notifies: notifies(body) }));
 }

@@ -19,7 +19,7 @@ export class FakeGitLab {
   reactions = [];
   /** The quick actions that ran and the people who were notified, in the bot's name. */
   effects = [];
-  /** Answers to GET, by path and query. */
+  /** Answers to GET, by path and query. A list comes in pages, without its entries that are `isHidden`. */
   resources = new Map();
   failures = [];
   isDown = false;
@@ -49,12 +49,14 @@ export class FakeGitLab {
     const type = this.notes.some((note) => note.discussion === discussion) ? "DiscussionNote" : null;
     const note = this.add(item, body, { discussion, author: user, internal });
     const [kind, iid] = item.split("/");
+    note.isLone = !type;
     return this.emit({
       object_kind: "note",
       event_type: note.internal ? "confidential_note" : "note",
       user,
       object_attributes: {
-        ...{ id: note.id, note: body, type, action: "create", system: false, commit_id: null, position: null },
+        ...{ id: note.id, note: body, type, action: "create", system: false, position: null },
+        commit_id: kind === "commits" ? iid : null,
         ...{ discussion_id: note.discussion, internal: note.internal, ...attributes },
       },
       [kind.slice(0, -1)]: { iid: Number(iid), title: "A title", description: null },
@@ -84,7 +86,12 @@ export class FakeGitLab {
     const content = new Response(bytes, { headers: { "content-type": request.headers["content-type"] ?? "" } });
     const reply = await this.#answer(request.method, request.url.replace("/api/v4/", ""), content);
     if (typeof reply === "number" || !reply) return response.writeHead(reply ?? 404).end();
-    response.end(typeof reply === "string" ? reply : JSON.stringify(reply));
+    if (!Array.isArray(reply)) return response.end(typeof reply === "string" ? reply : JSON.stringify(reply));
+    const { pathname, searchParams } = new URL(request.url, this.url);
+    const size = Math.min(Number(searchParams.get("per_page")), pathname.endsWith("/diffs") ? 30 : 100);
+    const page = Number(searchParams.get("page"));
+    const visible = reply.slice((page - 1) * size, page * size).filter((entry) => !entry.isHidden);
+    response.writeHead(200, { "x-next-page": page * size < reply.length ? page + 1 : "" }).end(JSON.stringify(visible));
   }
 
   async #answer(method, url, content) {
@@ -94,7 +101,8 @@ export class FakeGitLab {
       this.uploads.push({ name: file.name, content: Buffer.from(await file.arrayBuffer()) });
       return { url: `/uploads/${this.uploads.length - 1}/file` };
     }
-    if (method === "GET" && this.resources.has(url)) return this.resources.get(url);
+    const resource = this.resources.get(url.replace(/\?per_page.*/, ""));
+    if (method === "GET" && resource) return resource;
     const [, item, rest] = ITEM.exec(url.split("?")[0]) ?? [];
     if (!item) return 404;
     const discussion = /^\/discussions\/(\w+)/.exec(rest)?.[1];
@@ -113,6 +121,8 @@ export class FakeGitLab {
     if (rest.endsWith("/award_emoji")) return { id: this.reactions.push({ noteId, name }) };
     if (!body?.trim() || body.length > MAX_NOTE_CHARS) return 400;
     if (item.startsWith("commits") && rest === "/notes") return 404;
+    const isLoneComment = discussion && thread(discussion).notes[0].isLone;
+    if (item.startsWith("commits") && isLoneComment && !note) return 400;
     const { quickActions, mentions } = readNote(body);
     this.effects.push(...quickActions, ...mentions);
     if (note) return Object.assign(note, { body });

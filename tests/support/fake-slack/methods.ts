@@ -89,6 +89,7 @@ export async function answerApi(slack, request) {
   }
   const failure = slack.failures[name]?.shift();
   if (failure?.error) return Response.json({ ok: false, error: failure.error });
+  if (failure?.page) return new Response(failure.page);
   if (failure === "disconnect") return "drop";
   if (failure === "server-error") return new Response("Bad Gateway", { status: 502 });
   if (failure?.waitSeconds) return new Response("", { status: 429, headers: { "retry-after": failure.waitSeconds } });
