@@ -53,7 +53,7 @@ async function startLinked(keys = {}) {
   await expect.poll(async () => (await statusOf(gateway)).problem).toContain("trunkline channel add whatsapp");
 
   const store = new Database(join(gateway.home, "trunkline.db"));
-  const keep = store.prepare("INSERT INTO channel_state VALUES ('whatsapp', 'main', ?, ?)");
+  const keep = store.prepare("INSERT INTO channel_state VALUES ('whatsapp', 'main', ?, ?, 0)");
   keep.run("creds", creds);
   for (const [key, value] of Object.entries(keys)) keep.run(key, JSON.stringify(value));
   store.close();

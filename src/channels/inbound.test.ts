@@ -10,7 +10,7 @@ import { Store } from "../store/store.ts";
 import * as discord from "./discord/inbound.ts";
 import { gitlabEvent } from "./gitlab/events.ts";
 import * as gitlab from "./gitlab/inbound.ts";
-import { skipUnreadable } from "./inbound.ts";
+import { followThread, skipUnreadable } from "./inbound.ts";
 import * as slack from "./slack/inbound.ts";
 import * as telegram from "./telegram/inbound.ts";
 import * as webex from "./webex/inbound.ts";
@@ -132,4 +132,21 @@ describe.each(Object.entries(PLATFORMS))("%s", (_name, { event, read }) => {
       expect(message).toMatchObject({ dedupeKey: text, text, sender: { id: text, name: text } });
     }
   });
+});
+
+test("what is kept about a thread is pruned with old activity, and an account's cursor is not", async () => {
+  const store = new Store(":memory:");
+  store.migrate([inboxSchema]);
+  const host = new RecordingHost();
+  const inbox = new Inbox(store, host.log, {});
+  const account = { channel: "slack", account: "main" };
+  const message = { place: { chat: "C1", thread: "1.2" }, sender: { id: "U1" }, addressed: true };
+  const { state } = await followThread(host, message, { starter: async () => undefined });
+  inbox.receive(account, [], { ...state, since: "5" });
+  const kept = () => [...Object.keys(state), "since"].map((key) => inbox.recall(account, key));
+
+  inbox.prune(Date.now() - 60_000);
+  expect(kept()).toEqual(["U1", "5"]);
+  inbox.prune(Date.now() + 60_000);
+  expect(kept()).toEqual([undefined, "5"]);
 });

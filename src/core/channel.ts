@@ -131,7 +131,7 @@ export interface ChannelHost {
   /**
    * Stores the messages and the adapter's state (its cursor) in one commit; repeats are dropped. Acknowledge
    * to the platform only after this returns. It throws when the disk refuses, and then nothing was stored.
-   * A null value deletes its key.
+   * A null value deletes its key. A key that begins with `temp:` is dropped once it is as old as the oldest activity.
    */
   receive(messages: InboundMessage[], state?: Record<string, string | null>): void;
   /** A value that `receive` stored for this account. */

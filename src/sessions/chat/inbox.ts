@@ -24,12 +24,14 @@ export const inboxSchema: Schema = {
       account TEXT NOT NULL,
       key TEXT NOT NULL,
       value TEXT NOT NULL,
+      atMs INTEGER NOT NULL,
       PRIMARY KEY (channel, account, key)
     ) STRICT, WITHOUT ROWID`,
   ],
 };
 
 const RETRY_MS = 1000;
+const SAVE_STATE = "INSERT OR REPLACE INTO channel_state VALUES (?, ?, ?, ?, ?)";
 const DELETE_STATE = "DELETE FROM channel_state WHERE channel = ? AND account = ?";
 /** How long an album or a long paste waits for a further piece. */
 const NEXT_PIECE_MS = 1200;
@@ -94,7 +96,7 @@ export class Inbox {
       }
       for (const [key, value] of Object.entries(state)) {
         if (value === null) this.#store.run(`${DELETE_STATE} AND key = ?`, channel, account, key);
-        else this.#store.run("INSERT OR REPLACE INTO channel_state VALUES (?, ?, ?, ?)", channel, account, key, value);
+        else this.#store.run(SAVE_STATE, channel, account, key, value, Date.now());
       }
     });
   }
@@ -126,6 +128,7 @@ export class Inbox {
 
   prune(beforeMs: number): void {
     this.#store.run("DELETE FROM inbox WHERE message IS NULL AND atMs < ?", beforeMs);
+    this.#store.run("DELETE FROM channel_state WHERE key GLOB 'temp:*' AND atMs < ?", beforeMs);
   }
 
   #enqueue(received: Omit<InboxItem, "settle">): void {
