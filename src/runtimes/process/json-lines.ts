@@ -1,5 +1,5 @@
 import { finished } from "node:stream/promises";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import { clip, clipStart } from "../../core/text.ts";
 import type { Child } from "./supervisor.ts";
 
@@ -87,6 +87,8 @@ export class JsonLines<Message> {
     const exitCode = await this.#child.exited;
     await this.#child.stop();
     await Promise.race([drained, sleep(DRAIN_MS, undefined, { ref: false })]);
+    // After a stall the timer comes first, and what is in the pipes is read only in the step that follows it.
+    await setImmediate();
     stdout.destroy();
     stderr.destroy();
     return { exitCode, error: this.#error, stderrTail: this.#stderrTail };

@@ -1,5 +1,5 @@
 import { finished } from "node:stream/promises";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate, setTimeout as sleep } from "node:timers/promises";
 import type { Supervisor } from "./supervisor.ts";
 
 export interface ShellRequest {
@@ -73,5 +73,7 @@ export async function runShell(supervisor: Supervisor, request: ShellRequest): P
   // A process that escaped the supervisor could hold the pipes open for ever.
   const drained = Promise.allSettled(streams.map((stream) => finished(stream)));
   await Promise.race([drained, sleep(1000, undefined, { ref: false })]);
+  // After a stall the timer comes first, and what is in the pipes is read only in the step that follows it.
+  await setImmediate();
   return { output: output.toString(), exitCode: timedOut ? null : exitCode, timedOut };
 }

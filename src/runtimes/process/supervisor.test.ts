@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -51,6 +51,29 @@ describe("the supervisor", () => {
     store.run("PRAGMA query_only = ON");
     lines.send({});
     expect(await lines.ended).toMatchObject({ exitCode: 3 });
+  });
+
+  it("ends a detached process that is between two programs", async () => {
+    const { shell } = setUp();
+    const command = `setsid ${"env ".repeat(30)} sleep 60 >/dev/null 2>&1 & echo $!; sleep 0.003`;
+    for (let attempt = 0; attempt < 10; attempt++) {
+      const { output } = await shell(command);
+      expect(findProcess(Number(output))).toBeUndefined();
+    }
+  });
+
+  it("loses no output when the gateway stalls as a command ends", async () => {
+    const { supervisor } = setUp();
+    const folder = mkdtempSync(join(tmpdir(), "trunkline-stall-"));
+    onTestFinished(() => rmSync(folder, { recursive: true }));
+    const stall = () =>
+      spawnSync("sh", ["-c", "touch go; sleep 1.1; until test -e said; do sleep 0.05; done"], { cwd: folder });
+    const stalling = {
+      spawn: async (request) => ({ ...(await supervisor.spawn(request)), stop: async () => setImmediate(stall) }),
+    };
+    const command = "(until test -e go; do sleep 0.05; done; echo late; touch said) &";
+    const request = { ...place, command, cwd: folder, timeoutMs: 30_000, maxOutputChars: 100 };
+    expect((await runShell(stalling, request)).output).toBe("late\n");
   });
 
   it("ends an orphan with no marker that stayed in the group", async () => {

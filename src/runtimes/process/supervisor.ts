@@ -106,12 +106,16 @@ export class Supervisor {
     const known = new Map<number, string | null>(record.pid ? [[record.pid, record.started]] : []);
     const isOurs = (row: ProcessRow) =>
       row.marker === record.marker || row.groupId === groupId || known.get(row.pid) === row.started;
+    // One that has just detached is known only by its marker, so that must be waited for.
+    const mayBeOurs = (row: ProcessRow) => row.isLoading && Number(row.started) >= Number(record.started);
     const warned = new Set<number>();
 
     const beganAtMs = performance.now();
     for (let waitedMs = 0; waitedMs < GIVE_UP_MS; waitedMs = performance.now() - beganAtMs) {
-      const tree = treeOf(listProcesses(), isOurs);
-      if (tree.length === 0) return this.#forget(record);
+      const table = listProcesses();
+      const tree = treeOf(table, isOurs);
+      const mayHideOne = waitedMs < TERM_GRACE_MS && table.some(mayBeOurs);
+      if (tree.length === 0 && !mayHideOne) return this.#forget(record);
       for (const { pid, started } of tree) {
         known.set(pid, started);
         if (waitedMs >= TERM_GRACE_MS) signal(pid, "SIGKILL");

@@ -13,6 +13,8 @@ export interface ProcessRow {
   started: string;
   residentBytes: number;
   marker?: string;
+  /** It is between two programs, so its marker cannot be read just now. */
+  isLoading?: boolean;
 }
 
 const MARKER = new RegExp(`(?:^|[\\0 ])${MARKER_VARIABLE}=(\\w+)`);
@@ -33,13 +35,16 @@ function fromProc(pid: number): ProcessRow[] {
   // The fields after the program's name, which may itself hold spaces and brackets.
   const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
   if (stat === "" || fields[0] === "Z") return [];
+  const environment = readProcFile(pid, "environ");
+  const [virtualBytes, codeStart, environmentStart, environmentEnd] = [20, 23, 47, 48].map((index) => fields[index]);
   const row = {
     pid,
     parentPid: Number(fields[1]),
     groupId: Number(fields[2]),
     started: String(fields[19]),
     residentBytes: Number(fields[21]) * PAGE_BYTES,
-    marker: MARKER.exec(readProcFile(pid, "environ"))?.[1],
+    marker: MARKER.exec(environment)?.[1],
+    isLoading: environment === "" && virtualBytes !== "0" && (codeStart === "0" || environmentStart !== environmentEnd),
   };
   return [row];
 }
