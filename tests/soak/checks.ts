@@ -10,6 +10,8 @@ export interface Check {
 }
 
 const MAX_GROWTH_BYTES = 2 ** 20;
+/** A warm `api` conversation holds its history, up to the model's window. */
+const HISTORY_BYTES_PER_INPUT = 1024;
 const MAX_GROWTH_HANDLES = 10;
 
 /** Each platform has its own markup. */
@@ -131,7 +133,8 @@ export function checkMemory(samples, inputCount: number): Check {
   return {
     title: "Flat memory",
     figures: `over ${inputCount} inputs, held MB: ${series("heldBytes")}; resident MB: ${series("residentBytes")}`,
-    problems: growth > MAX_GROWTH_BYTES ? [`It grew by ${megabytes(growth)} MB`] : [],
+    problems:
+      growth > MAX_GROWTH_BYTES + inputCount * HISTORY_BYTES_PER_INPUT ? [`It grew by ${megabytes(growth)} MB`] : [],
   };
 }
 

@@ -1,10 +1,9 @@
 // Puts the fakes, the agents and the lanes around one gateway.
-import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { SCRIPTED_CLAUDE } from "../support/gateway.ts";
 import { startModelStub } from "../support/model-stub/index.ts";
-import { realClis } from "../support/real-clis.ts";
+import { putFiles, realClis } from "../support/real-clis.ts";
 import { chatLane, httpLane, jobLane, type Lane, WEBHOOK_TOKEN, webhookLane } from "./lanes/lanes.ts";
 import { startPlatforms } from "./lanes/platforms.ts";
 import { INSIDE, type Subject } from "./subject.ts";
@@ -26,7 +25,8 @@ export const isReal = (lane: Lane) => lane.agent in realClis;
 function realAgents(modelUrl: string, folder: string) {
   const entries = Object.entries(realClis).map(([runtime, signIn]) => {
     const home = join(folder, runtime);
-    mkdirSync(home);
+    // Codex runs commands in a login shell, which resets the PATH.
+    putFiles(home, { ".profile": `PATH="${INSIDE}:$PATH"` });
     return [runtime, { runtime, env: signIn(modelUrl, home) }];
   });
   return Object.fromEntries(entries);
