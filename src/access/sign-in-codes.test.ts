@@ -10,36 +10,42 @@ function newStore() {
 
 const minutes = (count) => count * 60_000;
 
-test("a code works once, for its own user, for five minutes", () => {
+test("a code works once, for its own user, for its lifetime", () => {
   const codes = new SignInCodes(newStore());
-  const code = codes.issue("ana", 0);
+  const code = codes.issue("ana", 0, minutes(5));
   expect(code).toMatch(/^\d{6}$/);
   expect(codes.redeem("ben", code, 0)).toBe(false);
   expect(codes.redeem("ana", code, minutes(4))).toBe(true);
   expect(codes.redeem("ana", code, minutes(4))).toBe(false);
-  expect(codes.redeem("ana", codes.issue("ana", minutes(5)), minutes(10))).toBe(false);
+  expect(codes.redeem("ana", codes.issue("ana", minutes(5), minutes(5)), minutes(10))).toBe(false);
+  expect(codes.redeem("ana", codes.issue("ana", minutes(10), minutes(15)), minutes(24))).toBe(true);
 });
 
 test("wrong guesses add up across codes, and then the right one fails too", () => {
   const codes = new SignInCodes(newStore());
-  codes.issue("ana", 0);
+  codes.issue("ana", 0, minutes(5));
   for (let guess = 0; guess < 3; guess++) codes.redeem("ana", "wrong", 0);
-  const second = codes.issue("ana", 0);
+  const second = codes.issue("ana", 0, minutes(5));
   for (let guess = 0; guess < 2; guess++) codes.redeem("ana", "wrong", 0);
   expect(codes.redeem("ana", second, 0)).toBe(false);
-  expect(codes.issue("ana", minutes(59))).toBeUndefined();
-  expect(codes.redeem("ana", codes.issue("ana", minutes(61)), minutes(61))).toBe(true);
+  expect(codes.issue("ana", minutes(59), minutes(5))).toBeUndefined();
+  expect(codes.redeem("ana", codes.issue("ana", minutes(61), minutes(5)), minutes(61))).toBe(true);
 });
 
 test("a chat gets at most three codes in five minutes", () => {
   const codes = new SignInCodes(newStore());
-  expect([0, 1, 2, 3].map((atMs) => codes.issue("ana", atMs) !== undefined)).toEqual([true, true, true, false]);
+  expect([0, 1, 2, 3].map((atMs) => codes.issue("ana", atMs, minutes(5)) !== undefined)).toEqual([
+    true,
+    true,
+    true,
+    false,
+  ]);
 });
 
 test("a restart buys no more guesses", () => {
   const store = newStore();
   const before = new SignInCodes(store);
-  before.issue("ana", 0);
+  before.issue("ana", 0, minutes(5));
   for (let guess = 0; guess < 5; guess++) before.redeem("ana", "wrong", 0);
-  expect(new SignInCodes(store).issue("ana", minutes(1))).toBeUndefined();
+  expect(new SignInCodes(store).issue("ana", minutes(1), minutes(5))).toBeUndefined();
 });

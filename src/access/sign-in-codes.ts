@@ -8,11 +8,10 @@ export const signInAttemptSchema: Schema = {
 };
 
 const MINUTE_MS = 60_000;
-const LIFETIME_MS = 5 * MINUTE_MS;
 const DAY_MS = 24 * 60 * MINUTE_MS;
 /** So that nobody can flood a person's chat. */
 const SENDS = [
-  { limit: 3, windowMs: LIFETIME_MS },
+  { limit: 3, windowMs: 5 * MINUTE_MS },
   { limit: 20, windowMs: DAY_MS },
 ];
 /** Counted by user and not by code, or each new code would buy more guesses. */
@@ -34,11 +33,11 @@ export class SignInCodes {
   }
 
   /** Undefined if the user has had too many codes or guesses. */
-  issue(userId: string, nowMs = Date.now()): string | undefined {
+  issue(userId: string, nowMs: number, lifetimeMs: number): string | undefined {
     if (this.#isSpent(userId, "guess", nowMs) || this.#isSpent(userId, "send", nowMs)) return undefined;
     this.#count(userId, "send", nowMs);
     const code = String(randomInt(1_000_000)).padStart(6, "0");
-    this.#open.set(userId, { code, expiresAtMs: nowMs + LIFETIME_MS });
+    this.#open.set(userId, { code, expiresAtMs: nowMs + lifetimeMs });
     return code;
   }
 

@@ -80,9 +80,7 @@ export function loadConfig(home: Home, text = readSettingsFile(home.config) ?? "
   }
   const config = resolveConfig(parsed.data, { home: home.folder, config: dirname(home.config) });
   refuseAny(checkWorkspaces(config, home));
-  const typed = expansion.value as { agents?: Record<string, { runtime?: string }> };
-  const agents = [...config.agents].map(
-    ([id, agent]) => [id, withPersonaSettings(agent, Boolean(typed.agents?.[id]?.runtime))] as const,
-  );
+  const typed = expansion.value as { agents?: Record<string, { name?: string; runtime?: string }> };
+  const agents = [...config.agents].map(([id, agent]) => [id, withPersonaSettings(agent, typed.agents?.[id])] as const);
   return { config: { ...config, agents: new Map(agents) }, settings: parsed.data, secrets, secretVariables };
 }

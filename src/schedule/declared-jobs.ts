@@ -4,13 +4,12 @@ import { cronSchema } from "../config/schema/schedule.ts";
 import { messageOf } from "../core/errors.ts";
 import type { Declaration } from "../knowledge/declarations.ts";
 import type { Knowledge } from "../knowledge/index.ts";
-import { isLifecycle } from "./hooks/lifecycle.ts";
 import { type Job, type JobSpec, newJob, withoutGrants } from "./job-records.ts";
 import type { BuiltInJob, JobParts } from "./job-runner.ts";
 import type { Jobs } from "./jobs.ts";
 import { parseSchedule, type Understood } from "./when/parse.ts";
 import { zoneOf } from "./when/zone.ts";
-import { readWorkspaceFiles, type WorkspaceFile } from "./workspace-files.ts";
+import { isLifecycle, readWorkspaceFiles, type WorkspaceFile } from "./workspace-files.ts";
 
 interface Declared extends Pick<Job, "id" | "source" | "spec" | "problem"> {
   enabled: boolean;

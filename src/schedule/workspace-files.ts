@@ -6,6 +6,10 @@ import { type Documents, perDocument } from "../knowledge/documents.ts";
 const MAX_DECLARATIONS = 500;
 const NONE: Declaration[] = [];
 
+export type ListedHook = Config["hooks"][string] & { id: string; source: "config" | "file" };
+
+export const isLifecycle = (event: string) => event === "startup" || event === "shutdown";
+
 export interface WorkspaceFile {
   agent: string;
   /** The same array for as long as the file is unchanged. */
@@ -38,4 +42,17 @@ export function readWorkspaceFiles(config: Config, documents: Documents): Worksp
         .flatMap((name) => read(documents, workspace, name))
         .map((file) => ({ agent: id, ...file })),
     );
+}
+
+/** The config's hooks, then those of each AGENTS.md. */
+export function listHooks(config: Config, documents: Documents): ListedHook[] {
+  const hooks = Object.entries(config.hooks).map(([id, hook]): ListedHook => ({ id, source: "config", ...hook }));
+  for (const { agent, declarations } of readWorkspaceFiles(config, documents)) {
+    for (const { kind, name, fields } of declarations) {
+      const event = name.toLowerCase();
+      if (kind !== "hook" || !isLifecycle(event)) continue;
+      hooks.push({ id: `${agent}.${event}`, source: "file", enabled: true, event, agent, prompt: fields.instruction });
+    }
+  }
+  return hooks;
 }

@@ -76,7 +76,7 @@ test("skills work through links, which bring in nothing else, and front matter f
   putFiles(workspace, {
     ".env": "KEY=walrus",
     "skills/x": "",
-    "CLAUDE.md": "---\nmodel: other\ntimezone: Asia/Tokyo\n---\nAhoy.",
+    "CLAUDE.md": "---\nname: my-bot\nmodel: other\ntimezone: est/EDT\n---\nAhoy.",
   });
   writeFileSync(join(gateway.root, "outside.md"), "walrus");
   symlinkSync(shared, join(workspace, "skills/sea-craft"));
@@ -85,7 +85,7 @@ test("skills work through links, which bring in nothing else, and front matter f
   await gateway.start();
 
   expect((await gateway.execute("hi")).model).toBe("m");
-  expect(lastRequest()).toMatch(/Ahoy.*sea-craft: Use when: sailing.*Asia\/Tokyo/);
+  expect(lastRequest()).toMatch(/You are my-bot,.*Ahoy.*sea-craft: Use when: sailing.*America\/New_York/);
   expect(lastRequest()).not.toMatch(/walrus|bowline|other\\n/);
   expect((await gateway.execute("/Sea_Craft RECALL[[bowline]]")).response).toBe("REMEMBERED");
   stub.failWith(400);
@@ -101,10 +101,18 @@ test("skills work through links, which bring in nothing else, and front matter f
   putFiles(gateway.workspace("open"), {
     "AGENTS.md": "\uFEFF\r\n---\r\nRuntime: Gemini\r\n\r\nModel: 2.50\r\n---\r\n",
   });
-  putFiles(gateway.workspace("risky"), { "AGENTS.md": "---\nruntime: devin\nmodel: x\nmode: yolo\n---\n" });
+  putFiles(gateway.workspace("risky"), {
+    "AGENTS.md": "---\nruntime: devin\nmodel: x\nmode: yolo\nname: <b>\ntimezone: Mars\n---\n",
+  });
   const open = async (agent) => (await gateway.request("POST", "/api/v1/sessions/create", { agent })).body;
   expect(await open("open")).toMatchObject({ runtime: "gemini", model: "2.50" });
   expect(await open("risky")).toMatchObject({ runtime: "claude", model: "default" });
+  expect((await gateway.request("GET", "/health")).body.problems.join()).toMatch(
+    /risky, the name.*risky, the timezone/,
+  );
+  const { skills, tools } = (await gateway.request("GET", "/api/v1/connections")).body;
+  expect(skills).toContainEqual({ agent: "main", count: 1 });
+  expect(tools).toContain("recall");
 });
 
 test("an idle conversation starts afresh from a summary", async () => {

@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import Database from "better-sqlite3";
+import { expect, onTestFinished, test } from "vitest";
 import { cardIn, exchange } from "../faults/support.ts";
 import { as, getter, USERS } from "../http/support.ts";
 import { startGateway } from "../support/gateway.ts";
@@ -56,7 +57,7 @@ test("conversations are archived, and compiled apart into articles of their own 
   const gateway = await startGateway({ ...config, users: USERS, wiki: { runsPerDay: 2 } });
   const [ana, ben] = [await as(gateway, "ana"), await as(gateway, "ben")];
   const compile = () => gateway.request("POST", "/api/v1/wiki/compile");
-  expect((await compile()).body.turn_ids).toEqual([]);
+  expect((await compile()).body).toEqual({ turn_ids: [], reason: "There was nothing to do." });
   await gateway.execute('SAY[[<article title="Pets">A pelican.</article>]]', "a", ana);
   await gateway.execute('SAY[[<article title="Pets">A heron.</article>]]', "b", ben);
   const articles = async (who) => (await getter(gateway, who)("/api/v1/wiki")).articles;
@@ -80,6 +81,18 @@ test("conversations are archived, and compiled apart into articles of their own 
   const job = "/api/v1/scheduler/jobs/trunkline.wiki";
   expect(await getter(gateway)(job)).toMatchObject({ description: "Every 12 hours", status: "active" });
   expect((await gateway.request("GET", job, undefined, ana)).status).toBe(404);
+
+  const database = new Database(join(gateway.home, "trunkline.db"), { readonly: true });
+  onTestFinished(() => database.close());
+  const runsQuoting = (word) =>
+    database.prepare("SELECT state FROM turns WHERE instr(origin, ?) ORDER BY rowid").pluck().all(word);
+  await gateway.execute("Another heron.", "b", ben);
+  stub.failWith(503);
+  await compile();
+  expect(runsQuoting("heron")).toEqual(["done", expect.stringMatching(/queued|running/)]);
+  expect((await gateway.request("DELETE", "/api/v1/history/sessions/b", undefined, ben)).status).toBeLessThan(300);
+  expect([runsQuoting("heron"), runsQuoting("pelican")]).toEqual([[], ["done"]]);
+  stub.recover();
 
   await gateway.execute('SAY[[<article title="Trips">Rome.</article>]]', "a", ana);
   gateway.configure({ wiki: { runsPerDay: 86_400, everyHours: 0.000_001 } });

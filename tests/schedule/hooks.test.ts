@@ -39,6 +39,7 @@ test("startup and shutdown instructions run, the latter within its limit and nev
   });
   const hooks = "## Hooks\n### startup\nInstruction: SAY[[hello]]\n### Shutdown\nInstruction: SAY[[goodbye]]\n";
   writeFileSync(join(gateway.workspace(), "agents.md"), hooks);
+  expect((await gateway.cli("hook", "list")).stdout).toMatch(/slow +config.*main\.startup +file.*hello/s);
   await expect.poll(async () => (await gateway.request("GET", "/health")).body.channels[0].state).toBe("ok");
   await gateway.stop();
   expect(chat.texts()).toContain("goodbye");

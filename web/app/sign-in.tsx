@@ -43,7 +43,7 @@ function CodeForm({ user, onBack }: { user: string; onBack(): void }) {
     <form className="stack" onSubmit={submitting(checking.mutate)}>
       <Field
         label="Six-digit code"
-        hint={`If ${user} has a chat here, the code is on its way. It lasts five minutes.`}
+        hint={`If ${user} has a chat here, the code is on its way.`}
         error={checking.error?.message}
       >
         <Input

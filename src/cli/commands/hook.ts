@@ -1,7 +1,10 @@
 import { unusedName } from "../../config/edit.ts";
 import { literal } from "../../config/expand.ts";
+import { locateHome } from "../../config/home.ts";
 import { HOOK_EVENTS } from "../../config/schema/schedule.ts";
 import { UserError } from "../../core/errors.ts";
+import { Documents } from "../../knowledge/documents.ts";
+import { listHooks } from "../../schedule/workspace-files.ts";
 import { readConfig, saveConfig } from "../config-file.ts";
 import { print, printList } from "../output.ts";
 import { answer, checkNewName } from "../prompts.ts";
@@ -31,20 +34,21 @@ export async function add(agent: string | undefined, { name, ...flags }: AddOpti
   print(`Added the hook ${id}.`);
 }
 
+const readHooks = () => listHooks(readConfig(), new Documents(locateHome().folder));
+
 export function list({ json }: { json?: boolean }): void {
   // A hook's URL is often its own secret.
-  const hooks = Object.entries(readConfig().hooks).map(([id, { url, ...hook }]) => ({
-    id,
-    ...hook,
-    host: url && new URL(url).host,
-  }));
-  printList(hooks, json, ({ id, event, agent = "", matcher = "", prompt, command, host }) => {
-    return [id, event, agent, matcher, prompt ?? command ?? `POST to ${host}`];
+  const hooks = readHooks().map(({ url, ...hook }) => ({ ...hook, host: url && new URL(url).host }));
+  printList(hooks, json, ({ id, source, event, agent = "", matcher = "", prompt, command, host }) => {
+    return [id, source, event, agent, matcher, prompt ?? command ?? `POST to ${host}`];
   });
 }
 
 export function remove(id: string): void {
-  if (!Object.hasOwn(readConfig().hooks, id)) throw new UserError("not_found", `There is no hook "${id}".`);
+  const hook = readHooks().find((listed) => listed.id === id);
+  if (!hook) throw new UserError("not_found", `There is no hook "${id}".`);
+  if (hook.source === "file")
+    throw new UserError("conflict", `It is in the AGENTS.md of ${hook.agent}. Remove it there.`);
   saveConfig([{ path: ["hooks", id], value: undefined }]);
   print(`Removed the hook ${id}.`);
 }

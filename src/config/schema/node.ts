@@ -48,6 +48,7 @@ export const limitsSchema = z.strictObject({
   toolSeconds: seconds(3600, "How long one tool call may run."),
   idleSeconds: seconds(1800, "How long an idle conversation keeps its process."),
   poolMemoryMb: count(2048, "The memory that idle CLI processes may hold."),
+  signInCodeSeconds: z.int().min(30).max(3600).default(300).describe("How long a six-digit sign-in code lasts."),
   requestsPerMinute: count(600, "HTTP requests a minute from one address, owners aside."),
   activityDays: count(30, "How long activity and delivery records are kept. Conversations are kept for good."),
 });

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { knowledgeCommands, skillCommand } from "../../commands/knowledge.ts";
+import { personaProblems } from "../../config/persona-settings.ts";
 import { route } from "../../http/route.ts";
 import { documentRoutes } from "../../http/routes/documents.ts";
 import { noteRoutes } from "../../http/routes/notes.ts";
@@ -17,7 +18,7 @@ const SCAN_EVERY_MS = 60_000;
 
 /** Persona, memory, skills, the wiki and the brain. Its file work happens on a timer, off the path of a turn. */
 export function knowledgeFeature(services: Services): Feature {
-  const { knowledge, prompts, commands, scheduler, log } = services;
+  const { config, knowledge, prompts, commands, scheduler, log } = services;
   const journal = new Journal(services, knowledge.folder);
   const compiler = new WikiCompiler(services, knowledge, journal);
   const freshStarts = new FreshStarts(services);
@@ -45,13 +46,13 @@ export function knowledgeFeature(services: Services): Feature {
   const compileRoute = route("POST /api/v1/wiki/compile", {
     summary: "Run the wiki's job now, on the conversations that have waited longest",
     access: "owner",
-    reply: z.object({ turn_ids: z.array(z.string()) }),
+    reply: z.object({ turn_ids: z.array(z.string()), reason: z.string().nullable().describe("Why none began.") }),
     status: 202,
     async handle({ principal }) {
       const { jobs, declared } = scheduler;
       await Promise.all([journal.archive(), declared.sync()]);
-      const { turnId } = jobs.runNow(jobs.find(principal, compiler.id));
-      return { turn_ids: turnId ? [turnId] : [] };
+      const { turnId, detail } = jobs.runNow(jobs.find(principal, compiler.id));
+      return { turn_ids: turnId ? [turnId] : [], reason: detail };
     },
   });
 
@@ -59,6 +60,9 @@ export function knowledgeFeature(services: Services): Feature {
     routes: [compileRoute, ...documentRoutes(services), ...noteRoutes(services)],
     tools: knowledgeTools(services),
     commands: knowledgeCommands(services),
+    health: ({ role }) => ({
+      problems: role === "owner" ? [...config.current.agents.values()].flatMap(personaProblems) : [],
+    }),
     extension: {
       onFinish(turn) {
         prompts.settle(turn);
@@ -72,6 +76,7 @@ export function knowledgeFeature(services: Services): Feature {
         // A write that is under way would bring the file back.
         await journal.archive();
         await journal.erase(session);
+        await compiler.erase(session.id);
       },
       onChatMoved(from, to) {
         const scopes = [groupScope(from), groupScope(to)] as const;

@@ -12,15 +12,22 @@ import { channelsSchema } from "../../config/schema/channels.ts";
 import { name, webUrl } from "../../config/schema/common.ts";
 import { UserError } from "../../core/errors.ts";
 import type { Principal } from "../../core/principal.ts";
+import type { Knowledge } from "../../knowledge/index.ts";
 import { type CatalogEntry, catalog } from "../../runtimes/catalog.ts";
 import { isSignedIn } from "../../runtimes/detect.ts";
 import type { RuntimeSummary } from "../../runtimes/registry.ts";
 import type { Pipeline } from "../../sessions/index.ts";
+import type { Toolbox } from "../../tools/toolbox.ts";
 import { isoTime } from "../present.ts";
 import { type Route, route } from "../route.ts";
 import { accountsFor, botSchema } from "./status.ts";
 
-type Parts = Pick<Pipeline, "config" | "runtimes" | "rests"> & { home: Home; channels: ChannelHub };
+type Parts = Pick<Pipeline, "config" | "runtimes" | "rests"> & {
+  home: Home;
+  channels: ChannelHub;
+  knowledge: Knowledge;
+  toolbox: Toolbox;
+};
 
 const platform = z.enum(["telegram", "discord", "slack", "webex", "gitlab", "whatsapp"]);
 type Platform = z.output<typeof platform>;
@@ -44,7 +51,12 @@ const runtimeState = z.object({
   problem: z.string().optional().describe("For owners, with the remedy."),
   until: z.string().optional().describe("When a resting runtime is tried again."),
 });
-export const connections = z.object({ channels: z.array(botSchema), runtimes: z.array(runtimeState) });
+export const connections = z.object({
+  channels: z.array(botSchema),
+  runtimes: z.array(runtimeState),
+  skills: z.array(z.object({ agent: z.string(), count: z.number() })),
+  tools: z.array(z.string()).describe("The gateway's own tools for agents."),
+});
 
 function pathOf(channel: Platform, account: string): string[] {
   if (WITH_ACCOUNTS.includes(channel)) return ["channels", channel, "accounts", account];
@@ -52,7 +64,7 @@ function pathOf(channel: Platform, account: string): string[] {
   return ["channels", channel];
 }
 
-export function connectionRoutes({ home, config, channels, runtimes, rests }: Parts): Route[] {
+export function connectionRoutes({ home, config, channels, runtimes, rests, knowledge, toolbox }: Parts): Route[] {
   let installing: Promise<void> | undefined;
 
   function stateOf({ id, title, problem }: RuntimeSummary, agents: Agent[]) {
@@ -77,8 +89,7 @@ export function connectionRoutes({ home, config, channels, runtimes, rests }: Pa
     return { state: "unverified", problem: `${title} is installed, but no sign-in was found. ${signIn}` } as const;
   }
 
-  function runtimesFor(viewer: Principal): z.input<typeof runtimeState>[] {
-    const usable = [...config.current.agents.values()].filter(({ id }) => mayUseAgent(viewer, id));
+  function runtimesFor(viewer: Principal, usable: Agent[]): z.input<typeof runtimeState>[] {
     const reachable = runtimes.listFor(usable).flatMap(({ id, problem }) => (problem ? [] : id));
     return runtimes.list().flatMap((runtime) => {
       const agents = usable.filter((agent) => agent.runtime === runtime.id || agent.fallback.includes(runtime.id));
@@ -136,14 +147,18 @@ export function connectionRoutes({ home, config, channels, runtimes, rests }: Pa
 
   return [
     route("GET /api/v1/connections", {
-      summary: "Each bot and runtime with its state. Peers and workers are in /health",
+      summary:
+        "Each bot and runtime with its state, and the agents' skills and tools. Peers and workers are in /health",
       access: "user",
       reply: connections,
       handle({ principal }) {
         const accounts = accountsFor(channels, principal);
+        const usable = [...config.current.agents.values()].filter(({ id }) => mayUseAgent(principal, id));
         return {
           channels: principal.role === "owner" ? accounts.map(withRemedy) : accounts,
-          runtimes: runtimesFor(principal),
+          runtimes: runtimesFor(principal, usable),
+          skills: usable.map(({ id, workspace }) => ({ agent: id, count: knowledge.skills.list(workspace).length })),
+          tools: toolbox.list().map(({ name }) => name),
         };
       },
     }),

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { SignInCodes } from "../../access/sign-in-codes.ts";
 import type { Tokens } from "../../access/tokens.ts";
 import { UserError } from "../../core/errors.ts";
+import { formatDuration } from "../../core/text.ts";
 import type { Pipeline } from "../../sessions/index.ts";
 import { type Route, route } from "../route.ts";
 import { signIn } from "./login.ts";
@@ -29,9 +30,10 @@ export function loginCodeRoutes(
     await new Promise(setImmediate);
     const id = userNamed(typed);
     const address = id && contacts.ofUser(id);
-    const code = id && address && codes.issue(id);
+    const lifetimeMs = config.current.limits.signInCodeSeconds * 1000;
+    const code = id && address && codes.issue(id, Date.now(), lifetimeMs);
     if (!code) return;
-    const warning = "It lasts five minutes. Give it to nobody, and ignore it if you did not ask for it.";
+    const warning = `It lasts ${formatDuration(lifetimeMs)}. Give it to nobody, and ignore it if you did not ask for it.`;
     outbox.add(address, { type: "text", markdown: `Your Trunkline sign-in code is \`${code}\`. ${warning}` });
   }
 

@@ -3,11 +3,11 @@ import { agentFor } from "../../access/users.ts";
 import { jobKeys } from "../../config/schema/schedule.ts";
 import { localTime } from "../../core/calendar.ts";
 import type { Principal } from "../../core/principal.ts";
-import { listInstructions } from "../../schedule/hooks/lifecycle.ts";
 import type { Scheduler } from "../../schedule/index.ts";
 import type { Job } from "../../schedule/job-records.ts";
 import { parseSchedule } from "../../schedule/when/parse.ts";
 import { occurrences, offsetMinutes } from "../../schedule/when/timing.ts";
+import { listHooks } from "../../schedule/workspace-files.ts";
 import { jobView, runView, viewJob, viewRun } from "../job-view.ts";
 import { isoTime } from "../present.ts";
 import { restoreSecrets } from "../restore-secrets.ts";
@@ -192,15 +192,7 @@ function overviewRoutes(parts: Scheduler): Route[] {
       summary: "The hooks, from the config and from workspaces",
       access: "owner",
       reply: z.object({ hooks: z.array(z.looseObject({ id: z.string(), event: z.string(), source: z.string() })) }),
-      handle() {
-        const configured = Object.entries(config.current.hooks).map(([id, hook]) => ({
-          id,
-          source: "config",
-          ...hook,
-        }));
-        const inFiles = listInstructions(parts).filter(({ source }) => source === "file");
-        return { hooks: [...configured, ...inFiles.map((hook) => ({ ...hook, enabled: true }))] };
-      },
+      handle: () => ({ hooks: listHooks(config.current, parts.knowledge.documents) }),
     }),
   ];
 }

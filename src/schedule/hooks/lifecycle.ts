@@ -5,51 +5,22 @@ import type { Knowledge } from "../../knowledge/index.ts";
 import type { Pipeline } from "../../sessions/index.ts";
 import type { LiveTurn } from "../../sessions/run/live-turn.ts";
 import { type AsideParts, ownersErrand, startAside } from "../aside.ts";
-import { readWorkspaceFiles } from "../workspace-files.ts";
+import { type ListedHook, listHooks } from "../workspace-files.ts";
 
 const SOURCE = "hook";
 const DEFAULT_SECONDS = { startup: 1800, shutdown: 30 };
 
-type LifecycleEvent = keyof typeof DEFAULT_SECONDS;
 type Parts = AsideParts & Pick<Pipeline, "executor" | "log"> & { knowledge: Knowledge };
 
-interface Instruction {
-  id: string;
-  source: "config" | "file";
-  event: LifecycleEvent;
-  agent: string;
-  prompt: string;
-  timeout?: number;
-}
-
-export const isLifecycle = (event: string): event is LifecycleEvent => Object.hasOwn(DEFAULT_SECONDS, event);
-
-/** What agents are told when the gateway starts and stops, from the config and from AGENTS.md. */
-export function listInstructions({ config, knowledge }: Pick<Parts, "config" | "knowledge">): Instruction[] {
-  const { hooks, defaultAgent } = config.current;
-  const instructions: Instruction[] = [];
-  for (const [id, { enabled, event, agent = defaultAgent, prompt, timeout }] of Object.entries(hooks)) {
-    if (enabled && prompt && isLifecycle(event))
-      instructions.push({ id, source: "config", event, agent, prompt, timeout });
-  }
-  for (const { agent, declarations } of readWorkspaceFiles(config.current, knowledge.documents)) {
-    for (const { kind, name, fields } of declarations) {
-      const event = name.toLowerCase();
-      if (kind !== "hook" || !fields.instruction || !isLifecycle(event)) continue;
-      instructions.push({ id: `${agent}.${event}`, source: "file", event, agent, prompt: fields.instruction });
-    }
-  }
-  return instructions;
-}
-
+/** What agents are told when the gateway starts and stops. */
 export function lifecycleHooks(parts: Parts) {
-  const { store, intake, executor, log } = parts;
+  const { store, config, knowledge, intake, executor, log } = parts;
   const begunHere = new Set<string>();
 
-  function submit({ id, event, agent, prompt, timeout = DEFAULT_SECONDS[event] }: Instruction): Turn[] {
+  function submit({ id, agent = config.current.defaultAgent, prompt = "" }: ListedHook, totalSeconds: number): Turn[] {
     try {
       const { sender, address } = ownersErrand(parts, agent);
-      const origin = { source: SOURCE, address, unattended: true, totalSeconds: timeout };
+      const origin = { source: SOURCE, address, unattended: true, totalSeconds };
       return store.transaction(() => {
         const turn = startAside(parts, { sender, wish: { agent }, text: prompt, origin });
         begunHere.add(turn.id);
@@ -61,10 +32,10 @@ export function lifecycleHooks(parts: Parts) {
     }
   }
 
-  function announce(event: LifecycleEvent): Turn[] {
-    return listInstructions(parts)
-      .filter((instruction) => instruction.event === event)
-      .flatMap(submit);
+  function announce(event: keyof typeof DEFAULT_SECONDS): Turn[] {
+    return listHooks(config.current, knowledge.documents)
+      .filter((hook) => hook.enabled && hook.event === event)
+      .flatMap((hook) => submit(hook, hook.timeout ?? DEFAULT_SECONDS[event]));
   }
 
   return {

@@ -8,6 +8,7 @@ import { asData, oneLine } from "../../core/text.ts";
 import type { Turn } from "../../core/turn.ts";
 import type { Knowledge } from "../../knowledge/index.ts";
 import type { Schema } from "../../store/store.ts";
+import { eraseSession } from "../erase.ts";
 import type { Pipeline } from "../index.ts";
 import { privateScope } from "../scope.ts";
 import type { Journal, Pile } from "./journal.ts";
@@ -39,9 +40,10 @@ const REQUEST = `Compile the conversations above into wiki articles: lasting fac
 Leave out small talk and secrets. Write each as <article title="Its title">Markdown</article>.
 To change an article shown above, repeat its title and give its whole new text. Use no tools. If nothing is worth keeping, say so.`;
 
-/** What a run was shown: the entries up to one id, their archives, and these versions of articles. */
+/** What a run was shown: the entries up to one id, their sessions and archives, and these versions of articles. */
 interface Reading {
   throughId: number;
+  sessions: string[];
   sources: string[];
   versions: string[];
 }
@@ -107,6 +109,18 @@ export class WikiCompiler {
     }
   }
 
+  /** A run's prompt quotes the conversations that it read, so it goes with any of them. */
+  async erase(sessionId: string): Promise<void> {
+    const { store, sessions, turnRecords, executor } = this.#parts;
+    const sql = "SELECT turnId FROM wiki_runs WHERE ? IN (SELECT value FROM json_each(reading, '$.sessions'))";
+    for (const { turnId } of store.all<{ turnId: string }>(sql, sessionId)) {
+      const turn = turnRecords.get(turnId);
+      if (!turn) continue;
+      await executor.cancel(turn, turn.sender);
+      await eraseSession(this.#parts, sessions.require(turn.sessionId));
+    }
+  }
+
   moveScope(from: string, to: string): void {
     this.#parts.store.run("UPDATE wiki_runs SET scope = ? WHERE scope = ?", to, from);
   }
@@ -133,6 +147,7 @@ export class WikiCompiler {
 
   #material(pile: Pile): { instructions: string; reading: Reading } {
     const budgetChars = this.#parts.config.current.wiki.tokensPerRun * 4 - REQUEST.length;
+    const sessions = new Set<string>();
     const sources = new Set<string>();
     let entries = "";
     let throughId = 0;
@@ -141,6 +156,7 @@ export class WikiCompiler {
       if (entries.length + text.length > budgetChars * ENTRY_SHARE) break;
       entries += text;
       throughId = entry.id;
+      sessions.add(this.#parts.turnRecords.get(entry.turnId)?.sessionId ?? "");
       sources.add(entry.file ?? "");
     }
 
@@ -158,7 +174,8 @@ export class WikiCompiler {
       versions.push(note.version);
     }
     const parts = [articles && asData("existing articles", articles), asData("conversations", entries), REQUEST];
-    return { instructions: parts.filter(Boolean).join("\n"), reading: { throughId, sources: [...sources], versions } };
+    const reading = { throughId, sessions: [...sessions], sources: [...sources], versions };
+    return { instructions: parts.filter(Boolean).join("\n"), reading };
   }
 
   #file(scope: string, { sources, versions }: Reading, answer: string): void {

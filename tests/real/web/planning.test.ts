@@ -151,4 +151,8 @@ it("Heartbeats lists a workspace's, makes one, and tells a quiet run from a fail
   await field(page, "Turns in 24 hours").getByText("2 heartbeat").waitFor();
   await page.getByRole("link", { name: "Connections", exact: true }).click();
   await row("Heartbeats").getByText("Failing: “mail”.").waitFor();
+  await row("Skills").getByRole("link", { name: "Add one" }).waitFor();
+  await row("Gateway tools")
+    .getByText(/remember/)
+    .waitFor();
 });

@@ -8,6 +8,7 @@ import { Card, Page } from "../../ui/page.tsx";
 import { Remedy } from "../../ui/remedy.tsx";
 import { Loaded } from "../../ui/states.tsx";
 import { Time } from "../../ui/time.tsx";
+import { Abilities } from "./abilities.tsx";
 import { Automation } from "./automation.tsx";
 import { Bots, CONNECTIONS_PATH, type Connections } from "./bots.tsx";
 import { Connection } from "./connection.tsx";
@@ -93,7 +94,7 @@ export default function ConnectionsPage() {
   return (
     <Page title="Connections" description="What the gateway talks to, and what to do when it cannot.">
       <Loaded query={query}>
-        {({ channels, runtimes }) => (
+        {({ channels, runtimes, skills, tools }) => (
           <>
             <OtherProblems health={health.data ?? {}} rows={[...channels, ...runtimes]} />
             {health.data?.owner_code && channels.length > 0 && (
@@ -106,6 +107,7 @@ export default function ConnectionsPage() {
             {isOwner && <Pairing pollMs={POLL_MS} />}
             <Runtimes runtimes={runtimes} />
             <Automation />
+            <Abilities skills={skills} tools={tools} />
             <Card title="Peers and workers">
               <Loaded query={health}>{(data) => <Machines health={data} />}</Loaded>
             </Card>

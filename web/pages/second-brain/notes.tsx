@@ -94,9 +94,8 @@ function OpenedNote({ shelf, id, onDone }: { shelf: Shelf; id: string; onDone():
 }
 
 function CompileButton() {
-  const compile = useAction(() => api.post<{ turn_ids: string[] }>("/api/v1/wiki/compile"), {
-    onSuccess: ({ turn_ids }) =>
-      toast(turn_ids.length > 0 ? "Compiling. New articles will appear here." : "Nothing can be compiled now."),
+  const compile = useAction(() => api.post<{ reason: string | null }>("/api/v1/wiki/compile"), {
+    onSuccess: ({ reason }) => toast(reason ?? "Compiling. New articles will appear here."),
   });
   return (
     <Button icon={Sparkles} busy={compile.isPending} onClick={() => compile.mutate()}>
