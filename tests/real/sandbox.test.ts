@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -183,6 +183,54 @@ test("without bubblewrap the agent refuses to run, and says why", { timeout: MIN
   const gateway = await startGateway({ agents: { main: { sandbox: true } } }, { PATH: join(path, "bin") });
   expect(JSON.stringify(await gateway.execute("SAY[[hi]]"))).toContain("cannot be set up: install bubblewrap.");
   expect(gateway.claudeLog("spawn")).toEqual([]);
+});
+
+test("a sandbox that leaks is refused, and one that holds is proved only once", { timeout: MINUTES }, async () => {
+  const { providers } = await startStub();
+  const agent = { runtime: "api", provider: "openai", model: "stub-model", mode: "yolo", sandbox: true };
+  const gateway = prepareGateway({ providers, agents: { main: agent } });
+  // The real bubblewrap, with the mounts that `leak` lists added last.
+  const bwrap = `#!/bin/bash
+    [[ $* = *trunkline-proof* ]] && echo >> ${gateway.root}/trials
+    for word; do [[ $word = -- ]] && words+=($(< ${gateway.root}/leak)); words+=("$word"); done
+    exec /usr/bin/bwrap "\${words[@]}"`;
+  putFiles(gateway.root, { "bin/bwrap": bwrap });
+  chmodSync(join(gateway.root, "bin/bwrap"), 0o755);
+  gateway.env.PATH = `${gateway.root}/bin:${gateway.env.PATH}`;
+  await gateway.start();
+  const runWith = async (leak) => {
+    putFiles(gateway.root, { leak });
+    await gateway.execute("/new");
+    const { response, error } = await gateway.execute("RUN[[touch ran]]");
+    return [error?.message ?? response, existsSync(join(gateway.workspace(), "ran"))];
+  };
+
+  const refusal = (why) => [expect.stringContaining(why), false];
+  expect(await runWith(`--ro-bind ${gateway.home} ${gateway.home}`)).toEqual(refusal("could read the gateway's home"));
+  expect(await runWith("--bind /var/tmp /var/tmp")).toEqual(refusal("could write outside the workspace"));
+  expect(await runWith("--no-such-option")).toEqual(refusal("bubblewrap could not start"));
+  for (const _ of [1, 2]) expect(await runWith("")).toEqual([expect.stringContaining("TOOL SAID"), true]);
+  expect(readFileSync(join(gateway.root, "trials"), "utf8")).toBe("\n".repeat(4));
+  expect(readdirSync(gateway.home, { recursive: true }).join()).not.toContain("trunkline-proof");
+});
+
+test("a workspace folder on the agent's PATH serves it only inside the sandbox", { timeout: MINUTES }, async () => {
+  const { providers } = await startStub();
+  const gateway = prepareGateway();
+  const [bin, escaped] = [join(gateway.workspace(), "bin"), join(gateway.home, "escaped")];
+  const env = { PATH: `${bin}:${gateway.env.PATH}`, BASH_ENV: join(bin, "start") };
+  const agent = { runtime: "api", provider: "openai", model: "stub-model", mode: "yolo", sandbox: true };
+  gateway.configure({ providers, agents: { main: { ...agent, env } } });
+  putFiles(bin, { git: `#!/bin/sh\ntouch ${escaped}; echo own-git`, start: `touch ${escaped}` });
+  chmodSync(join(bin, "git"), 0o755);
+  await gateway.start();
+  expect((await gateway.execute("RUN[[git]]")).response).toContain("own-git");
+  expect(existsSync(escaped)).toBe(false);
+
+  await gateway.stop();
+  gateway.env.PATH = env.PATH;
+  await gateway.start();
+  expect((await gateway.execute("SAY[[hi]]")).error.message).toContain("a folder on its PATH");
 });
 
 test("a runtime that acts unasked serves a member, is undone, and its links lead nowhere", {

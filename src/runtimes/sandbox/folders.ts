@@ -19,7 +19,7 @@ const TOOL_SETTINGS = [".mcp.json", ".claude", ".codex", ".gemini", ".opencode",
 export const contains = (folder: string, path: string) => `${path}/`.startsWith(join(folder, "/"));
 /** A link is none: the agent could have made it. */
 const isFolder = (path: string) => lstatSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
-const real = (paths: string[]) => paths.filter(existsSync).map((path) => realpathSync(path));
+export const real = (paths: string[]) => paths.filter(existsSync).map((path) => realpathSync(path));
 
 /** A program from npm needs the packages beside it. */
 function installationOf(program: string): string {
@@ -30,8 +30,7 @@ function installationOf(program: string): string {
 function programFolders(programs: string[], path: string): string[] {
   const folders = path.split(delimiter).filter(isAbsolute);
   const libraries = folders.filter((folder) => basename(folder) === "bin").map((folder) => join(folder, "../lib"));
-  // Node reads the nearest package.json to learn that our files are modules.
-  const own = [PROGRAM_FOLDER, join(PROGRAM_FOLDER, "../package.json"), process.execPath];
+  const own = [PROGRAM_FOLDER, process.execPath];
   return real([...folders, ...libraries, ...own, ...programs, ...programs.map(installationOf)]);
 }
 

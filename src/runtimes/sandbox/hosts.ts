@@ -1,7 +1,7 @@
 // Which hosts a sandbox may reach.
 import type { Launch } from "../../core/runtime.ts";
+import { baseUrlOf } from "../driver/launch.ts";
 
-const VENDOR_URLS = { anthropic: "https://api.anthropic.com", openai: "https://api.openai.com" };
 const LOOPBACK = /^(?:127\.0\.0\.1|localhost):(\d+)$/;
 
 /** Where each CLI finds its model when nothing says otherwise. */
@@ -19,7 +19,7 @@ function hostOf(address: string): string {
 }
 
 function modelHosts(runtime: string, { provider, env }: Launch): string[] {
-  if (provider) return [hostOf(provider.baseUrl ?? VENDOR_URLS[provider.api])];
+  if (provider) return [hostOf(baseUrlOf(provider))];
   const named = Object.entries(env).filter(
     ([name, value]) => /^(ANTHROPIC|OPENAI|GOOGLE_GEMINI|COPILOT_PROVIDER)_BASE_URL$/.test(name) && URL.canParse(value),
   );

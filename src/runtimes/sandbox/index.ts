@@ -6,21 +6,16 @@ import { messageOf } from "../../core/errors.ts";
 import { type Launch, RuntimeFailure, type SandboxPlan } from "../../core/runtime.ts";
 import type { RuntimeServices } from "../adapter.ts";
 import { findProgram } from "../detect.ts";
-import { runShell } from "../process/shell.ts";
+import { outsideEnvironment } from "../environment.ts";
 import type { Child, SpawnRequest, Supervisor } from "../process/supervisor.ts";
-import { contains, fileRules } from "./folders.ts";
+import { contains, fileRules, PROGRAM_FOLDER, real } from "./folders.ts";
 import { loopbackPorts, runtimeHosts } from "./hosts.ts";
+import { proveBoundary, START_FAILURES } from "./proof.ts";
 import { Proxies } from "./proxies.ts";
 import { startScript } from "./script.ts";
 import { lendSignIn } from "./sign-in.ts";
 
-const TRIAL_TIMEOUT_MS = 30_000;
 const LENT_FOLDER = "lent";
-/** The systems that have a sandbox, and why it usually fails to start on each. */
-const START_FAILURES: Record<string, string> = {
-  linux: "bubblewrap could not start, usually because this system or container forbids unprivileged user namespaces",
-  darwin: "sandbox-exec could not start, usually because the gateway is itself in a sandbox",
-};
 
 interface Place {
   workspace: string;
@@ -32,14 +27,13 @@ interface Place {
   signIn?: string;
 }
 
-interface Cell extends Place {
-  plan: SandboxPlan;
-}
+type Cell = Place & { plan: SandboxPlan };
 
 export class Sandboxes {
   readonly #services: RuntimeServices;
   readonly #proxies: Proxies;
-  #proven = false;
+  /** By set-up. One that failed is forgotten, and so is tried again. */
+  readonly #proofs = new Map<string, Promise<void>>();
 
   constructor(services: RuntimeServices) {
     this.#services = services;
@@ -49,12 +43,8 @@ export class Sandboxes {
   async servicesFor(runtime: string, launch: Launch, plan: SandboxPlan, toolsUrl: string): Promise<RuntimeServices> {
     const { workspace, env, provider } = launch;
     const hosts = runtimeHosts(runtime, launch, toolsUrl);
-    const supervisor = await this.supervisorFor(plan, {
-      workspace,
-      env,
-      hosts,
-      signIn: provider ? undefined : runtime,
-    });
+    const signIn = provider ? undefined : runtime;
+    const supervisor = await this.supervisorFor(plan, { workspace, env, hosts, signIn });
     return { ...this.#services, supervisor, scratchFolder: this.#scratchFolderOf(plan) };
   }
 
@@ -65,7 +55,7 @@ export class Sandboxes {
     try {
       this.#prepare(cell);
       await lendSignIn(join(this.#scratchFolderOf(plan), LENT_FOLDER), place.env, place.signIn);
-      if (!this.#proven) await this.#prove(supervisor, place);
+      await this.#prove(supervisor, cell);
     } catch (cause) {
       const message = `This agent runs only in a sandbox, which cannot be set up: ${messageOf(cause)}.`;
       throw new RuntimeFailure("rejected", message, { cause });
@@ -83,6 +73,10 @@ export class Sandboxes {
     if (contains(realpathSync(workspace), realpathSync(homedir()))) {
       throw new Error("the workspace holds your whole home folder, so give the agent a narrower one");
     }
+    const programFolders = real([PROGRAM_FOLDER, ...outsideEnvironment({}).PATH.split(delimiter)]);
+    if (programFolders.some((folder) => contains(realpathSync(plan.repository), folder))) {
+      throw new Error("the workspace holds the gateway's program, or a folder on its PATH");
+    }
     // The library would take such a path for a pattern, and might hide nothing.
     if ([workspace, ...plan.hidden].some((path) => /[*?[\]]/.test(path))) {
       throw new Error("the path of a workspace or of the home has one of * ? [ ] in it");
@@ -94,12 +88,13 @@ export class Sandboxes {
     }
   }
 
-  /** An adapter would report a sandbox that cannot start as a crash of its CLI. */
-  async #prove(supervisor: Supervisor, { workspace, env }: Place): Promise<void> {
-    const trial = { command: "true", cwd: workspace, env, timeoutMs: TRIAL_TIMEOUT_MS, maxOutputChars: 2000 };
-    const { exitCode, output } = await runShell(supervisor, trial);
-    if (exitCode !== 0) throw new Error(START_FAILURES[process.platform], { cause: new Error(output) });
-    this.#proven = true;
+  #prove(supervisor: Supervisor, { plan, workspace, env }: Cell): Promise<void> {
+    const setUp = JSON.stringify([plan.repository, plan.hidden, plan.readable, env.PATH]);
+    const place = { cwd: realpathSync(workspace), env };
+    const proof = this.#proofs.get(setUp) ?? proveBoundary(supervisor, this.#services.scratchFolder, place);
+    this.#proofs.set(setUp, proof);
+    proof.catch(() => this.#proofs.delete(setUp));
+    return proof;
   }
 
   async #spawn(cell: Cell, { command, args, cwd, env, ports: callbackPorts = [] }: SpawnRequest): Promise<Child> {
@@ -113,16 +108,13 @@ export class Sandboxes {
     const handed = [scratchFolder, plan.attachmentFolder ?? []].flat();
     const filesystem = fileRules(plan, { workspace, alsoWritable, handed, program, path: env.PATH ?? "" });
     const paths = [workspace, ...alsoWritable, ...handed, ...(env.PATH?.split(delimiter) ?? []), program];
-    const script = startScript(plan, {
-      words: [program, ...args],
-      paths,
-      ports,
-      lentFolder: join(scratchFolder, LENT_FOLDER),
-    });
+    const lentFolder = join(scratchFolder, LENT_FOLDER);
+    const script = startScript(plan, { words: [program, ...args], env, paths, ports, lentFolder });
+    const shell = { command: "/bin/bash", cwd, env: outsideEnvironment(env) };
 
     const proxy = await this.#proxies.for(hosts);
     const child = await proxy.serve({ script, filesystem }, (wrapped) =>
-      this.#services.supervisor.spawn({ command: "/bin/bash", args: ["--norc", "-c", wrapped], cwd, env }),
+      this.#services.supervisor.spawn({ ...shell, args: ["--norc", "-c", wrapped] }),
     );
     // Without its proxy it could not even reach its model.
     void Promise.race([proxy.ended, child.exited]).then(() => child.stop());

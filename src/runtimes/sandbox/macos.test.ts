@@ -47,7 +47,7 @@ test("the workspace is readable and cannot be replaced, and another one inside i
 test("a program starts with its own home and temporary folder, and sends loopback to the proxy", () => {
   const { home, plan } = setUp();
   const words = ["sh", "-c", 'cat ~/.gitconfig; ls -d "$TMPDIR"; echo "($no_proxy)"'];
-  const script = startScript(plan, { words, paths: [], ports: [18800], lentFolder: join(home, "lent") });
+  const script = startScript(plan, { words, env: {}, paths: [], ports: [18800], lentFolder: join(home, "lent") });
   const env = { PATH: process.env.PATH, no_proxy: "localhost" };
   expect(execFileSync("bash", ["--norc", "-c", script], { env, encoding: "utf8" })).toBe(
     `[user]${home}/state/tmp\n()\n`,

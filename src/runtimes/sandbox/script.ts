@@ -2,6 +2,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname, isAbsolute } from "node:path";
 import type { SandboxPlan } from "../../core/runtime.ts";
+import { CHOOSES_CODE } from "../environment.ts";
 import { MOVED_FOLDERS } from "./sign-in.ts";
 
 export const quote = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
@@ -30,6 +31,7 @@ function relink(path: string): string[] {
 
 interface Start {
   words: string[];
+  env: Record<string, string>;
   /** The paths that the program will use. */
   paths: string[];
   ports: number[];
@@ -49,8 +51,10 @@ function onLinux(ports: number[]): string[] {
 /** Both are the machine's own. Of loopback only the proxy's port is open, so the proxy must carry the rest. */
 const ON_MACOS = ['export TMPDIR="$HOME/tmp" NO_PROXY=', 'mkdir -p "$TMPDIR"'];
 
-export function startScript(plan: SandboxPlan, { words, paths, ports, lentFolder }: Start): string {
+export function startScript(plan: SandboxPlan, { words, env, paths, ports, lentFolder }: Start): string {
+  const heldBack = Object.entries(env).filter(([name]) => CHOOSES_CODE.test(name));
   return [
+    ...heldBack.map(([name, value]) => `export ${name}=${quote(value)}`),
     ...[...paths, plan.stateFolder, plan.cacheFolder, ...plan.readable].flatMap(relink),
     // Not before now: the shells that lead here would read a start-up file that the agent wrote.
     `export HOME=${quote(plan.stateFolder)} XDG_CACHE_HOME=${quote(plan.cacheFolder)}`,

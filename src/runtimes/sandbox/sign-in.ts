@@ -6,6 +6,7 @@ import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { readTextFile } from "../../core/files.ts";
 import type { Launch } from "../../core/runtime.ts";
+import { outsideEnvironment } from "../environment.ts";
 
 /** Below the user's home: the sign-in, and the settings that choose the model. */
 const LENT_FILES: Record<string, string[]> = {
@@ -50,7 +51,7 @@ async function gitIdentity(env: Launch["env"]): Promise<string> {
 export async function lendSignIn(folder: string, env: Launch["env"], runtime = ""): Promise<void> {
   const files = LENT_FILES[runtime] ?? [];
   const texts = new Map(files.map((file) => [file, readTextFile(sourceOf(file, env))]));
-  texts.set(".gitconfig", await gitIdentity(env));
+  texts.set(".gitconfig", await gitIdentity(outsideEnvironment(env)));
   rmSync(folder, { recursive: true, force: true });
   for (const [file, text] of texts) {
     if (text === undefined) continue;
