@@ -2,7 +2,8 @@ import { APICallError } from "@ai-sdk/provider";
 import { systemCode } from "../../core/errors.ts";
 import { RuntimeFailure } from "../../core/runtime.ts";
 import { clip, formatDuration, oneLine } from "../../core/text.ts";
-import { parseObject } from "./tools/tool.ts";
+import { durationMsOf } from "../driver/failures.ts";
+import { parseObject } from "../process/json-lines.ts";
 
 type Headers = Record<string, string | undefined>;
 
@@ -21,7 +22,8 @@ const TOO_LONG = new RegExp(
 const OUT_OF_CREDIT = /credit balance|usage limits/i;
 /** A 429 that no wait would clear: the one request is above the account's tokens per minute. */
 const ABOVE_RATE = /^request too large/i;
-const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+export const rejected = (message: string) => new RuntimeFailure("rejected", message);
 
 export class WindowExceeded extends RuntimeFailure {
   constructor() {
@@ -72,10 +74,7 @@ export function failureOf(error: unknown, apiKey: string | undefined): RuntimeFa
     return new RuntimeFailure("auth", 'The provider\'s "apiKey" holds a character that no key has: paste it again.');
   }
   if (systemCode(error)) return unreachable();
-  return new RuntimeFailure(
-    "rejected",
-    "The request could not be put to this model: try it without attachments, or start afresh with /new.",
-  );
+  return rejected("The request could not be put to this model: try it without attachments, or start afresh with /new.");
 }
 
 export function failureOfStatus(status: number, headers: Headers, detail: string): RuntimeFailure {
@@ -92,13 +91,11 @@ export function failureOfStatus(status: number, headers: Headers, detail: string
     return new RuntimeFailure("transient", `The model's server is in trouble (HTTP ${status}): try again shortly.`);
   }
   if (status === 404 || status < 400) {
-    return new RuntimeFailure(
-      "rejected",
+    return rejected(
       `The provider has no such model or address (HTTP ${status}): pick a model from /model list, or check its "baseUrl", which usually ends in /v1.`,
     );
   }
-  return new RuntimeFailure(
-    "rejected",
+  return rejected(
     `The provider rejected the request (${detail || `HTTP ${status}`}): change the message or the model, or start afresh with /new.`,
   );
 }
@@ -123,15 +120,6 @@ function waitMsOf(headers: Headers): number | undefined {
   // Each tells when its allowance is whole again, which for daily requests is hours away even if few were used.
   const spent = headers["x-ratelimit-remaining-requests"] === "0" ? "requests" : "tokens";
   return durationMsOf(headers[`x-ratelimit-reset-${spent}`]) || undefined;
-}
-
-/** OpenAI writes durations as `6m0s`. */
-function durationMsOf(text = ""): number {
-  let totalMs = 0;
-  for (const [, amount, unit = ""] of text.matchAll(/(\d+(?:\.\d+)?)(ms|s|m|h)/g)) {
-    totalMs += Number(amount) * (UNIT_MS[unit] ?? 0);
-  }
-  return Math.ceil(totalMs);
 }
 
 /** A server may quote the key back, whole or in part. */

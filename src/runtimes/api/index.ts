@@ -1,7 +1,8 @@
-import { type Launch, type Provider, type Runtime, RuntimeFailure } from "../../core/runtime.ts";
+import type { Launch, Provider, Runtime } from "../../core/runtime.ts";
 import type { RuntimeServices } from "../adapter.ts";
 import { ApiConnection } from "./connection.ts";
 import { openEndpoint } from "./endpoint.ts";
+import { rejected } from "./failures.ts";
 
 const NOT_FOR_CHAT = /embed|rerank|whisper|tts|audio|realtime|transcribe|image|dall-e|sora|moderation|davinci|babbage/i;
 
@@ -27,9 +28,9 @@ export function createRuntime(services: RuntimeServices): Runtime {
     async open(given, tools) {
       const { provider } = given;
       if (!provider) {
-        const message =
-          'The api runtime needs a provider: add one under "providers" and name it as the agent\'s "provider".';
-        throw new RuntimeFailure("rejected", message);
+        throw rejected(
+          'The api runtime needs a provider: add one under "providers" and name it as the agent\'s "provider".',
+        );
       }
       const launch = { ...given, model: given.model ?? (await firstChatModel(provider)) };
       const endpoint = await openEndpoint(provider, launch.model);

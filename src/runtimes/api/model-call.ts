@@ -5,9 +5,9 @@ import type {
   LanguageModelV3ToolCall,
   LanguageModelV3Usage,
 } from "@ai-sdk/provider";
-import { type RunEvent, RuntimeFailure, type Usage } from "../../core/runtime.ts";
+import type { RunEvent, RuntimeFailure, Usage } from "../../core/runtime.ts";
 import type { Answer } from "./answer.ts";
-import { cutShort, failureInStream } from "./failures.ts";
+import { cutShort, failureInStream, rejected } from "./failures.ts";
 
 /** What one model call gave. After a failure, `text` is as much as was shown. */
 export interface Reply {
@@ -90,17 +90,7 @@ function usageOf({ inputTokens, outputTokens }: LanguageModelV3Usage): Usage {
 }
 
 function failureOfEnding(reason: LanguageModelV3FinishReason["unified"]): RuntimeFailure | undefined {
-  switch (reason) {
-    case "error":
-      return cutShort();
-    case "length":
-      return new RuntimeFailure(
-        "rejected",
-        "The model's answer reached its length limit: send /continue, or ask for less at once.",
-      );
-    case "content-filter":
-      return new RuntimeFailure("rejected", "The model declined to answer: reword the message.");
-    default:
-      return undefined;
-  }
+  if (reason === "content-filter") return rejected("The model declined to answer: reword the message.");
+  if (reason !== "length") return reason === "error" ? cutShort() : undefined;
+  return rejected("The model's answer reached its length limit: send /continue, or ask for less at once.");
 }

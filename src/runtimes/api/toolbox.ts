@@ -5,6 +5,7 @@ import { newId } from "../../core/ids.ts";
 import type { RunEvent, RunRequest, ToolResult } from "../../core/runtime.ts";
 import { clip } from "../../core/text.ts";
 import type { ToolAction, ToolCall } from "../../core/tool-call.ts";
+import { parseObject } from "../process/json-lines.ts";
 import { tokensOf } from "./history.ts";
 import { askUser } from "./tools/ask-user.ts";
 import { fetchPage } from "./tools/fetch.ts";
@@ -12,7 +13,7 @@ import { edit, read, write } from "./tools/files.ts";
 import { sandboxable } from "./tools/sandboxed.ts";
 import { search } from "./tools/search/index.ts";
 import { shell } from "./tools/shell.ts";
-import { type PreparedCall, parseObject, type ToolContext } from "./tools/tool.ts";
+import type { PreparedCall, ToolContext } from "./tools/tool.ts";
 import type { Setting } from "./turn.ts";
 
 const OWN_TOOLS = new Map(
@@ -30,7 +31,7 @@ const STOPPED = { text: "Stopped: the turn was cancelled.", failed: true };
 
 /** Undefined unless the model sent a JSON object. */
 export function parseInput(json: string): object | undefined {
-  const input = parseObject(json);
+  const input = parseObject(json.trim() || "{}");
   return Array.isArray(input) ? undefined : input;
 }
 

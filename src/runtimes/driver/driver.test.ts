@@ -21,6 +21,12 @@ it.each([
   expect(modelFailure(COPILOT, launch, { status, text }).kind).toBe(kind);
 });
 
+it("reads every part of a wait", () => {
+  const before = Date.now();
+  const { resetsAtMs } = modelFailure(COPILOT, launch, { status: 429, text: "Please try again in 1h59m30s." });
+  expect(resetsAtMs - before).toBeGreaterThanOrEqual(7_170_000);
+});
+
 it("finds a reset time in any text, or none", () => {
   const pieces = fc.array(fc.constantFrom("try again in ", "retry in ~", "1", ".", "9", " ", "ms", "s", "h"));
   const property = fc.property(pieces, (words) => {

@@ -26,7 +26,7 @@ const HINTS: [RegExp, number][] = [
   [/authenticat|unauthori[sz]ed|api.?key|\b(log|sign)(ged|ed)? ?in\b/i, 401],
   [/model.{0,200}not (found|supported|available)/i, 404],
 ];
-const WAIT = /(?:try again in|retry in|requested) ~?(\d[\d.]*) ?(ms|s|m|h)/;
+const WAIT = /(?:try again in|retry in|requested) ~?((?:\d[\d.]* ?(?:ms|s|m|h))+)/;
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 /** A shorter pause is the CLI's own back-off, and says nothing of when a limit resets. */
 const LONGEST_BACK_OFF_MS = 20_000;
@@ -62,8 +62,14 @@ function explain({ title, signIn, keyVariables }: CliFacts, launch: Launch, stat
 function resetTimeOf({ text, resetsAtMs, retryInMs = 0 }: Trouble): number | undefined {
   if (resetsAtMs) return resetsAtMs;
   if (retryInMs > LONGEST_BACK_OFF_MS) return Date.now() + retryInMs;
-  const [, amount = "", unit] = WAIT.exec(text.toLowerCase()) ?? [];
-  return unit ? Date.now() + Math.ceil(Number.parseFloat(amount) * (UNIT_MS[unit] ?? 0)) : undefined;
+  const wait = WAIT.exec(text.toLowerCase())?.[1];
+  return wait ? Date.now() + durationMsOf(wait) : undefined;
+}
+
+/** OpenAI writes durations as `6m0s`. */
+export function durationMsOf(text = ""): number {
+  const parts = [...text.matchAll(/(\d+(?:\.\d+)?) ?(ms|s|m|h)/g)];
+  return Math.ceil(parts.reduce((sum, [, amount, unit = ""]) => sum + Number(amount) * (UNIT_MS[unit] ?? 0), 0));
 }
 
 export function modelFailure(cli: CliFacts, launch: Launch, trouble: Trouble): RuntimeFailure {

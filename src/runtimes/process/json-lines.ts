@@ -72,7 +72,7 @@ export class JsonLines<Message> {
 
   #deliver(line: string): void {
     const message = parseObject(line);
-    if (message) this.#onMessage(message as Message);
+    if (message && !Array.isArray(message)) this.#onMessage(message as Message);
     // Wrapper scripts print banners.
     else this.#note(`${clip(line, STDERR_TAIL_CHARS)}\n`);
   }
@@ -95,9 +95,10 @@ export class JsonLines<Message> {
   }
 }
 
-export function parseObject(line: string): object | undefined {
+/** Undefined unless the text is a JSON object, or a list. */
+export function parseObject(json: string): object | undefined {
   try {
-    return line.trimStart().startsWith("{") ? JSON.parse(line) : undefined;
+    return /^\s*[[{]/.test(json) ? JSON.parse(json) : undefined;
   } catch {
     return undefined;
   }

@@ -47,13 +47,3 @@ export function defineTool<Shape extends z.ZodRawShape>(definition: {
     },
   };
 }
-
-/** Undefined unless the text is a JSON object, or a list. */
-export function parseObject(json: string): object | undefined {
-  try {
-    const value: unknown = JSON.parse(json.trim() || "{}");
-    return value && typeof value === "object" ? value : undefined;
-  } catch {
-    return undefined;
-  }
-}
