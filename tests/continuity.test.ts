@@ -138,3 +138,15 @@ test("the api runtime uses an agent's MCP server through the gate, and ends it w
   await gateway.stop();
   expect(isAlive(pid)).toBe(false);
 });
+
+test("a conversation whose agent has left the config is told the way out", async () => {
+  const { gateway, chat } = await startTelegramGateway({ agents: { main: {}, gone: {} } });
+  await exchange(chat, "/agent set gone", "gone");
+  await gateway.stop();
+  gateway.configure({ agents: { main: {} } });
+  await gateway.start();
+  await exchange(chat, "SAY[[hi]]", "/agent set");
+  await exchange(chat, "/agent list", "main");
+  await exchange(chat, "/agent set main", "main");
+  await exchange(chat, "SAY[[back again]]", "back again");
+});
