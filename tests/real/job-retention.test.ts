@@ -1,3 +1,4 @@
+import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { expect, test } from "vitest";
@@ -26,6 +27,10 @@ test("2,000 runs level off under a short retention, and a conversation survives 
   expect((await gateway.execute("RECALL[[osprey]]")).response).toBe("REMEMBERED");
   expect((await gateway.request("GET", "/api/v1/history/sessions")).body.sessions).toHaveLength(1);
   await gateway.stop();
+  const files = readdirSync(gateway.home, { recursive: true }).map((name) => statSync(join(gateway.home, name)));
+  // One file or one kilobyte for each run would exceed these.
+  expect(files.length).toBeLessThan(200);
+  expect(files.reduce((bytes, file) => bytes + (file.isFile() ? file.size : 0), 0)).toBeLessThan(2_000_000);
   const db = new Database(join(gateway.home, "trunkline.db"), { readonly: true });
   const tables = db
     .prepare("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'")
