@@ -125,11 +125,13 @@ test("doctor names each fault with its fix, and fails only on errors", async () 
   expect(stdout).not.toMatch(/dummy-model-key|wrong-bot-token/);
 });
 
-test("doctor counts a key in Claude Code's own settings as its sign-in, and names it as what pays", async () => {
+test("doctor names a key in Claude Code's own settings as what pays, and fails on a token that stops a start", async () => {
   const user = mkdtempSync(join(tmpdir(), "trunkline-user-"));
   onTestFinished(() => rmSync(user, { recursive: true }));
   putFiles(user, { ".claude/settings.json": { env: { ANTHROPIC_API_KEY: "dummy-model-key" } } });
-  const { stdout } = await prepareGateway({}, { HOME: user }).cli("doctor");
+  const { stdout, code } = await prepareGateway({}, { HOME: user, TRUNKLINE_TOKEN: "short" }).cli("doctor");
+  expect(stdout).toMatch(/✗ +exposure +The owner's token is short/);
+  expect(code).toBe(1);
   expect(stdout).toContain("billed to the ANTHROPIC_API_KEY in ~/.claude/settings.json");
 });
 

@@ -1,15 +1,12 @@
 // The gateway's HTTP API, over node:http, which loads in a fraction of the time that fetch does.
 import { type IncomingMessage, request } from "node:http";
 import { text as readText } from "node:stream/consumers";
-import type { Home } from "../config/home.ts";
+import { type Home, locateHome } from "../config/home.ts";
 import { readOwnerToken } from "../config/variables.ts";
 import { type ErrorCode, messageOf, UserError } from "../core/errors.ts";
 import { linesOf } from "../core/lines.ts";
 import { readRunning } from "../gateway/running.ts";
 import { programName } from "./output.ts";
-
-const WRONG_TOKEN =
-  "The gateway refused the owner's token. Set TRUNKLINE_TOKEN as it was set when the gateway started.";
 
 export function connectionLost(cause: unknown): UserError {
   return new UserError("unavailable", `The connection to the gateway was lost (${messageOf(cause)}).`, { cause });
@@ -65,14 +62,15 @@ export class Client {
 }
 
 export function wrongToken(): UserError {
-  return new UserError("unauthorized", WRONG_TOKEN);
+  const fix = "Set TRUNKLINE_TOKEN as it was set when the gateway started.";
+  return new UserError("unauthorized", `The gateway refused the owner's token. ${fix}`);
 }
 
 export function notRunning(): UserError {
   return new UserError("unavailable", `No gateway is running. Start one with \`${programName()} daemon start\`.`);
 }
 
-export function runningClient(home: Home): Client {
+export function runningClient(home = locateHome()): Client {
   const running = readRunning(home);
   if (!running) throw notRunning();
   return new Client(home, running.url);

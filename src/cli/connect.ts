@@ -1,7 +1,7 @@
 import { constants } from "node:os";
 import { type Home, locateHome } from "../config/home.ts";
 import { UserError } from "../core/errors.ts";
-import { type Running, readRunning } from "../gateway/running.ts";
+import { readRunning } from "../gateway/running.ts";
 import { Client } from "./client.ts";
 
 export interface Connection {
@@ -10,17 +10,9 @@ export interface Connection {
   brief: boolean;
 }
 
-type Work = (connection: Connection) => Promise<void>;
+type Work<Result> = (connection: Connection) => Promise<Result>;
 
-function onRunning(home: Home, { url }: Running, work: Work): Promise<void> {
-  if (home.config !== locateHome().config) {
-    const fix = "Stop it, or set TRUNKLINE_HOME to another folder.";
-    throw new UserError("conflict", `A gateway is running with its own config, so ${home.config} cannot apply. ${fix}`);
-  }
-  return work({ client: new Client(home, url), brief: false });
-}
-
-async function onBrief(home: Home, work: Work): Promise<void> {
+async function onBrief<Result>(home: Home, work: Work<Result>): Promise<Result> {
   const { writeFirstConfig } = await import("../gateway/first-config.ts");
   const { Gateway } = await import("../gateway/gateway.ts");
   writeFirstConfig(home);
@@ -29,18 +21,25 @@ async function onBrief(home: Home, work: Work): Promise<void> {
     process.once(signal, () => void gateway.stop().finally(() => process.exit(128 + constants.signals[signal])));
   }
   try {
-    await work({ client: new Client(home, gateway.url), brief: true });
+    return await work({ client: new Client(home, gateway.url), brief: true });
   } finally {
     await gateway.stop();
   }
 }
 
 /** Does the work on the running gateway, or else on one that lives only as long as the work. */
-export async function withGateway(home: Home, work: Work): Promise<void> {
+export async function withGateway<Result>(work: Work<Result>, home = locateHome()): Promise<Result> {
   const running = readRunning(home);
-  if (running) return onRunning(home, running, work);
-  const { claimHome } = await import("./claim-home.ts");
-  const claim = await claimHome(home);
-  if ("running" in claim) return onRunning(home, claim.running, work);
-  await onBrief(home, work).finally(claim.release);
+  const claim = running ? { running } : await (await import("./claim-home.ts")).claimHome(home);
+  if ("release" in claim) return onBrief(home, work).finally(claim.release);
+  if (home.config !== locateHome().config) {
+    const fix = "Stop it, or set TRUNKLINE_HOME to another folder.";
+    throw new UserError("conflict", `A gateway is running with its own config, so ${home.config} cannot apply. ${fix}`);
+  }
+  return work({ client: new Client(home, claim.running.url), brief: false });
+}
+
+/** For a command that makes one call. */
+export function callGateway<Reply>(method: string, path: string, body?: object): Promise<Reply> {
+  return withGateway(({ client }) => client.call<Reply>(method, path, body));
 }

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import nodeModule from "node:module";
 import { messageOf, systemCode, UserError } from "../core/errors.ts";
-import { createProgram } from "./program.ts";
+import { program } from "./program.ts";
 
 // Node 22 and newer. The cache holds code, so it goes in the private home and not in the shared temporary folder.
 const { enableCompileCache } = nodeModule as { enableCompileCache?(folder: string): void };
@@ -19,7 +19,7 @@ for (const stream of [process.stdout, process.stderr]) {
   });
 }
 
-createProgram()
+program
   .hook("preAction", cacheCompiledCode)
   .parseAsync()
   .catch((error) => {

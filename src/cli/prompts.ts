@@ -7,10 +7,7 @@ import { note } from "./output.ts";
 
 const output = process.stderr;
 
-export interface Prompt {
-  /** What answers it in a script. */
-  flag: string;
-  message: string;
+interface Prompt {
   /** Makes the answer optional. */
   fallback?: string;
   choices?: { value: string; label?: string }[];
@@ -23,26 +20,32 @@ export function isInteractive(): boolean {
   return process.stdin.isTTY === true && output.isTTY === true;
 }
 
-function put({ message, fallback, choices, secret }: Prompt): Promise<string | symbol> {
+function put(message: string, { fallback, choices, secret }: Prompt): Promise<string | symbol> {
   const validate = (value = "") => (value.trim() || fallback !== undefined ? undefined : "This one is needed.");
   if (choices) return clack.select({ message, options: choices, initialValue: fallback, output });
   if (secret) return clack.password({ message, validate, output });
   return clack.text({ message, placeholder: fallback, validate, output });
 }
 
-export async function answer(given: string | undefined, prompt: Prompt): Promise<string> {
+/** `flag` is what answers it in a script. */
+export async function answer(
+  given: string | undefined,
+  flag: string,
+  message: string,
+  prompt: Prompt = {},
+): Promise<string> {
   const isAsked = given === undefined && isInteractive();
-  const typed = isAsked ? await put(prompt) : undefined;
+  const typed = isAsked ? await put(message, prompt) : undefined;
   if (typeof typed === "symbol") process.exit(130);
   const value = given?.trim() ?? (typed?.trim() || prompt.fallback);
-  if (value === undefined) throw new UserError("invalid", `${prompt.flag} is needed. ${prompt.message}`);
+  if (value === undefined) throw new UserError("invalid", `${flag} is needed. ${message}`);
   try {
     await prompt.check?.(value);
     return value;
   } catch (error) {
     if (!isAsked || !(error instanceof UserError)) throw error;
     note(error.message, "red");
-    return answer(undefined, prompt);
+    return answer(undefined, flag, message, prompt);
   }
 }
 

@@ -1,10 +1,10 @@
 // An agent's approvals and questions, as a terminal meets them.
-import { messageOf } from "../core/errors.ts";
 import type { TurnEvent } from "../core/events.ts";
 import type { Client } from "./client.ts";
 import type { Connection } from "./connect.ts";
 import type { Keyboard } from "./keyboard.ts";
 import { note, programName, shellWord } from "./output.ts";
+import type { TurnWish } from "./turn.ts";
 
 type Approval = Extract<TurnEvent, { type: "approval" }>;
 type Question = Extract<TurnEvent, { type: "question" }>;
@@ -48,58 +48,26 @@ async function readAnswer(keyboard: Keyboard, signal: AbortSignal): Promise<stri
   }
 }
 
-/** Puts one turn's requests to the person, one at a time, and withdraws those that get answered elsewhere. */
-export class Requests {
-  readonly #connection: Connection;
-  readonly #session: string;
-  readonly #keyboard: (() => Keyboard) | undefined;
-  readonly #open = new Map<string, AbortController>();
-  #queue: Promise<void> = Promise.resolve();
+function sayHowToAnswer({ type, id }: Request, session: string): void {
+  const commands = type === "approval" ? [`/approve ${id}`, `/deny ${id}`] : [`/answer ${id} <your answer>`];
+  const lines = commands.map((command) => `  ${programName()} ask "${command}" ${shellWord(session)}`);
+  note(["Waiting. Answer from another terminal:", ...lines].join("\n"));
+}
 
-  constructor(connection: Connection, session: string, keyboard: (() => Keyboard) | undefined) {
-    this.#connection = connection;
-    this.#session = session;
-    this.#keyboard = keyboard;
+/** `signal` withdraws the request, as when it gets answered elsewhere. */
+export async function putRequest({ client, brief }: Connection, wish: TurnWish, request: Request, signal: AbortSignal) {
+  if (signal.aborted) return;
+  const keyboard = wish.keyboard?.();
+  // Half a sentence that was being typed is no answer.
+  keyboard?.discardDraft();
+  show(request);
+  if (!keyboard && !brief) return sayHowToAnswer(request, wish.session);
+  if (request.type === "question") {
+    const answer = keyboard ? await readAnswer(keyboard, signal) : NOBODY_HERE;
+    if (!signal.aborted) await client.post(`/api/v1/questions/${request.id}`, { answer });
+    return;
   }
-
-  add(request: Request): void {
-    const withdrawal = new AbortController();
-    this.#open.set(request.id, withdrawal);
-    this.#queue = this.#queue
-      .then(() => this.#put(request, withdrawal.signal))
-      .catch((error) => note(messageOf(error)));
-  }
-
-  withdraw(id: string): void {
-    this.#open.get(id)?.abort();
-  }
-
-  close(): Promise<void> {
-    for (const withdrawal of this.#open.values()) withdrawal.abort();
-    return this.#queue;
-  }
-
-  async #put(request: Request, signal: AbortSignal): Promise<void> {
-    if (signal.aborted) return;
-    const { client, brief } = this.#connection;
-    const keyboard = this.#keyboard?.();
-    // Half a sentence that was being typed is no answer.
-    keyboard?.discardDraft();
-    show(request);
-    if (!keyboard && !brief) return this.#sayHowToAnswer(request);
-    if (request.type === "question") {
-      const answer = keyboard ? await readAnswer(keyboard, signal) : NOBODY_HERE;
-      if (!signal.aborted) await client.post(`/api/v1/questions/${request.id}`, { answer });
-      return;
-    }
-    if (!keyboard) note("Denied: there is no terminal to ask at. The agent's `allow` list or --mode can permit it.");
-    const decision = keyboard ? await readDecision(client, keyboard, request, signal) : "deny";
-    if (!signal.aborted) await client.post(`/api/v1/approvals/${request.id}`, { decision });
-  }
-
-  #sayHowToAnswer({ type, id }: Request): void {
-    const commands = type === "approval" ? [`/approve ${id}`, `/deny ${id}`] : [`/answer ${id} <your answer>`];
-    const lines = commands.map((command) => `  ${programName()} ask "${command}" ${shellWord(this.#session)}`);
-    note(["Waiting. Answer from another terminal:", ...lines].join("\n"));
-  }
+  if (!keyboard) note("Denied: there is no terminal to ask at. The agent's `allow` list or --mode can permit it.");
+  const decision = keyboard ? await readDecision(client, keyboard, request, signal) : "deny";
+  if (!signal.aborted) await client.post(`/api/v1/approvals/${request.id}`, { decision });
 }

@@ -7,13 +7,7 @@ import { isInstalled, isSignedIn } from "../runtimes/detect.ts";
 import { readConfig } from "./config-file.ts";
 import { answer } from "./prompts.ts";
 
-export interface RuntimeOptions {
-  runtime?: string;
-  model?: string;
-  provider?: string;
-  baseUrl?: string;
-  apiKey?: string;
-}
+export type RuntimeOptions = Partial<Record<"runtime" | "model" | "provider" | "baseUrl" | "apiKey", string>>;
 
 /** Each CLI with its state on this machine, the usable ones first. */
 export function surveyClis(): { value: string; label: string; hint: string }[] {
@@ -44,10 +38,8 @@ async function chooseProvider(options: RuntimeOptions): Promise<{ provider: stri
   if (existing) return { provider: existing, changes: [] };
 
   const message = "The API's address, such as https://api.anthropic.com/v1 or http://127.0.0.1:11434/v1 for Ollama:";
-  const baseUrl = await answer(options.baseUrl, { flag: "--base-url", message, check: hostnameOf });
-  const key = await answer(options.apiKey, {
-    flag: "--api-key",
-    message: "Its API key, if it needs one:",
+  const baseUrl = await answer(options.baseUrl, "--base-url", message, { check: hostnameOf });
+  const key = await answer(options.apiKey, "--api-key", "Its API key, if it needs one:", {
     fallback: "",
     secret: true,
   });
@@ -66,15 +58,14 @@ export async function chooseRuntime(options: RuntimeOptions) {
     // In the label, since a hint is shown only beside the choice that is selected.
   ].map(({ value, label, hint }) => ({ value, label: `${label} (${hint})` }));
   const usual = config.agents.get(config.defaultAgent);
-  const runtime = await answer(options.runtime ?? (options.baseUrl && "api"), {
-    flag: "--runtime",
-    message: "What should do the thinking?",
+  const given = options.runtime ?? (options.baseUrl && "api");
+  const runtime = await answer(given, "--runtime", "What should do the thinking?", {
     choices,
     fallback: usual?.runtime,
   });
   if (runtime !== "api") return { keys: { runtime, model: options.model, provider: options.provider }, changes: [] };
   const { provider, changes } = await chooseProvider(options);
   const fallback = usual?.provider === provider ? usual.model : undefined;
-  const model = await answer(options.model, { flag: "--model", message: "Which model?", fallback });
+  const model = await answer(options.model, "--model", "Which model?", { fallback });
   return { keys: { runtime, provider, model }, changes };
 }

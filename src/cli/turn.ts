@@ -5,7 +5,7 @@ import { type Client, connectionLost } from "./client.ts";
 import type { Connection } from "./connect.ts";
 import type { Keyboard } from "./keyboard.ts";
 import { note } from "./output.ts";
-import { Requests } from "./requests.ts";
+import { putRequest } from "./requests.ts";
 
 export const INTERRUPTED_EXIT_CODE = 130;
 
@@ -29,6 +29,7 @@ export interface Outcome {
 type StreamEvent =
   TurnEvent | { type: "start"; turn_id: string } | ({ type: "done" | "error"; message?: string } & Outcome);
 
+const noteError = (error: unknown) => note(messageOf(error));
 export const sessionPath = (id: string) => `/api/v1/sessions/${encodeURIComponent(id)}`;
 
 export function openSession(client: Client, id: string | undefined, options: SessionOptions): Promise<SessionView> {
@@ -36,7 +37,7 @@ export function openSession(client: Client, id: string | undefined, options: Ses
   return client.post("/api/v1/sessions/create", { session_id: id, agent, runtime, model, mode });
 }
 
-interface TurnWish {
+export interface TurnWish {
   session: string;
   query: string;
   /** Absent when nobody is at a terminal. */
@@ -45,13 +46,16 @@ interface TurnWish {
 }
 
 /** Runs one message to its end. Ctrl-C cancels it, and a second one leaves without waiting. */
-export async function runTurn(connection: Connection, { session, query, keyboard, watch }: TurnWish): Promise<Outcome> {
+export async function runTurn(connection: Connection, wish: TurnWish): Promise<Outcome> {
+  const { session, query, watch } = wish;
   const { client } = connection;
-  const requests = new Requests(connection, session, keyboard);
+  const withdrawals = new Map<string, AbortController>();
+  // Approvals and questions are put to the person one at a time.
+  let requests = Promise.resolve();
   let turnId: string | undefined;
   let isCancelled = false;
   const cancel = () => {
-    if (turnId) client.post(`/api/v1/turns/${turnId}/cancel`).catch((error) => note(messageOf(error)));
+    if (turnId) client.post(`/api/v1/turns/${turnId}/cancel`).catch(noteError);
   };
   const interrupt = () => {
     if (isCancelled) process.exit(INTERRUPTED_EXIT_CODE);
@@ -66,9 +70,11 @@ export async function runTurn(connection: Connection, { session, query, keyboard
         turnId = event.turn_id;
         if (isCancelled) cancel();
       } else if (event.type === "approval" || event.type === "question") {
-        requests.add(event);
+        const withdrawal = new AbortController();
+        withdrawals.set(event.id, withdrawal);
+        requests = requests.then(() => putRequest(connection, wish, event, withdrawal.signal)).catch(noteError);
       } else if (event.type === "answered") {
-        requests.withdraw(event.id);
+        withdrawals.get(event.id)?.abort();
       } else if (event.type === "tool" && event.tool === "mesh" && !watch) {
         // Otherwise a wait for a sleeping peer would look like a hang.
         note(event.summary, "dim");
@@ -82,6 +88,7 @@ export async function runTurn(connection: Connection, { session, query, keyboard
     throw connectionLost("it stopped before the turn ended");
   } finally {
     process.off("SIGINT", interrupt);
-    await requests.close();
+    for (const withdrawal of withdrawals.values()) withdrawal.abort();
+    await requests;
   }
 }

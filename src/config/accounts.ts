@@ -23,22 +23,23 @@ interface AccountKeys {
 
 type ChannelKeys = AccountKeys & { policy: Account["policy"]; accounts?: Record<string, AccountKeys> };
 
-/** The enabled accounts. A channel whose schema has no `accounts` is itself one, named `main`. */
-export function listAccounts({ channels }: Pick<Settings, "channels">): Account[] {
+/** Those that are switched off too. A channel whose schema has no `accounts` is itself one, named `main`. */
+export function allAccounts({ channels }: Pick<Settings, "channels">): (Account & AccountKeys)[] {
   return (Object.entries(channels) as [ChannelName, ChannelKeys][]).flatMap(([channel, keys]) => {
     const { enabled, agent, policy, accounts, ...shared } = keys;
-    if (!enabled) return [];
     const path = ["channels", channel];
-    if (!accounts) return { channel, id: "main", agent, policy, settings: shared, path };
-    return Object.entries(accounts)
-      .filter(([, account]) => account.enabled)
-      .map(([id, { enabled: _enabled, agent: ownAgent, ...own }]) => ({
-        channel,
-        id,
-        agent: ownAgent ?? agent,
-        policy,
-        settings: { ...shared, ...own },
-        path: [...path, "accounts", id],
-      }));
+    if (!accounts) return { channel, id: "main", enabled, agent, policy, settings: shared, path };
+    return Object.entries(accounts).map(([id, { enabled: isOn, agent: ownAgent, ...own }]) => ({
+      channel,
+      id,
+      enabled: enabled && isOn,
+      agent: ownAgent ?? agent,
+      policy,
+      settings: { ...shared, ...own },
+      path: [...path, "accounts", id],
+    }));
   });
 }
+
+export const listAccounts = (config: Pick<Settings, "channels">): Account[] =>
+  allAccounts(config).filter(({ enabled }) => enabled);

@@ -5,22 +5,13 @@ import { SECRET_NAME } from "./secrets.ts";
 /** `${NAME}`, or `$${NAME}` for the literal text. */
 const REFERENCE = /\$(\$?)\{([A-Za-z_]\w*)\}/g;
 
-export interface Expansion {
-  value: unknown;
-  problems: Problem[];
-  /** The values of secret keys and variables. */
-  secrets: Set<string>;
-  /** The variables that hold them. */
-  secretVariables: Set<string>;
-}
-
 /** Text to write in the config so that it reads back as it is. */
 export function literal(text: string): string {
   return text.replace(/\$\{[A-Za-z_]\w*\}/g, "$$$&");
 }
 
-/** Replaces variable references in every string, and notes which values are secrets. */
-export function expandVariables(root: unknown, variables: NodeJS.ProcessEnv): Expansion {
+/** Replaces variable references in every string, and notes the secrets and the variables that hold them. */
+export function expandVariables(root: unknown, variables: NodeJS.ProcessEnv) {
   const found = { problems: [] as Problem[], secrets: new Set<string>(), secretVariables: new Set<string>() };
 
   function expandText(text: string, path: KeyPath, disabled: boolean): string {

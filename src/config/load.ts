@@ -1,5 +1,5 @@
 import { basename, dirname } from "node:path";
-import { type ParseError, parse, printParseErrorCode, visit } from "jsonc-parser";
+import { type JSONVisitor, parse, printParseErrorCode, visit } from "jsonc-parser";
 import { UserError } from "../core/errors.ts";
 import { type Config, resolveConfig } from "./config.ts";
 import { expandVariables } from "./expand.ts";
@@ -14,6 +14,7 @@ import { readEnvFile, readVariables } from "./variables.ts";
 import { checkWorkspaces } from "./workspaces.ts";
 
 const MAX_DEPTH = 32;
+const SYNTAX = { allowTrailingComma: true, allowEmptyContent: true };
 
 export interface LoadedConfig {
   config: Config;
@@ -22,41 +23,34 @@ export interface LoadedConfig {
   secretVariables: Set<string>;
 }
 
-/** A repeated key would silently drop the first one's settings. */
-function checkStructure(file: string, text: string): void {
+/** The file as it is written: with its `${VAR}` references, and without defaults. */
+export function parseJsonc(home: Home, text = readSettingsFile(home.config) ?? ""): unknown {
   const keysByDepth: Set<string>[] = [];
   const refuse = (offset: number, problem: string) => {
-    throw new UserError("invalid", `${file}, line ${lineAt(text, offset)}: ${problem}`);
+    throw new UserError("invalid", `${basename(home.config)}, line ${lineAt(text, offset)}: ${problem}`);
   };
   const enter = (offset: number) => {
     if (keysByDepth.push(new Set()) > MAX_DEPTH) refuse(offset, `nested more than ${MAX_DEPTH} levels deep.`);
   };
   const leave = () => void keysByDepth.pop();
-  visit(text, {
+  const checks: JSONVisitor = {
     onObjectBegin: enter,
     onArrayBegin: enter,
     onObjectEnd: leave,
     onArrayEnd: leave,
     onObjectProperty(key, offset) {
+      // It would silently drop the first one's settings.
       if (keysByDepth.at(-1)?.has(key)) refuse(offset, `"${key}" appears twice. Merge the two.`);
       keysByDepth.at(-1)?.add(key);
     },
-  });
-}
-
-/** The file as it is written: with its `${VAR}` references, and without defaults. */
-export function parseJsonc(home: Home, text = readSettingsFile(home.config) ?? ""): unknown {
-  const file = basename(home.config);
-  checkStructure(file, text);
-  const errors: ParseError[] = [];
-  const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true });
-  const [first] = errors;
-  if (!first) return value ?? {};
-  const problem = printParseErrorCode(first.error)
-    .replace(/\B[A-Z]/g, " $&")
-    .toLowerCase();
-  const fix = 'Check the commas and brackets there, and put keys and text in "double quotes".';
-  throw new UserError("invalid", `${file}, line ${lineAt(text, first.offset)}: ${problem}. ${fix}`);
+    onError(code, offset) {
+      const problem = printParseErrorCode(code).replace(/\B[A-Z]/g, " $&");
+      const fix = 'Check the commas and brackets there, and put keys and text in "double quotes".';
+      refuse(offset, `${problem.toLowerCase()}. ${fix}`);
+    },
+  };
+  visit(text, checks, SYNTAX);
+  return parse(text, [], SYNTAX) ?? {};
 }
 
 /** Throws a `UserError` that gives the key, the line and the fix for each problem. */

@@ -14,7 +14,7 @@ export function readWritten(home: Home, path: KeyPath = []): unknown {
   return path.reduce(childOf, parseJsonc(home));
 }
 
-function childOf(parent: unknown, key: string | number): unknown {
+export function childOf(parent: unknown, key: string | number): unknown {
   return isTable(parent) && Object.hasOwn(parent, key) ? parent[key] : undefined;
 }
 

@@ -1,6 +1,7 @@
 // Aetheel documents its stores' files but not their fields, so each field is looked for under its likely names.
 import { join } from "node:path";
 import { LOCAL_OWNER } from "../access/users.ts";
+import { createBoards } from "../boards/board.ts";
 import { readingFields, taskFields } from "../boards/cards.ts";
 import { resolvePath } from "../config/config.ts";
 import { readTextFile } from "../core/files.ts";
@@ -10,7 +11,8 @@ import { digest } from "../core/ids.ts";
 import { splitDeclarations } from "../knowledge/declarations.ts";
 import { folderOf } from "../knowledge/layout.ts";
 import { privateScope } from "../sessions/scope.ts";
-import type { NewMessage } from "../sessions/transcript.ts";
+import { SessionRecords } from "../sessions/session-records.ts";
+import { type NewMessage, Transcript } from "../sessions/transcript.ts";
 import { claudeRules } from "./permissions.ts";
 import { type Plan, secret } from "./plan.ts";
 import { type Data, object, positive, readData, readEnv, text, texts, timeOf } from "./read.ts";
@@ -19,6 +21,8 @@ import { copiesOf, copyWorkspace } from "./workspace.ts";
 const STORES =
   /^((brain|tasks|content-items|activity-log|bot-config|sessions)\.json|messages|conversations|ipc|heartbeat\.md)$/i;
 const DECLARING_SECTION = /^(#{1,6}) +(?:cron ?jobs|hooks)[ \t]*\r?\n(?:(?!#{1,6} ).*\r?\n?|\1#+ .*\r?\n?)*/gim;
+/** The stores name no owner, so what is in them goes where only owners can read it. */
+const OWNERS = privateScope(LOCAL_OWNER.id);
 const DEFAULT_TOOLS = "Read,Write,Edit,Glob,Grep,WebSearch,WebFetch";
 
 /** A list, a list inside an object, or an object by id. */
@@ -55,8 +59,8 @@ function addCards(plan: Plan, folder: string): void {
       project: text(item.project),
       due_date: text(item.dueDate, item.due_date, item.due)?.slice(0, 10),
     });
-    if (fields)
-      plan.records.push({ kind: "task", id: idOf("task", item), fields, createdAtMs: timeOf(item.createdAt) });
+    const origin = { id: idOf("task", item), createdAtMs: timeOf(item.createdAt) };
+    if (fields) plan.addRecord(origin.id, "task", (store) => createBoards(store).tasks.add(OWNERS, fields, origin));
     else refuse(`Task ${index + 1} of tasks.json`, error.issues[0]);
   }
   for (const [index, item] of itemsIn(plan, join(folder, "content-items.json")).entries()) {
@@ -69,8 +73,11 @@ function addCards(plan: Plan, folder: string): void {
       summary: text(item.summary, item.notes, item.description),
       tags: texts(item.tags),
     });
-    const createdAtMs = timeOf(item.createdAt, item.savedAt);
-    if (fields) plan.records.push({ kind: "reading", id: idOf("item", item), fields, createdAtMs });
+    const origin = { id: idOf("item", item), createdAtMs: timeOf(item.createdAt, item.savedAt) };
+    if (fields)
+      plan.addRecord(origin.id, "reading list item", (store) =>
+        createBoards(store).reading.add(OWNERS, fields, origin),
+      );
     else refuse(`Item ${index + 1} of content-items.json`, error.issues[0]);
   }
 }
@@ -105,9 +112,17 @@ function addHistory(plan: Plan, folder: string, agent: string): void {
       return said ? { role: isReply ? "assistant" : "user", author, text: said, atMs } : [];
     });
     if (messages.length < items.length) plan.leave(`Part of messages/${file}`, "No text was found in it.");
-    const title = `Discord ${file.slice(0, -".json".length)}`;
-    if (messages.length > 0)
-      plan.records.push({ kind: "conversation", id: idOf("s", { id: file }), agent, title, messages });
+    if (messages.length === 0) continue;
+    const id = idOf("s", { id: file });
+    plan.addRecord(id, "conversation", (store) => {
+      const sessions = new SessionRecords(store);
+      if (sessions.get(id)) return;
+      store.transaction(() => {
+        const session = sessions.create(OWNERS, { agent }, id);
+        sessions.touch(id, `Discord ${file.slice(0, -".json".length)}`);
+        for (const message of messages) new Transcript(store).add(session, message);
+      });
+    });
   }
 }
 
@@ -159,7 +174,7 @@ export function readAetheel(plan: Plan): void {
   }
   plan.attempt("The workspace", () => copyWorkspace(plan, agent, folder, { skip: STORES, before }));
 
-  const ownersFolder = folderOf(plan.destination.home.knowledge, privateScope(LOCAL_OWNER.id));
+  const ownersFolder = folderOf(plan.destination.home.knowledge, OWNERS);
   const archive = copiesOf(join(folder, "conversations"), join(ownersFolder, "archive/aetheel"));
   plan.files.push({ what: "the conversation archive", copies: archive });
   addBrain(plan, folder, join(ownersFolder, "brain"));

@@ -1,5 +1,6 @@
+import { lstatSync } from "node:fs";
 import { join, relative } from "node:path";
-import { editConfig } from "../config/edit.ts";
+import { isWithin } from "../access/policy/paths.ts";
 import { createHome, type Home } from "../config/home.ts";
 import { messageOf } from "../core/errors.ts";
 import { writeFileAtomically } from "../core/files.ts";
@@ -7,22 +8,14 @@ import { plural } from "../core/text.ts";
 import { parseSchedule } from "../schedule/when/parse.ts";
 import type { Store } from "../store/store.ts";
 import { ConfigDraft } from "./config-draft.ts";
-import { type Entry, Plan, type PlannedRecord, Secret } from "./plan.ts";
+import { type Entry, Plan, Secret } from "./plan.ts";
 import { at, object, readData, text } from "./read.ts";
-import { isWithin } from "./workspace.ts";
-import { exists, writeCopy, writeRecord } from "./write.ts";
+import { writeCopy } from "./workspace.ts";
 
 export interface Options {
   dryRun?: boolean;
   activate?: boolean;
 }
-
-const RECORD_NOUNS = {
-  task: "task",
-  reading: "reading list item",
-  conversation: "conversation",
-  pairing: "WhatsApp pairing",
-};
 
 /** One run of an import. It remembers what came in, so that a later run brings back nothing that was since removed. */
 export class Migration {
@@ -55,10 +48,8 @@ export class Migration {
   }
 
   /** WhatsApp's keys change with every message, so they are copied only from a source that has stopped. */
-  get newRecords(): PlannedRecord[] {
-    return this.plan.records.filter(
-      ({ id, kind }) => !this.#done[id] && (kind !== "pairing" || this.#options.activate),
-    );
+  get newRecords() {
+    return this.plan.records.filter(({ id }) => !this.#done[id] && (id !== "whatsapp" || this.#options.activate));
   }
 
   /** The config comes last, so that a running gateway finds each workspace complete. */
@@ -71,7 +62,7 @@ export class Migration {
     this.#copyFiles();
     this.#addRecords(store);
     if (this.#options.dryRun) return;
-    if (changesConfig) editConfig(this.#home, this.#draft.changes);
+    if (changesConfig) this.#draft.save();
     if (this.imported.length + this.activated.length === 0) return;
     writeFileAtomically(this.#ledgerFile, `${JSON.stringify(this.#ledgers, null, 2)}\n`);
   }
@@ -107,7 +98,8 @@ export class Migration {
         if (this.#done[key] || planned.has(key)) continue;
         planned.add(key);
         this.plan.attempt(copy.to, () => {
-          if (exists(copy.to)) throw new Error("A file is there already, and it was kept.");
+          if (lstatSync(copy.to, { throwIfNoEntry: false }))
+            throw new Error("A file is there already, and it was kept.");
           if (!this.#options.dryRun) writeCopy(copy, isCopied);
           this.#done[key] = "done";
           counts.set(what, (counts.get(what) ?? 0) + 1);
@@ -119,11 +111,10 @@ export class Migration {
 
   #addRecords(store: Store | undefined): void {
     const counts = new Map<string, number>();
-    for (const record of this.newRecords) {
-      const noun = RECORD_NOUNS[record.kind];
+    for (const { id, noun, write } of this.newRecords) {
       this.plan.attempt(`A ${noun}`, () => {
-        if (store) writeRecord(store, record);
-        this.#done[record.id] = "done";
+        if (store) write(store);
+        this.#done[id] = "done";
         counts.set(noun, (counts.get(noun) ?? 0) + 1);
       });
     }

@@ -1,10 +1,9 @@
-import type { Reading, Task } from "../boards/cards.ts";
 import { unusedName } from "../config/edit.ts";
 import type { Home } from "../config/home.ts";
 import { messageOf } from "../core/errors.ts";
 import { digest } from "../core/ids.ts";
-import type { NewMessage } from "../sessions/transcript.ts";
-import type { Data } from "./read.ts";
+import type { Store } from "../store/store.ts";
+import { type Data, text } from "./read.ts";
 
 /** Goes to `.env`, and the config gets a reference to it. */
 export class Secret {
@@ -25,13 +24,6 @@ export interface Entry {
 }
 
 export type FileCopy = { to: string } & ({ from: string } | { text: string });
-
-export type PlannedRecord = { id: string } & (
-  | { kind: "task"; fields: Partial<Task>; createdAtMs?: number }
-  | { kind: "reading"; fields: Partial<Reading>; createdAtMs?: number }
-  | { kind: "conversation"; agent: string; title: string; messages: NewMessage[] }
-  | { kind: "pairing"; state: Record<string, string> }
-);
 
 /** What a reader needs to know of the home that it plans for. */
 export interface Destination {
@@ -56,7 +48,7 @@ export class Plan {
   readonly entries: Entry[] = [];
   /** In groups, each of which is copied once. */
   readonly files: { what: string; copies: FileCopy[] }[] = [];
-  readonly records: PlannedRecord[] = [];
+  readonly records: { id: string; noun: string; write(store: Store): void }[] = [];
   readonly workspaces: { agent: string; folder: string; copiedFrom?: string }[] = [];
   readonly left: { what: string; why: string }[] = [];
   readonly stricter: { what: string; grant: string }[] = [];
@@ -88,6 +80,10 @@ export class Plan {
 
   agent(name: string): string {
     return this.key("agents", name);
+  }
+
+  agentIfNamed(name: unknown): string | undefined {
+    return text(name) && this.agent(String(name));
   }
 
   set(path: string, value: unknown, waits?: boolean): void {
@@ -132,6 +128,10 @@ export class Plan {
     } else {
       this.leave(`The ${channel} user ${id}`, "Only the platform's own id names a person here. Let them pair.");
     }
+  }
+
+  addRecord(id: string, noun: string, write: (store: Store) => void): void {
+    this.records.push({ id, noun, write });
   }
 
   leave(what: string, why: string): void {

@@ -1,6 +1,7 @@
 // Other programs' files are read loosely: a value of the wrong kind counts as absent.
 import { join } from "node:path";
 import JSON5 from "json5";
+import { childOf, isTable } from "../config/patch.ts";
 import { readSettingsFile } from "../config/settings-file.ts";
 import { readEnvFile } from "../config/variables.ts";
 import { messageOf, UserError } from "../core/errors.ts";
@@ -31,11 +32,11 @@ export function readEnv(folder: string): Record<string, string | undefined> {
 }
 
 export function object(value: unknown): Data {
-  return typeof value === "object" && value !== null && !Array.isArray(value) ? (value as Data) : {};
+  return isTable(value) ? value : {};
 }
 
 export function at(value: unknown, ...keys: string[]): unknown {
-  return keys.reduce((inner, key) => lookUp(object(inner), key), value);
+  return keys.reduce(childOf, value);
 }
 
 /** For a name that comes from the source, which may be one such as "constructor". */

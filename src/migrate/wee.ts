@@ -72,7 +72,7 @@ function addPeople({ plan, env, agents }: Wee, channel: string, connector: Data)
   // A pin lets nobody in who is missing from an allowlist.
   for (const id of new Set(allowed.length > 0 ? allowed : pins.keys())) {
     const { agent, runtime, model } = pins.get(id) ?? {};
-    const pinned = text(agent) && plan.agent(String(agent));
+    const pinned = plan.agentIfNamed(agent);
     plan.addUser(channel, id, {
       agents: pinned ? undefined : [...agents.values()],
       pin: pins.has(id) ? { agent: pinned, runtime: runtimeOf(runtime), model: text(model) } : undefined,
@@ -132,7 +132,7 @@ function addJob({ plan, env, defaultAgent }: Wee, job: Data): void {
     prompt: text(job.task),
     schedule: isOnce ? text(job.next_run)?.replace(/\.\d+/, "") : text(job.cron, job.schedule),
     timezone: "UTC",
-    agent: text(job.agent) ? plan.agent(String(job.agent)) : defaultAgent,
+    agent: plan.agentIfNamed(job.agent) ?? defaultAgent,
     runtime: runtimeOf(job.runtime),
     model: text(job.model),
     mode: isElevated ? undefined : "restricted",

@@ -1,6 +1,9 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { pino } from "pino";
 import { readTextFile } from "../core/files.ts";
+import { Inbox } from "../sessions/chat/inbox.ts";
+import type { Store } from "../store/store.ts";
 import type { Plan } from "./plan.ts";
 
 const KEY_FILE =
@@ -11,6 +14,13 @@ function keyOf(file: string): string | undefined {
   if (file === "creds.json") return "creds";
   const [, type, id] = KEY_FILE.exec(file) ?? [];
   return id && `${type}:${id.replaceAll("__", "/").replaceAll("--", "::")}`;
+}
+
+function link(store: Store, state: Record<string, string>): void {
+  const account = { channel: "whatsapp", account: "main" };
+  const inbox = new Inbox(store, pino({ enabled: false }), { handle: async () => {}, mayOvertake: () => false });
+  if (inbox.recall(account, "creds")) throw new Error("This gateway is linked to a number already.");
+  inbox.receive(account, [], state);
 }
 
 /** From a folder of Baileys' files, whose JSON is what the channel keeps too. */
@@ -33,6 +43,6 @@ export function addPairing(plan: Plan, folder: string): void {
         throw new Error(`${file} is damaged. Run \`trunkline channel add whatsapp\`.`);
       }
     }
-    plan.records.push({ kind: "pairing", id: "whatsapp", state });
+    plan.addRecord("whatsapp", "WhatsApp pairing", (store) => link(store, state));
   });
 }

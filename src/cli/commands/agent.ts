@@ -29,7 +29,7 @@ function checkFolder(typed: string): void {
 /** Empty for the default place in the home. */
 export async function chooseWorkspace(given: string | undefined): Promise<string | undefined> {
   const message = "Which folder or repository should it work in? Leave it empty for a new workspace.";
-  const typed = await answer(given, { flag: "--workspace", message, fallback: "", check: checkFolder });
+  const typed = await answer(given, "--workspace", message, { fallback: "", check: checkFolder });
   return typed ? resolvePath(process.cwd(), typed) : undefined;
 }
 
@@ -47,16 +47,10 @@ export async function add(given: string | undefined, options: AgentOptions): Pro
   for (const domain of options.domain ?? []) checkNewName(domain, "a domain");
   saveConfig([]);
   const written = readWritten(locateHome(), ["agents"]);
-  const id = await answer(given, {
-    flag: "A name",
-    message: "What should the agent be called?",
-    check: (name) => checkNewName(name, "an agent", Object.keys(written ?? { main: {} })),
-  });
-  const description = await answer(options.description, {
-    flag: "--description",
-    message: "What is it for? You may leave this empty.",
-    fallback: "",
-  });
+  const check = (name: string) => checkNewName(name, "an agent", Object.keys(written ?? { main: {} }));
+  const id = await answer(given, "A name", "What should the agent be called?", { check });
+  const purpose = "What is it for? You may leave this empty.";
+  const description = await answer(options.description, "--description", purpose, { fallback: "" });
   const workspace = await chooseWorkspace(options.workspace);
   const { keys, changes } = await chooseRuntime(options);
   const value = { description: literal(description) || undefined, workspace, ...keys, mode: options.mode };

@@ -98,30 +98,28 @@ async function converse(connection: Connection, query: string, id: string | unde
 }
 
 /** A script that asked for JSON gets it for a refusal too. */
-async function reportingRefusals({ json }: AskOptions, work: () => Promise<void>): Promise<void> {
-  try {
-    await work();
-  } catch (error) {
+function reportingRefusals({ json }: AskOptions, work: () => Promise<void>): Promise<void> {
+  return work().catch((error) => {
     if (json && error instanceof UserError) printJson({ state: "failed", error: error.message });
     throw error;
-  }
+  });
 }
 
 export function ask(prompt: string | undefined, session: string, config: string | undefined, options: AskOptions) {
   return reportingRefusals(options, async () => {
     const home = homeWithConfig(options.config ?? config);
     if (options.listAgents || options.listRuntimes || options.listModels) {
-      return withGateway(home, ({ client }) => list(client, options));
+      return withGateway(({ client }) => list(client, options), home);
     }
     const query = await readPrompt(prompt);
-    return withGateway(home, (connection) => converse(connection, query, session, options));
+    return withGateway((connection) => converse(connection, query, session, options), home);
   });
 }
 
 export function send(agent: string, message: string, options: AskOptions & { peer?: string }) {
   return reportingRefusals(options, async () => {
     const query = await readPrompt(message);
-    const connection = { client: runningClient(locateHome()), brief: false };
+    const connection = { client: runningClient(), brief: false };
     if (options.peer) return converse(connection, `/mesh ${options.peer}/${agent} ${query}`, undefined, options);
     return converse(connection, query, undefined, { ...options, agent });
   });

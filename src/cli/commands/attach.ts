@@ -1,22 +1,18 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync, rmSync } from "node:fs";
-import { locateHome } from "../../config/home.ts";
 import { messageOf, UserError } from "../../core/errors.ts";
 import type { TerminalCommand } from "../../core/runtime.ts";
 import { plural } from "../../core/text.ts";
 import type { Client } from "../client.ts";
-import { withGateway } from "../connect.ts";
+import { callGateway, withGateway } from "../connect.ts";
 import { note } from "../output.ts";
 
 const TERMINALS = "/api/v1/terminals";
 /** These describe this terminal. The rest of the environment is the agent's, so that the CLI finds the session. */
 const TERMINAL_VARIABLE = /^(TERM|COLORTERM|NO_COLOR|TMUX|LANG$|LC_|SSH_|DISPLAY|WAYLAND_|EDITOR|VISUAL)/;
 
-interface Lent {
-  session_id: string;
-  command_file: string;
-}
+type Lent = { session_id: string; command_file: string };
 
 /** `exited` resolves with the CLI's exit code, or with why it did not start. */
 async function openCli(client: Client, session?: string) {
@@ -46,18 +42,12 @@ async function openCli(client: Client, session?: string) {
 
 export async function attach(session?: string): Promise<void> {
   if (!process.stdin.isTTY) throw new UserError("invalid", "This needs a terminal. In a script, use `trunkline ask`.");
-  const home = locateHome();
   // Two visits to the gateway, which may be restarted between them.
-  let cli!: Awaited<ReturnType<typeof openCli>>;
-  await withGateway(home, async ({ client }) => {
-    cli = await openCli(client, session);
-  });
-  const outcome = await cli.exited;
+  const { path, exited } = await withGateway(({ client }) => openCli(client, session));
+  const outcome = await exited;
   process.removeAllListeners("SIGINT");
-  await withGateway(home, async ({ client }) => {
-    const { messages } = await client.post<{ messages: number }>(`${cli.path}/close`, { pid: process.pid });
-    note(`Closed. ${plural(messages, "message")} joined the transcript.`);
-  });
+  const { messages } = await callGateway<{ messages: number }>("POST", `${path}/close`, { pid: process.pid });
+  note(`Closed. ${plural(messages, "message")} joined the transcript.`);
   if (typeof outcome === "string") throw new UserError("unavailable", outcome);
   process.exitCode = outcome;
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { listOwners } from "../../access/users.ts";
 import { verifyCredentials } from "../../channels/credentials.ts";
-import { listAccounts } from "../../config/accounts.ts";
+import { allAccounts } from "../../config/accounts.ts";
 import { type Config, requireAgent } from "../../config/config.ts";
 import { changesUnder } from "../../config/edit.ts";
 import { locateHome } from "../../config/home.ts";
@@ -41,34 +41,23 @@ interface BotOptions {
 }
 
 async function askSecrets(config: Config, platform: Platform, options: BotOptions): Promise<Record<string, string>> {
-  const token = await answer(options.token, {
-    flag: "--token",
-    message: `The token, from ${BOTS[platform].from}:`,
-    secret: true,
-  });
+  const token = await answer(options.token, "--token", `The token, from ${BOTS[platform].from}:`, { secret: true });
   // A new token for the bot must not cut off the webhooks that GitLab has already.
   if (platform === "gitlab") return { token, webhookSecret: config.channels.gitlab?.webhookSecret ?? newSecret() };
   if (platform !== "slack") return { token };
   const message = "The app-level token for Socket Mode (xapp-…):";
-  return { token, appToken: await answer(options.appToken, { flag: "--app-token", message, secret: true }) };
+  return { token, appToken: await answer(options.appToken, "--app-token", message, { secret: true }) };
 }
 
-/** Those that are switched off too, as an imported one is at first. */
-function botsOf({ channels }: Config, platform: string): { id: string; path: string[] }[] {
-  const settings = Object.entries(channels).find(([name]) => name === platform)?.[1];
-  if (!settings) return [];
-  if (!("accounts" in settings)) return [{ id: "main", path: ["channels", platform] }];
-  return Object.keys(settings.accounts).map((id) => ({ id, path: ["channels", platform, "accounts", id] }));
-}
+const botsOf = (config: Config, platform: string) => allAccounts(config).filter(({ channel }) => channel === platform);
 
 /** The first bot is "main". At a terminal, a further one is asked for its name. */
 async function chooseAccount(config: Config, platform: Platform, { account, replace }: BotOptions): Promise<string> {
   const { hasAccounts } = BOTS[platform];
   const taken = replace ? [] : botsOf(config, platform).map(({ id }) => id);
   const needsName = hasAccounts && taken.includes("main") && isInteractive();
-  return answer(account ?? (needsName ? undefined : "main"), {
-    flag: "--account",
-    message: `There is a ${platform} bot already. What should this one be called?`,
+  const message = `There is a ${platform} bot already. What should this one be called?`;
+  return answer(account ?? (needsName ? undefined : "main"), "--account", message, {
     check(name) {
       checkNewName(name, "a bot");
       const clash = taken.find((id) => id === name || !hasAccounts);
@@ -131,7 +120,7 @@ export async function pairOwner(): Promise<void> {
 
 export async function add(given: string | undefined, options: BotOptions): Promise<void> {
   const choices = [...Object.keys(BOTS), "whatsapp"].map((value) => ({ value }));
-  const platform = await answer(given, { flag: "A platform", message: "Which platform?", choices });
+  const platform = await answer(given, "A platform", "Which platform?", { choices });
   saveConfig([]);
   if (platform === "whatsapp") return (await import("./whatsapp.ts")).addWhatsApp(locateHome(), options);
   await addBot(platform as Platform, options);
@@ -142,16 +131,11 @@ export async function list({ json }: { json?: boolean }): Promise<void> {
   const home = locateHome();
   const config = readConfig();
   const live = readRunning(home) ? (await readHealth(runningClient(home))).channels : [];
-  const enabled = listAccounts(config);
-  const rows = Object.keys(config.channels).flatMap((channel) =>
-    botsOf(config, channel).map(({ id: account }) => {
-      const settings = enabled.find((one) => one.channel === channel && one.id === account);
-      const status = live.find((one) => one.channel === channel && one.account === account);
-      const agent = settings && (settings.agent ?? config.defaultAgent);
-      const state = settings ? (status?.state ?? "stopped") : "off";
-      return { channel, account, agent, state, handle: status?.handle, problem: status?.problem };
-    }),
-  );
+  const rows = allAccounts(config).map(({ channel, id: account, enabled, agent = config.defaultAgent }) => {
+    const status = live.find((one) => one.channel === channel && one.account === account);
+    const { state = "stopped", handle, problem } = status ?? {};
+    return enabled ? { channel, account, agent, state, handle, problem } : { channel, account, state: "off" };
+  });
   printList(rows, json, (row) => [row.channel, row.account, row.handle, row.agent, row.state, row.problem]);
 }
 

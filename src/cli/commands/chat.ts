@@ -1,4 +1,3 @@
-import { locateHome } from "../../config/home.ts";
 import { messageOf, UserError } from "../../core/errors.ts";
 import { clip, oneLine } from "../../core/text.ts";
 import { runningClient } from "../client.ts";
@@ -62,7 +61,7 @@ async function converse(connection: Connection, keyboard: Keyboard, first: strin
     let succeeded = false;
     try {
       // While the person was typing, the gateway may have stopped, or come back on another port.
-      if (!connection.brief) connection.client = runningClient(locateHome());
+      if (!connection.brief) connection.client = runningClient();
       const outcome = await showTurn(connection, keyboard, session, query);
       session = outcome.switch_to ?? session;
       succeeded = outcome.state === "done";
@@ -76,7 +75,7 @@ async function converse(connection: Connection, keyboard: Keyboard, first: strin
 }
 
 export function chat(session: string, options: SessionOptions): Promise<void> {
-  return withGateway(locateHome(), async (connection) => {
+  return withGateway(async (connection) => {
     const { agent, runtime, mode } = await openSession(connection.client, session, options);
     note(`${agent} on ${runtime}, mode ${mode}, session ${session}`, "bold");
     note("/help lists commands. Ctrl-C cancels a turn, and Ctrl-D leaves.", "dim");

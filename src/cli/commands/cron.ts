@@ -1,7 +1,6 @@
 // `cron add` writes to the config, so it needs no gateway. The other commands see every job, wherever it was made.
 import type { z } from "zod";
 import { literal } from "../../config/expand.ts";
-import { locateHome } from "../../config/home.ts";
 import { cronSchema } from "../../config/schema/schedule.ts";
 import { localTime } from "../../core/calendar.ts";
 import type { jobView } from "../../http/job-view.ts";
@@ -10,40 +9,29 @@ import { nextAfter } from "../../schedule/when/timing.ts";
 import { zoneOf } from "../../schedule/when/zone.ts";
 import type { Client } from "../client.ts";
 import { readConfig, saveConfig } from "../config-file.ts";
-import { withGateway } from "../connect.ts";
+import { callGateway, withGateway } from "../connect.ts";
 import { print, printList } from "../output.ts";
 import { answer, checkNewName } from "../prompts.ts";
 
 type JobView = z.output<typeof jobView>;
 
-interface AddOptions {
-  schedule?: string;
-  prompt?: string;
-  timezone?: string;
-  precheck?: string;
-}
+type AddOptions = Partial<Record<"schedule" | "prompt" | "timezone" | "precheck", string>>;
 
 const pathOf = (id: string) => `/api/v1/scheduler/jobs/${encodeURIComponent(id)}`;
 
 function withJob(id: string, work: (job: JobView, client: Client) => Promise<void>): Promise<void> {
-  return withGateway(locateHome(), async ({ client }) => work(await client.get<JobView>(pathOf(id)), client));
+  return withGateway(async ({ client }) => work(await client.get<JobView>(pathOf(id)), client));
 }
 
 export async function add(given: string | undefined, flags: AddOptions): Promise<void> {
   const config = readConfig();
   const timezone = zoneOf(config, { ...flags, timezone: cronSchema.shape.timezone.safeParse(flags.timezone).data });
   const understand = (text: string) => parseSchedule(text, Date.now(), timezone);
-  const id = await answer(given, {
-    flag: "An id",
-    message: "What should the job be called?",
-    check: (name) => checkNewName(name, "a job", Object.keys(config.crons)),
-  });
-  const schedule = await answer(flags.schedule, {
-    flag: "--schedule",
-    message: 'When should it run? Such as "every weekday at 9am".',
-    check: understand,
-  });
-  const prompt = await answer(flags.prompt, { flag: "--prompt", message: "What should the agent be asked?" });
+  const check = (name: string) => checkNewName(name, "a job", Object.keys(config.crons));
+  const id = await answer(given, "An id", "What should the job be called?", { check });
+  const when = 'When should it run? Such as "every weekday at 9am".';
+  const schedule = await answer(flags.schedule, "--schedule", when, { check: understand });
+  const prompt = await answer(flags.prompt, "--prompt", "What should the agent be asked?");
   const value = {
     ...flags,
     schedule,
@@ -57,12 +45,10 @@ export async function add(given: string | undefined, flags: AddOptions): Promise
   print(`Added ${id}: ${description}. Next run: ${localTime(nextAfter(timing, Date.now(), timezone) ?? 0, timezone)}.`);
 }
 
-export function list({ json }: { json?: boolean }): Promise<void> {
-  return withGateway(locateHome(), async ({ client }) => {
-    printList(await client.get<JobView[]>("/crons"), json, (job) => {
-      const next = job.next_run ? `next ${localTime(Date.parse(job.next_run), job.timezone)}` : job.problem;
-      return [job.id, job.name === job.id ? "" : job.name, job.agent ?? "", job.status, job.description, next ?? ""];
-    });
+export async function list({ json }: { json?: boolean }): Promise<void> {
+  printList(await callGateway<JobView[]>("GET", "/crons"), json, (job) => {
+    const next = job.next_run ? `next ${localTime(Date.parse(job.next_run), job.timezone)}` : job.problem;
+    return [job.id, job.name === job.id ? "" : job.name, job.agent ?? "", job.status, job.description, next ?? ""];
   });
 }
 

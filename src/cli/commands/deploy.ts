@@ -1,5 +1,4 @@
-import { type SpawnOptions, spawn } from "node:child_process";
-import { once } from "node:events";
+import { type SpawnOptions, spawnSync } from "node:child_process";
 import { cpSync, existsSync, mkdtempSync, openSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
@@ -17,9 +16,9 @@ interface Options {
   tests: boolean;
 }
 
-async function succeeds(program: string, args: string[], options: SpawnOptions): Promise<boolean> {
-  const [code] = await once(spawn(program, args, options), "exit");
-  return code === 0;
+function run(program: string, args: string[], options: SpawnOptions, failure: string): void {
+  const { status, error } = spawnSync(program, args, options);
+  if (status !== 0) throw error ?? new UserError("unavailable", failure);
 }
 
 /** The built program, with a manifest that names only what it needs to run. */
@@ -37,9 +36,7 @@ export async function deploy(host: string, { identity, port, sshOption = [], res
   await check();
   if (tests && existsSync(join(root, "tests"))) {
     note("Running the tests…");
-    if (!(await succeeds("npm", ["test"], { cwd: root, stdio: ["ignore", 2, 2] }))) {
-      throw new UserError("invalid", "The tests failed, so nothing was deployed.");
-    }
+    run("npm", ["test"], { cwd: root, stdio: ["ignore", 2, 2] }, "The tests failed, so nothing was deployed.");
   }
 
   const folder = mkdtempSync(join(tmpdir(), "trunkline-deploy-"));
@@ -53,9 +50,7 @@ export async function deploy(host: string, { identity, port, sshOption = [], res
     // A login shell, since that is where people put Node and the agent CLIs on their PATH.
     const remote = `bash -lc ${shellWord(DEPLOY_SCRIPT)} deploy ${restart ? "restart" : "install"}`;
     const stdio: SpawnOptions["stdio"] = [openSync(await pack(root, folder), "r"), "inherit", "inherit"];
-    if (!(await succeeds("ssh", [...flags, "--", host, remote], { stdio }))) {
-      throw new UserError("unavailable", `The deployment to ${host} failed.`);
-    }
+    run("ssh", [...flags, "--", host, remote], { stdio }, `The deployment to ${host} failed.`);
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }

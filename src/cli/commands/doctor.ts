@@ -36,12 +36,12 @@ async function checkConfigured(home: Home): Promise<Finding[]> {
       .split("\n")
       .map((problem) => fault("config", problem));
   }
-  const { config, secrets, secretVariables } = loaded;
+  const { config, secrets } = loaded;
   const found = existsSync(home.config)
     ? ok("config", `${home.config} is valid.`)
     : warning("config", `There is no ${home.config} yet.`, `Run \`${programName()} init\`.`);
   const checks = await Promise.all([
-    checkAgents(home, config, secretVariables),
+    checkAgents(home, loaded),
     checkBots(config),
     readRunning(home) ? checkGateway(home) : checkPorts(config),
   ]);

@@ -14,15 +14,15 @@ type AddOptions = Partial<Record<"event" | "matcher" | "prompt" | "command" | "u
 async function askAction(event: string, { prompt, command, url }: AddOptions): Promise<AddOptions> {
   if (prompt || command || url) return {};
   if (event === "startup" || event === "shutdown") {
-    return { prompt: await answer(undefined, { flag: "--prompt", message: "What should the agent be asked?" }) };
+    return { prompt: await answer(undefined, "--prompt", "What should the agent be asked?") };
   }
-  const action = await answer(undefined, { flag: "--command or --url", message: "Which command, or which URL?" });
+  const action = await answer(undefined, "--command or --url", "Which command, or which URL?");
   return /^https?:/.test(action) ? { url: action } : { command: action };
 }
 
 export async function add(agent: string | undefined, { name, ...flags }: AddOptions): Promise<void> {
   const choices = HOOK_EVENTS.map((value) => ({ value }));
-  const event = await answer(flags.event, { flag: "--event", message: "When should it run?", choices });
+  const event = await answer(flags.event, "--event", "When should it run?", { choices });
   const hook = { event, ...flags, ...(await askAction(event, flags)) };
   const { hooks } = readConfig();
   const stem = [agent, hook.event.replace(".", "-")].filter(Boolean).join("-");

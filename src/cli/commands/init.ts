@@ -31,7 +31,7 @@ async function setUpTelegram(options: InitOptions): Promise<boolean> {
   const message = "A Telegram bot token from @BotFather. Leave it empty to skip:";
   let given = options.telegramToken ?? readVariables(locateHome()).TELEGRAM_BOT_TOKEN;
   while (true) {
-    const token = await answer(given, { flag: "--telegram-token", message, fallback: "", secret: true });
+    const token = await answer(given, "--telegram-token", message, { fallback: "", secret: true });
     try {
       if (token) await addBot("telegram", { token, apiUrl: options.apiUrl, account: "main", replace: true });
       return token !== "";

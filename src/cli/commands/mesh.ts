@@ -6,7 +6,7 @@ import { UserError } from "../../core/errors.ts";
 import { plural } from "../../core/text.ts";
 import { linkTo, type PeerStatus } from "../../mesh/peers.ts";
 import { readConfig, saveConfig } from "../config-file.ts";
-import { withGateway } from "../connect.ts";
+import { callGateway } from "../connect.ts";
 import { print, printList } from "../output.ts";
 import { checkFlags } from "../prompts.ts";
 
@@ -19,22 +19,15 @@ export async function add(name: string, url: string, options: { token?: string; 
   const peer = checkFlags(peerSchema, { name, url, token, users: options.user });
   if (indexOf(name) !== -1) throw new UserError("conflict", `There is a peer "${name}" already. Remove it first.`);
   const agents = await (await linkTo(peer)).verify();
-  const entry = {
-    name,
-    url,
-    token: token && keepSecret(locateHome(), ["mesh", name.toLowerCase(), "token"], token),
-    users: options.user,
-  };
-  saveConfig([{ path: ["mesh", "peers", -1], value: entry }]);
+  const reference = token && keepSecret(locateHome(), ["mesh", name.toLowerCase(), "token"], token);
+  saveConfig([{ path: ["mesh", "peers", -1], value: { name, url, token: reference, users: options.user } }]);
   print(`Added the peer ${name}, which shares: ${agents.join(", ") || "no agents"}.`);
 }
 
-export function list({ json }: { json?: boolean }): Promise<void> {
-  return withGateway(locateHome(), async ({ client }) => {
-    const peers = await client.get<(PeerStatus & { tasks: unknown[] })[]>("/mesh");
-    printList(peers, json, ({ name, url, healthy, agents, problem, tasks }) => {
-      return [name, url, healthy ? "up" : "down", plural(tasks.length, "open task"), problem ?? agents.join(", ")];
-    });
+export async function list({ json }: { json?: boolean }): Promise<void> {
+  const peers = await callGateway<(PeerStatus & { tasks: unknown[] })[]>("GET", "/mesh");
+  printList(peers, json, ({ name, url, healthy, agents, problem, tasks }) => {
+    return [name, url, healthy ? "up" : "down", plural(tasks.length, "open task"), problem ?? agents.join(", ")];
   });
 }
 

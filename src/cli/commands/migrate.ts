@@ -1,9 +1,9 @@
+import { isWithin } from "../../access/policy/paths.ts";
 import { type Home, locateHome } from "../../config/home.ts";
 import { messageOf, UserError } from "../../core/errors.ts";
 import { schemas } from "../../gateway/schemas.ts";
 import { Migration, type Options } from "../../migrate/apply.ts";
 import { locateSource, type SourceName, sources } from "../../migrate/sources.ts";
-import { isWithin } from "../../migrate/workspace.ts";
 import { Store } from "../../store/store.ts";
 import { holdHome } from "../claim-home.ts";
 import { note, print, printJson, programName, shellWord } from "../output.ts";

@@ -3,13 +3,13 @@ import { lstatSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { type Agent, requireAgent } from "../../config/config.ts";
 import { locateHome } from "../../config/home.ts";
-import { loadConfig } from "../../config/load.ts";
 import { UserError } from "../../core/errors.ts";
 import { clip } from "../../core/text.ts";
 import { Documents, placeOf } from "../../knowledge/documents.ts";
 import { scanSkill } from "../../knowledge/skill-scan.ts";
 import { install, type Offer, originOf, withOffers } from "../../knowledge/skill-source.ts";
 import { Skills } from "../../knowledge/skills.ts";
+import { readConfig } from "../config-file.ts";
 import { note, print, printList } from "../output.ts";
 
 interface Options {
@@ -21,7 +21,7 @@ interface Options {
 }
 
 function chosenAgents({ agent, all }: Options): Agent[] {
-  const { config } = loadConfig(locateHome());
+  const config = readConfig();
   return all ? [...config.agents.values()] : [requireAgent(config, agent ?? config.defaultAgent)];
 }
 

@@ -24,7 +24,7 @@ async function answerTools(worker: Worker, request: Request): Promise<Response> 
   return serveMcp(worker, token, request, await request.json());
 }
 
-export async function work(): Promise<void> {
+export async function worker(): Promise<void> {
   const home = locateHome();
   const config = new LiveConfig(home);
   const settings = config.current.workers;
@@ -44,16 +44,16 @@ export async function work(): Promise<void> {
   await supervisor.endLeftovers();
   rmSync(home.scratch, { recursive: true, force: true });
 
-  const server = createServer(getRequestListener((request) => answerTools(worker, request)));
+  const server = createServer(getRequestListener((request) => answerTools(host, request)));
   await once(server.listen(0, "127.0.0.1"), "listening");
   const toolsUrl = `http://127.0.0.1:${(server.address() as AddressInfo).port}/mcp`;
-  const worker = new Worker({ home, config, settings, supervisor, log, toolsUrl });
+  const host = new Worker({ home, config, settings, supervisor, log, toolsUrl });
   config.watch();
   config.onReload(() => config.problem && log.error(`The config was not applied. ${config.problem}`));
   log.info({ id: config.current.node.id, pid: process.pid }, "Started a worker; it joins when the gateway is up");
 
   const stop = async (exitCode: number) => {
-    await worker.stop().catch((error) => log.error({ err: error }, "The worker did not stop cleanly"));
+    await host.stop().catch((error) => log.error({ err: error }, "The worker did not stop cleanly"));
     log.info("Stopped");
     claim.release();
     process.exit(exitCode);
@@ -61,7 +61,7 @@ export async function work(): Promise<void> {
   onStopSignals({
     first() {
       log.info("Stopping once the running turns have ended. Signal again to stop at once.");
-      void worker.drain().then(() => stop(0));
+      void host.drain().then(() => stop(0));
     },
     again: () => void stop(1),
   });

@@ -6,6 +6,7 @@ import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { type Agent, type Config, resolvePath } from "../../config/config.ts";
 import type { Home } from "../../config/home.ts";
+import type { LoadedConfig } from "../../config/load.ts";
 import { SECRET_NAME } from "../../config/secrets.ts";
 import { systemCode } from "../../core/errors.ts";
 import { clip, oneLine } from "../../core/text.ts";
@@ -58,18 +59,15 @@ function checkBilling(config: Config, agent: Agent, runtime: string, cli: CliFac
 
 async function checkVersion(
   home: Home,
-  config: Config,
+  { config, secretVariables }: LoadedConfig,
   runtime: string,
   cli: CliFacts,
-  env: Record<string, string>,
 ): Promise<Finding> {
   const { command = cli.command, env: own } = config.runtimes[runtime] ?? {};
   const program = command.includes("/") ? resolvePath(dirname(home.config), command) : command;
+  const env = { ...childEnvironment(secretVariables), ...own };
   try {
-    const { stdout } = await promisify(execFile)(program, ["--version"], {
-      env: { ...env, ...own },
-      timeout: VERSION_TIMEOUT_MS,
-    });
+    const { stdout } = await promisify(execFile)(program, ["--version"], { env, timeout: VERSION_TIMEOUT_MS });
     return ok(runtime, `Version ${clip(oneLine(stdout), 80)}`);
   } catch (error) {
     if (systemCode(error) !== "ENOENT")
@@ -79,11 +77,8 @@ async function checkVersion(
   }
 }
 
-export async function checkAgents(
-  home: Home,
-  config: Config,
-  secretVariables: ReadonlySet<string>,
-): Promise<Finding[]> {
+export async function checkAgents(home: Home, loaded: LoadedConfig): Promise<Finding[]> {
+  const { config } = loaded;
   const entries: Partial<Record<string, CatalogEntry>> = catalog;
   const clis = new Map<string, CliFacts>();
   const findings: Finding[] = [];
@@ -97,9 +92,6 @@ export async function checkAgents(
         findings.push(ok(`agent ${agent.id}`, `Billed to the provider "${agent.provider}".`));
     }
   }
-  const env = childEnvironment(secretVariables);
-  return [
-    ...findings,
-    ...(await Promise.all([...clis].map(([runtime, cli]) => checkVersion(home, config, runtime, cli, env)))),
-  ];
+  const versions = [...clis].map(([runtime, cli]) => checkVersion(home, loaded, runtime, cli));
+  return [...findings, ...(await Promise.all(versions))];
 }

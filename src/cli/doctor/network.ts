@@ -31,11 +31,8 @@ async function checkPort(bind: string): Promise<Finding> {
     await once(server.close(), "close");
     return ok("port", `${bind} is free.`);
   } catch (error) {
-    return fault(
-      "port",
-      `Cannot listen on ${bind} (${systemCode(error)}).`,
-      "Stop what holds it, or change the address in node.",
-    );
+    const fix = "Stop what holds it, or change the address in node.";
+    return fault("port", `Cannot listen on ${bind} (${systemCode(error)}).`, fix);
   }
 }
 
@@ -44,29 +41,19 @@ export function checkPorts({ node }: Config): Promise<Finding[]> {
   return Promise.all([...node.bind, ...(node.webhookBind ? [node.webhookBind] : [])].map(checkPort));
 }
 
-export function checkExposure(home: Home, { node }: Config): Finding[] {
+export function* checkExposure(home: Home, { node }: Config): Generator<Finding> {
+  const exposure = (text: string, fix: string) => warning("exposure", text, fix);
   const exposed = node.bind.filter((bind) => !/^(127\.|localhost:|\[::1\])/.test(bind));
-  const findings = exposed.map((bind) => {
+  if (exposed.length === 0) yield ok("exposure", "The API listens on loopback only.");
+  for (const bind of exposed) {
     const fix = "Bind to 127.0.0.1 or a VPN's address, and use node.webhookBind for webhooks.";
-    return warning("exposure", `${bind} is reachable beyond this machine, over plain HTTP.`, fix);
-  });
+    yield exposure(`${bind} is reachable beyond this machine, over plain HTTP.`, fix);
+  }
   if (node.publicUrl?.startsWith("http:")) {
-    findings.push(
-      warning(
-        "exposure",
-        "node.publicUrl is not HTTPS, so tokens cross the network readable.",
-        "Put TLS in front of it.",
-      ),
-    );
+    yield exposure("node.publicUrl is not HTTPS, so tokens cross the network readable.", "Put TLS in front of it.");
   }
   if ((readOwnerToken(home)?.length ?? MIN_TOKEN_CHARS) < MIN_TOKEN_CHARS) {
-    findings.push(
-      warning(
-        "exposure",
-        "The owner's token is short enough to guess, so the gateway will not start.",
-        "Unset TRUNKLINE_TOKEN to have one generated.",
-      ),
-    );
+    const fix = "Unset TRUNKLINE_TOKEN to have one generated.";
+    yield fault("exposure", "The owner's token is short enough to guess, so the gateway will not start.", fix);
   }
-  return findings.length > 0 ? findings : [ok("exposure", "The API listens on loopback only.")];
 }

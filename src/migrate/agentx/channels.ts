@@ -4,7 +4,12 @@ import { newSecret } from "../../core/ids.ts";
 import { type Plan, secret } from "../plan.ts";
 import { type Data, entries, list, object, objects, text, texts } from "../read.ts";
 import { addPairing } from "../whatsapp.ts";
-import { agentOf, secretOf } from "./values.ts";
+
+export function secretOf(value: unknown) {
+  const unset = /^\$\{(\w+)\}$/.exec(text(value) ?? "")?.[1];
+  if (unset) throw new Error(`${unset} is set neither in its .env nor in the environment.`);
+  return secret(text(value));
+}
 
 function addBots(plan: Plan, channel: string, settings: Data, accounts: [string, Data][]): void {
   const { dm, group, allowFrom } = object(settings.policy);
@@ -17,7 +22,7 @@ function addBots(plan: Plan, channel: string, settings: Data, accounts: [string,
   const reached: [string, string | undefined][] = [];
   for (const [index, [name, account]] of accounts.entries()) {
     plan.attempt(`The ${channel} bot ${name}`, () => {
-      const agent = agentOf(plan, account.agentBinding);
+      const agent = plan.agentIfNamed(account.agentBinding);
       const bot = { token: secretOf(account.token ?? account.botToken), appToken: secretOf(account.appToken), agent };
       // One that does not poll only sends, and another machine takes its messages.
       plan.addBot(channel, name, bot, settings.enabled === true && account.pollInbound !== false, policy);
@@ -28,9 +33,9 @@ function addBots(plan: Plan, channel: string, settings: Data, accounts: [string,
 }
 
 function addWhatsApp(plan: Plan, settings: Data): void {
-  const agent = agentOf(plan, settings.defaultAgent);
+  const agent = plan.agentIfNamed(settings.defaultAgent);
   const routes = objects(settings.routes).map((route) => {
-    return { contact: text(route.contact), group: text(route.group), agent: agentOf(plan, route.agent) };
+    return { contact: text(route.contact), group: text(route.group), agent: plan.agentIfNamed(route.agent) };
   });
   plan.set("channels.whatsapp", { enabled: false, agent, routes }, settings.enabled === true);
   const allowed = texts(settings.allowFrom).map(phoneDigits);
@@ -55,9 +60,9 @@ function addGitLab(plan: Plan, settings: Data): void {
     host: text(settings.host),
     token: secretOf(settings.token),
     webhookSecret: secretOf(settings.webhookSecret) ?? secret(newSecret()),
-    routes: objects(settings.routes).map(({ project, agent }) => ({ project, agent: agentOf(plan, agent) })),
+    routes: objects(settings.routes).map(({ project, agent }) => ({ project, agent: plan.agentIfNamed(agent) })),
     agentMappings: objects(settings.agentMappings).map(({ agentId, gitlabUsernames, keywords }) => {
-      return { agentId: agentOf(plan, agentId), gitlabUsernames, keywords };
+      return { agentId: plan.agentIfNamed(agentId), gitlabUsernames, keywords };
     }),
   };
   plan.set("channels.gitlab", value, settings.enabled === true);

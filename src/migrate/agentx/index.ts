@@ -9,8 +9,7 @@ import { workspaceRules } from "../permissions.ts";
 import type { Plan } from "../plan.ts";
 import { at, type Data, entries, list, lookUp, object, positive, readData, readEnv, text, texts } from "../read.ts";
 import { placeWorkspace } from "../workspace.ts";
-import { addChannels } from "./channels.ts";
-import { agentOf, secretOf } from "./values.ts";
+import { addChannels, secretOf } from "./channels.ts";
 
 const PROVIDERS: Record<string, Data> = {
   claude: { api: "anthropic" },
@@ -63,7 +62,7 @@ function addJobs(plan: Plan, written: Data, config: Data): void {
       prompt: at(written, "crons", name, "prompt"),
       schedule,
       timezone,
-      agent: agentOf(plan, agent),
+      agent: plan.agentIfNamed(agent),
       model,
       timeout: positive(timeout),
       deliver: chat && `${text(at(notify, "channel"))}:${chat}`,
@@ -92,7 +91,7 @@ function addWiki(plan: Plan): void {
     const { fields, body } = parseMarkdown(readTextFile(join(root, file)) ?? "");
     const access = textField(fields, "access").toLowerCase();
     const others = access === "shared" ? [...listField(fields, "shared_with"), ...listField(fields, "sharedWith")] : [];
-    const agents = [textField(fields, "owner"), ...others].flatMap((name) => agentOf(plan, name) ?? []);
+    const agents = [textField(fields, "owner"), ...others].flatMap((name) => plan.agentIfNamed(name) ?? []);
     const readers = access === "public" ? { access } : { access: "shared", agents };
     return { to: join(shelf, file), text: formatMarkdown({ ...fields, ...readers }, body) };
   });
@@ -109,7 +108,7 @@ export function readAgentX(plan: Plan): void {
     const systemPrompt = at(written, "agents", name, "systemPrompt");
     return plan.attempt(`The agent ${name}`, () => addAgent(plan, config, name, { ...agent, systemPrompt })) ?? [];
   });
-  const defaultAgent = agentOf(plan, at(config, "node", "defaultAgent")) ?? agents[0];
+  const defaultAgent = plan.agentIfNamed(at(config, "node", "defaultAgent")) ?? agents[0];
   if (!defaultAgent) throw new Error("agentx.json has no agent that can be used.");
   plan.setDefaultAgent(defaultAgent);
   addChannels(plan, config.channels);

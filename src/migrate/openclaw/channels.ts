@@ -39,8 +39,7 @@ function boundAgent({ plan, config }: OpenClaw, channel: string, account: string
     return its === channel && Object.keys(narrower).length === 0;
   });
   const boundTo = (name: string) => whole.find((one) => (text(at(one, "match", "accountId")) ?? "default") === name);
-  const name = text(at(boundTo(account) ?? boundTo("*"), "agentId"));
-  return name && plan.agent(name);
+  return plan.agentIfNamed(at(boundTo(account) ?? boundTo("*"), "agentId"));
 }
 
 function sendersOf({ plan, config, rows }: OpenClaw, channel: string, name: string, account: Data): string[] {
@@ -119,8 +118,7 @@ function peerAgent({ plan, config }: OpenClaw, channel: string, id: string): str
     const peer = text(at(one, "match", "peer", "id"));
     return at(one, "match", "channel") === channel && peer && idOf(channel, peer) === id;
   });
-  const name = text(at(binding, "agentId"));
-  return name && plan.agent(name);
+  return plan.agentIfNamed(at(binding, "agentId"));
 }
 
 /** Returns their identities. */

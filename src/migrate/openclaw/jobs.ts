@@ -24,14 +24,13 @@ function addJob({ plan }: OpenClaw, job: Data, defaultAgent: string): void {
   const delivery = object(job.delivery ?? payload);
   const prompt = text(payload.message, payload.text);
   if (!prompt) throw new Error("It runs a command or a script, not a prompt. Make that a job's `precheck`.");
-  const agent = text(job.agentId);
   const tools = list(payload.toolsAllow);
   const value = {
     name: text(job.name),
     prompt,
     schedule: scheduleOf(object(job.schedule)),
     timezone: text(at(job.schedule, "tz")),
-    agent: agent ? plan.agent(agent) : defaultAgent,
+    agent: plan.agentIfNamed(job.agentId) ?? defaultAgent,
     mode: payload.toolsAllow && !tools.includes("*") ? "restricted" : undefined,
     timeout: positive(payload.timeoutSeconds),
     deliver: addressOf(delivery.channel, delivery.to),
