@@ -1,8 +1,6 @@
 import { readFile } from "node:fs/promises";
 import {
   type API,
-  type APIActionRowComponent,
-  type APIButtonComponent,
   ButtonStyle,
   ComponentType,
   type CreateMessageOptions,
@@ -25,6 +23,7 @@ export const NO_MENTIONS = { parse: [] };
 const MAX_LABEL = 80;
 const PER_ROW = 5;
 const MAX_BUTTONS = 25;
+const PLAIN_BUTTON = { type: ComponentType.Button, style: ButtonStyle.Secondary } as const;
 
 const render = (markdown: string) => renderMarkdown(markdown, discordMarkdown);
 const mayNotReply = (error: unknown) => ignoreRefusal(error, Errors.CannotReplyWithoutPermissionToReadMessageHistory);
@@ -97,16 +96,11 @@ function bodyOf({ markdown, buttons = [] }: OutgoingText) {
   return { content: render(markdown), components: rowsOf(buttons), allowed_mentions: NO_MENTIONS };
 }
 
-function rowsOf(buttons: Button[]): APIActionRowComponent<APIButtonComponent>[] {
-  const rows: APIActionRowComponent<APIButtonComponent>[] = [];
-  for (const [index, { label, command }] of buttons.slice(0, MAX_BUTTONS).entries()) {
-    if (index % PER_ROW === 0) rows.push({ type: ComponentType.ActionRow, components: [] });
-    rows.at(-1)?.components.push({
-      type: ComponentType.Button,
-      style: ButtonStyle.Secondary,
-      label: clip(label, MAX_LABEL),
-      custom_id: command,
-    });
-  }
+function rowsOf(buttons: Button[]) {
+  const keys = buttons
+    .slice(0, MAX_BUTTONS)
+    .map(({ label, command }) => ({ ...PLAIN_BUTTON, label: clip(label, MAX_LABEL), custom_id: command }));
+  const rows = [];
+  while (keys.length > 0) rows.push({ type: ComponentType.ActionRow as const, components: keys.splice(0, PER_ROW) });
   return rows;
 }

@@ -12,9 +12,12 @@ import { defuse } from "./defuse.ts";
 const NOTE_LIMIT = { max: 100_000, measure: (markdown: string) => markdown.length };
 const unlessGone = ignoring(404);
 
-function notePath(place: Place, noteId: string): string {
-  const { kind, path, discussion } = itemAt(place);
-  return `${kind === "commits" ? (discussion ?? path) : path}/notes/${noteId}`;
+function onNote(place: Place, noteId: string, call: (path: string) => Promise<unknown>) {
+  return attempt(explain, async () => {
+    const { kind, path, discussion } = itemAt(place);
+    await call(`${kind === "commits" ? (discussion ?? path) : path}/notes/${noteId}`);
+    return noteId;
+  });
 }
 
 export function createSender(api: RestApi): Sender {
@@ -51,20 +54,10 @@ export function createSender(api: RestApi): Sender {
         const { url } = await api.json<{ url: string }>("POST", uploads, form, TRANSFER_TIMEOUT_MS);
         return post(place, `[${escapeMarkdown(oneLine(name))}](${url})\n\n${caption}`);
       }),
-    edit: (place, noteId, { markdown }) =>
-      attempt(explain, async () =>
-        api.json("PUT", notePath(place, noteId), { body: defuse(markdown) }).then(() => noteId),
-      ),
-    remove: (place, noteId) =>
-      attempt(explain, async () => {
-        await api.request("DELETE", notePath(place, noteId)).catch(unlessGone);
-        return noteId;
-      }),
+    edit: (place, id, { markdown }) => onNote(place, id, (path) => api.json("PUT", path, { body: defuse(markdown) })),
+    remove: (place, id) => onNote(place, id, (path) => api.request("DELETE", path).catch(unlessGone)),
     probe: (place) => attempt(explain, async () => api.json("GET", itemAt(place).path).then(() => "")),
     // A reaction sends nobody an email.
-    markSeen: (place, noteId) =>
-      attempt(explain, async () =>
-        api.json("POST", `${notePath(place, noteId)}/award_emoji`, { name: "eyes" }).then(() => noteId),
-      ),
+    markSeen: (place, id) => onNote(place, id, (path) => api.json("POST", `${path}/award_emoji`, { name: "eyes" })),
   };
 }

@@ -42,12 +42,8 @@ export class Receiver extends Connection {
     this.handle = `@${me.user}`;
 
     const closing = new AbortController();
-    const history = new History({
-      web: this.#web,
-      connection: this,
-      translator: this.#translator,
-      signal: closing.signal,
-    });
+    const { signal } = closing;
+    const history = new History({ web: this.#web, connection: this, translator: this.#translator, signal });
     const socket = new SocketModeClient({
       appToken: this.#settings.appToken,
       // The library's own reconnecting ends in an unhandled rejection when the network is down.
@@ -80,9 +76,8 @@ export class Receiver extends Connection {
       socket
         .start()
         .catch((error: unknown) => {
-          throw explain(error).facts.verdict === "fatal" || errorCodeOf(error) === "missing_scope"
-            ? BAD_APP_TOKEN
-            : error;
+          const isRejected = explain(error).facts.verdict === "fatal" || errorCodeOf(error) === "missing_scope";
+          throw isRejected ? BAD_APP_TOKEN : error;
         })
         .then(() => {
           this.working();

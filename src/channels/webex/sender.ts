@@ -24,10 +24,7 @@ export function createSender(api: WebexApi, takesPresses: () => boolean): Sender
     return (await api.json<Message>("POST", "messages", body)).id;
   }
 
-  async function remove(id: string): Promise<string> {
-    await api.request("DELETE", pathOf("messages", id)).catch(absent);
-    return id;
-  }
+  const remove = (id: string) => api.request("DELETE", pathOf("messages", id)).catch(absent);
 
   return {
     traits: {
@@ -41,7 +38,7 @@ export function createSender(api: WebexApi, takesPresses: () => boolean): Sender
     },
     split: (markdown) => splitMarkdown(markdown, MESSAGE_LIMIT),
     send: (place, message) => attempt(explain, () => post(place, message)),
-    remove: (_place, id) => attempt(explain, () => remove(id)),
+    remove: (_place, id) => attempt(explain, () => remove(id).then(() => id)),
     probe: ({ chat }) => attempt(explain, () => api.get("rooms", chat).then(() => "")),
     edit: (place, id, message) =>
       attempt(explain, async () => {
