@@ -2,6 +2,7 @@
 
 import { z } from "zod";
 import { jobKeys } from "../config/schema/schedule.ts";
+import { clip } from "../core/text.ts";
 import type { Scheduler } from "../schedule/index.ts";
 import type { Job } from "../schedule/job-records.ts";
 import { RUN_STATES, type Run } from "../schedule/run-records.ts";
@@ -63,8 +64,13 @@ export function viewJob({ runRecords }: Pick<Scheduler, "runRecords">, job: Job)
 
 const presentRun = presenter(runView);
 
-export function viewRun({ turnRecords }: Pick<Scheduler, "turnRecords">, run: Run): z.input<typeof runView> {
+export function viewRun(
+  { turnRecords }: Pick<Scheduler, "turnRecords">,
+  run: Run,
+  maxChars = Infinity,
+): z.input<typeof runView> {
   const { state, detail, turnId } = run;
-  const output = turnRecords.get(turnId ?? "")?.response ?? "";
+  // Copied, since a slice keeps its whole string in memory.
+  const output = structuredClone(clip(turnRecords.get(turnId ?? "")?.response ?? "", maxChars));
   return presentRun({ ...run, status: state, success: state === "done" || state === "quiet", output, error: detail });
 }

@@ -25,6 +25,9 @@ import { type IncomingParts, keyPrefixOf, receive, visibleTask } from "./incomin
 import { TASK_STATES, TaskView } from "./task-view.ts";
 
 const MAX_PAGE_SIZE = 100;
+/** A page of long tasks ends early. */
+const MAX_PAGE_BYTES = 4 * 2 ** 20;
+const SIZE = "SELECT octet_length(text) + ifnull(octet_length(response), 0) AS bytes FROM turns WHERE id = ?";
 /** A2A leaves the code for a lack of rights to the server. As an internal error, a client would try it again. */
 const FORBIDDEN_CODE = -32000;
 const LIST = `SELECT id, state FROM turns WHERE key >= @prefix AND key < @prefix || char(1114111)
@@ -57,8 +60,12 @@ function listTasks({ store, approvals }: IncomingParts, caller: Principal, reque
   });
   const start = pageToken ? ids.indexOf(pageToken) : 0;
   if (start === -1) throw new RequestMalformedError("That pageToken is not valid any more. Start again without one.");
-  const nextPageToken = ids[start + pageSize] ?? "";
-  return { ids: ids.slice(start, start + pageSize), nextPageToken, pageSize, totalSize: ids.length };
+  let bytes = 0;
+  const page = ids.slice(start, start + pageSize).filter((id, index) => {
+    bytes += store.get<{ bytes: number }>(SIZE, id)?.bytes ?? 0;
+    return index === 0 || bytes <= MAX_PAGE_BYTES;
+  });
+  return { ids: page, nextPageToken: ids[start + page.length] ?? "", pageSize, totalSize: ids.length };
 }
 
 /** A2A's operations for one request. The SDK's own handler would keep a second copy of every task. */

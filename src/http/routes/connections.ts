@@ -110,6 +110,11 @@ export function connectionRoutes({ home, config, channels, runtimes, rests, know
     return { ...status, problem: `To talk to the agent, add \`${identity}\` to your user's identities in Settings.` };
   }
 
+  function requireNew(path: string[]): void {
+    if (!readWritten(home, path)) return;
+    throw new UserError("conflict", `The config already has ${path.join(".")}. Remove it, or use another name.`);
+  }
+
   function storeSecret(path: string[], value: string): string {
     const words = path.slice(1).filter((word) => word !== "accounts");
     return keepSecret(home, words, value, path);
@@ -170,6 +175,8 @@ export function connectionRoutes({ home, config, channels, runtimes, rests, know
       status: 201,
       async handle({ body: { channel, account, agent, host, number, ...given } }) {
         const path = pathOf(channel, account);
+        // Asked first too, or an existing bot's token would be sent to the host that is named here.
+        requireNew(path);
         await verify(channel, account, { ...given, ...(host && { host }) });
         if (channel === "whatsapp") {
           installing ??= installWhatsApp(home).finally(() => {
@@ -177,9 +184,7 @@ export function connectionRoutes({ home, config, channels, runtimes, rests, know
           });
           await installing;
         }
-        if (readWritten(home, path)) {
-          throw new UserError("conflict", `The config already has ${path.join(".")}. Remove it, or use another name.`);
-        }
+        requireNew(path);
         const routing = channel === "gitlab" ? { routes: agent && [{ project: "*", agent }] } : { agent };
         save(path, given, { ...routing, host, number });
       },

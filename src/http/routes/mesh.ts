@@ -64,7 +64,7 @@ export function meshRoutes(parts: IncomingParts & Pipeline, peers: Peers, outgoi
       maxBodyBytes: MAX_MESSAGE_BYTES,
       reply: z.unknown(),
       async handle({ principal: caller, body, context }) {
-        requireRoomForStream(context);
+        if (/stream|subscribe/i.test(String(body.method))) requireRoomForStream(context);
         const gone = new AbortController();
         outgoingOf(context).once("close", () => gone.abort());
         const call = { caller, baseUrl: baseUrlOf(context), signal: gone.signal };

@@ -16,6 +16,7 @@ import { pageSize, type Route, route } from "../route.ts";
 const BASE = "/api/v1/scheduler";
 const JOB = `${BASE}/jobs/:id`;
 const PREVIEWED = 5;
+const MAX_OUTPUTS_CHARS = 4_000_000;
 
 const jobFields = z.object({
   ...jobKeys,
@@ -51,8 +52,10 @@ function jobRoutes(parts: Scheduler): Route[] {
     if (enabled === undefined) return job;
     return enabled ? jobs.resume(job) : jobs.pause(job);
   };
-  const runsOf = (viewer: Principal, id: string, limit: number) =>
-    runRecords.list(jobs.find(viewer, id).id, limit).map((run) => viewRun(parts, run));
+  function runsOf(viewer: Principal, id: string, limit: number) {
+    const runs = runRecords.list(jobs.find(viewer, id).id, limit);
+    return runs.map((run) => viewRun(parts, run, MAX_OUTPUTS_CHARS / runs.length));
+  }
   const query = z.object({ limit: pageSize(20) });
   return [
     route(`GET ${BASE}/jobs`, {
@@ -120,7 +123,7 @@ function jobRoutes(parts: Scheduler): Route[] {
       handle: ({ principal, param }) => viewRun(parts, jobs.runNow(jobs.find(principal, param("id")))),
     }),
     route(`GET ${JOB}/results`, {
-      summary: "A job's finished runs, newest first",
+      summary: "A job's finished runs, newest first. Each output is cut to an equal share of 4 million characters",
       access: "user",
       query,
       reply: z.object({ results: z.array(runView) }),

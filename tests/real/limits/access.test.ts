@@ -105,6 +105,8 @@ test("streams that are never read, their number, and the rate of requests", asyn
   await gateway.request("POST", "/api/v1/sessions/create", { session_id: "s" }, ana);
   const refused = await gateway.request("POST", "/api/v1/sessions/s/stream", { query: "hi" }, ana);
   expect(refused.body.error.message).toContain("200 streams open");
+  const a2a = async (method) => (await gateway.request("POST", "/a2a", { jsonrpc: "2.0", id: 1, method }, ana)).status;
+  expect([await a2a("message/stream"), await a2a("tasks/cancel")]).toEqual([429, 200]);
   expect((await getter(gateway, ana)("/api/v1/activity")).turns).toEqual([]);
 
   // Each of those who read nothing is sent 7 MB, which is more than the system's buffers take.
