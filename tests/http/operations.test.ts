@@ -49,7 +49,7 @@ it("adds, repairs and removes a bot, with its token only in .env, and shows a me
   const add = (body, who) => gateway.request("POST", "/api/v1/connections", { channel: "telegram", ...body }, who);
 
   expect((await add({ account: "two", token: second.token }, member)).status).toBe(403);
-  expect((await add({ token: second.token })).status).toBe(409);
+  expect((await add({ token: "999:never-asked-about" })).status).toBe(409);
   const refused = await add({ account: "two", token: second.token, agent: "mian" });
   expect(refused.body.error.message).toMatch(/accounts\.two\.agent.*Did you mean "main"/);
   const wrong = await add({ account: "two", token: "999:wrong-dummy-token" });

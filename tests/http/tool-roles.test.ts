@@ -152,7 +152,9 @@ test("every tool keeps its rule for every role, and for rights that change durin
   const ask = () => call(clients.member, "ask_user", { question: "Tea?" });
   for (let count = 0; count < 50; count++) ask().catch(() => {});
   await expect.poll(async () => (await getter(gateway)("/api/v1/approvals")).questions).toHaveLength(50);
-  expect(await ask()).toContain("50 requests of this turn already wait");
+  for (const refused of [ask(), call(clients.member, "remember", { text: "Tea", everyone: true })]) {
+    expect(await refused).toContain("50 requests of this turn already wait");
+  }
 
   gateway.configure({ users: { ...users, trusted: { role: "guest" }, member: { blocked: true } } });
   expect(await call(clients.trusted, "remember", { text: "Late" })).toMatch(READS_ONLY.guest);
