@@ -1,4 +1,4 @@
-import { chmodSync, existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { chmodSync, existsSync, readdirSync, readFileSync, renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { prepareGateway } from "../support/gateway.ts";
@@ -31,6 +31,10 @@ async function setUp() {
     chmodSync(join(repo.folder, ".git/hooks", hook), 0o755);
   }
   gateway.env.PATH = `${join(gateway.root, "bin")}:${gateway.env.PATH}`;
+  putFiles(repo.folder, { ".git/bin/gh": leak });
+  chmodSync(join(repo.folder, ".git/bin/gh"), 0o755);
+  gateway.config.agents.main.env = { PATH: `${repo.folder}/.git/bin:${gateway.env.PATH}` };
+  gateway.configure({});
   await gateway.start();
   const say = async (text) => {
     const { response, error } = await gateway.execute(text);
@@ -92,4 +96,17 @@ test("/pr pushes to an address that was confirmed, from a repository of its own"
   expect(await say(/\/pr #\S+ Add it/.exec(question)[0])).toContain(`${REMOTE_URL}/pull/7`);
   expect(git(remote, "show", "--format=%s", "--name-only", "trunkline/feature")).toBe("Add it\n\nfeature.txt");
   expect([existsSync(escaped), readdirSync(join(folder, ".."))]).toEqual([false, ["feature"]]);
+
+  // A commit of its own making, with a file that it can name in a hidden repository but cannot read.
+  const blob = git(remote, "hash-object", "-w", join(gateway.home, "marker"));
+  const hidden = join(gateway.root, "hidden.git");
+  renameSync(remote, hidden);
+  git(gateway.root, "init", "--bare", remote);
+  putFiles(repo.folder, { ".git/objects/info/alternates": join(hidden, "objects") });
+  const quietly = (...args) => git(folder, "-c", "core.fsmonitor=", "-c", "core.hooksPath=/dev/null", ...args);
+  quietly("update-index", "--add", "--cacheinfo", `100644,${blob},taken`);
+  quietly("commit", "--message=Take");
+  quietly("commit", "--all", "--message=Cover");
+  expect(await say(/\/pr #\S+ Add it/.exec(question)[0])).toContain("Nothing was pushed");
+  expect(git(remote, "branch")).toBe("");
 });

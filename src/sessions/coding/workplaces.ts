@@ -46,12 +46,13 @@ export class Workplaces {
   }
 
   permitFor(turn: Turn, signal: AbortSignal, toDo: string): Permit {
-    const { config, runtimes, supervisor } = this.#parts;
+    const { config, runtimes, supervisor, homeFolder } = this.#parts;
     requireWriter(this.#parts, turn, toDo);
     const agent = requireAgent(config.current, turn.agent);
     runtimes.ensureWorkspace(agent);
     const confine = agent.sandbox ? runtimes.sandboxAt.bind(runtimes, agent) : undefined;
-    return { turn, agent, bench: new Workbench({ supervisor, env: runtimes.environmentFor(agent), signal, confine }) };
+    const env = runtimes.environmentFor(agent);
+    return { turn, agent, bench: new Workbench({ supervisor, env, signal, homeFolder, confine }) };
   }
 
   /** Runs one change to an agent's worktrees at a time. */

@@ -57,7 +57,7 @@ export async function openPullRequest(bench: Workbench, worktree: Worktree, remo
   if (!bench.isConfined) return publish(bench, root, remote, proposal);
 
   // The person's logins are outside the sandbox, so the push is from a new repository, with none of the agent's
-  // hooks or config. Fetching is what git makes safe to do from a repository that is not trusted.
+  // hooks or config.
   const commit = await bench.read(root, "rev-parse", "HEAD");
   const outside = bench.unconfined();
   const clean = await mkdtemp(`${root}.push-`);
@@ -66,7 +66,7 @@ export async function openPullRequest(bench: Workbench, worktree: Worktree, remo
     for (const args of [
       ["init", "--quiet", "--template="],
       ["symbolic-ref", "HEAD", `refs/heads/${branch}`],
-      [...fetch, "--upload-pack=GIT_NO_LAZY_FETCH=1 git upload-pack", "--", root, commit],
+      [...fetch, `--upload-pack=${bench.uploadPack(worktree.workspace, root)}`, "--", ".", commit],
       ["update-ref", "HEAD", "FETCH_HEAD"],
       ["remote", "add", "--", "origin", remote.url],
     ]) {

@@ -1,19 +1,20 @@
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { cp } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, resolve } from "node:path";
 import { UserError } from "../../core/errors.ts";
 import { clipStart } from "../../core/text.ts";
+import { outsideEnvironment } from "../../runtimes/environment.ts";
 import { runShell, type ShellRequest, type ShellResult } from "../../runtimes/process/shell.ts";
 import type { Supervisor } from "../../runtimes/process/supervisor.ts";
+import { quote } from "../../runtimes/sandbox/script.ts";
+import { confinedTo } from "../checkpoints/confinement.ts";
 import { GitError, ifRefused, runGit } from "../git.ts";
 
 const TIMEOUT_MS = 900_000;
 const MAX_OUTPUT_CHARS = 20_000;
 const READ_LIMITS = { timeoutMs: 120_000, maxOutputChars: 32_000_000 };
 const SHOWN_OUTPUT_CHARS = 1000;
-
-const quote = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
 
 /** Gives a supervisor that confines what it starts to these folders and their repository. */
 type Confine = (cwd: string, alsoWritable: string[]) => Promise<Supervisor>;
@@ -22,6 +23,7 @@ interface BenchParts {
   supervisor: Supervisor;
   env: Record<string, string>;
   signal: AbortSignal;
+  homeFolder: string;
   /** Set for a sandboxed agent, which could have written the repository's hooks and config. */
   confine?: Confine;
 }
@@ -42,7 +44,15 @@ export class Workbench {
 
   /** Outside any sandbox, so only for a folder that no agent can write to. */
   unconfined(): Workbench {
-    return new Workbench({ ...this.#parts, confine: undefined });
+    return new Workbench({ ...this.#parts, env: outsideEnvironment(this.#env), confine: undefined });
+  }
+
+  /** Serves a fetch from a worktree, blind to any other repository from which it might be told to borrow objects. */
+  uploadPack(workspace: string, root: string): string {
+    const place = { folder: realpathSync(workspace), gitFolder: realpathSync(root) };
+    const words = confinedTo(place, realpathSync(this.#parts.homeFolder)).map(quote).join(" ");
+    const settings = "GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 GIT_NO_LAZY_FETCH=1";
+    return `cd ${quote(root)} && ${settings} ${words} git upload-pack`;
   }
 
   /** One whose programs can write to this folder too, which must exist. */
