@@ -2,11 +2,23 @@ import { isDeepStrictEqual } from "node:util";
 import { type Agent, type ConfigSource, requireAgent } from "../config/config.ts";
 import type { Turn } from "../core/turn.ts";
 import { audiencesFor, type Knowledge } from "../knowledge/index.ts";
-import type { Store } from "../store/store.ts";
+import type { Schema, Store } from "../store/store.ts";
 import { fitLayers, type Given } from "./budget.ts";
 import { filesOf, layersOf, peersOf } from "./layers.ts";
 import { memorySections, type Section, sectionOf, stableSections } from "./sections.ts";
-import { Told, type Versions } from "./told.ts";
+
+/** Stored, because a CLI that is resumed after a restart still has the prompt that it began with. */
+export const toldSchema: Schema = {
+  name: "told",
+  steps: [
+    `CREATE TABLE told (
+      sessionId TEXT NOT NULL REFERENCES sessions ON DELETE CASCADE,
+      key TEXT NOT NULL,
+      versions TEXT NOT NULL,
+      PRIMARY KEY (sessionId, key)
+    ) STRICT, WITHOUT ROWID`,
+  ],
+};
 
 const MAX_NOTES = 3;
 const MAX_TOLD_NOTES = 30;
@@ -15,6 +27,9 @@ const MAX_KEPT_PROMPTS = 100;
 const MAX_KEPT_TURNS = 500;
 /** A runtime drops its oldest messages when its window fills, and what rode with them. */
 const RETELL_AFTER_TURNS = 40;
+
+/** The version of each section and article that a runtime's own session holds, by name. */
+type Versions = Record<string, string>;
 
 /** The connection that a message goes to. */
 interface Listener {
@@ -73,7 +88,7 @@ function newsOf({ name, text, version, remark, readsItself }: Section, told: Ver
 export class PromptBuilder {
   readonly #config: ConfigSource;
   readonly #knowledge: Knowledge;
-  readonly #told: Told;
+  readonly #store: Store;
   /** Every turn asks for the stable prompt first, so its files need no second look. */
   readonly #sectionsByPrompt = new Map<string, Section[]>();
   readonly #lastBySession = new Map<string, Assembly>();
@@ -81,7 +96,7 @@ export class PromptBuilder {
   constructor({ config, store, knowledge }: { config: ConfigSource; store: Store; knowledge: Knowledge }) {
     this.#config = config;
     this.#knowledge = knowledge;
-    this.#told = new Told(store);
+    this.#store = store;
   }
 
   /** Byte-identical for every session of an agent, so that the provider's cache hits and one spare fits all. */
@@ -106,7 +121,7 @@ export class PromptBuilder {
     const launched = this.#sectionsByPrompt.get(listener.systemPrompt);
     const stable = launched ?? stableSections(this.#knowledge, agent, listener.workspace, listener.readsFiles);
     const count = isFresh ? 1 : (this.#lastBySession.get(turn.sessionId)?.count ?? 0) + 1;
-    const stored = isFresh ? undefined : this.#told.get(turn.sessionId, key);
+    const stored = isFresh ? undefined : this.#told(turn.sessionId, key);
     const before = stored ?? versionsOf(launched ?? []);
     const told = count % RETELL_AFTER_TURNS === 0 ? onlyOf(before, stable) : before;
 
@@ -143,7 +158,8 @@ export class PromptBuilder {
     const last = this.#lastBySession.get(sessionId);
     if (last?.turnId !== id) return;
     const versions = state === "done" ? last.after : last.before;
-    if (!isDeepStrictEqual(versions, last.stored)) this.#told.save(sessionId, last.key, versions);
+    if (isDeepStrictEqual(versions, last.stored)) return;
+    this.#store.run("INSERT OR REPLACE INTO told VALUES (?, ?, ?)", sessionId, last.key, JSON.stringify(versions));
   }
 
   forget(sessionId: string): void {
@@ -152,5 +168,10 @@ export class PromptBuilder {
 
   lastGiven(sessionId: string): Pick<Assembly, "agent" | "given"> | undefined {
     return this.#lastBySession.get(sessionId);
+  }
+
+  #told(sessionId: string, key: string): Versions {
+    const sql = "SELECT versions FROM told WHERE sessionId = ? AND key = ?";
+    return JSON.parse(this.#store.get<{ versions: string }>(sql, sessionId, key)?.versions ?? "{}");
   }
 }

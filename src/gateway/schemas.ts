@@ -4,7 +4,7 @@ import { signInAttemptSchema } from "../access/sign-in-codes.ts";
 import { tokenSchema } from "../access/tokens.ts";
 import { boardSchema } from "../boards/board.ts";
 import { webhookEventSchema } from "../channels/webhooks/dispatcher.ts";
-import { toldSchema } from "../context/told.ts";
+import { toldSchema } from "../context/prompt.ts";
 import { noteSchema } from "../knowledge/note-index.ts";
 import { meshTaskSchema } from "../mesh/records.ts";
 import { processSchema } from "../runtimes/process/supervisor.ts";

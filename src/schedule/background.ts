@@ -1,9 +1,10 @@
+import type { CommandCall } from "../core/command.ts";
 import { UserError } from "../core/errors.ts";
 import { escapeMarkdown } from "../core/markdown.ts";
 import { lowerMode, type Principal } from "../core/principal.ts";
 import { clip, oneLine } from "../core/text.ts";
-import { chatOf, type Origin, type Session, type Turn } from "../core/turn.ts";
-import type { Outcome, TurnExtension } from "../sessions/extension.ts";
+import { chatOf, type Origin, type Turn } from "../core/turn.ts";
+import type { Outcome } from "../sessions/extension.ts";
 import type { Pipeline } from "../sessions/index.ts";
 import type { SettingsWish } from "../sessions/settings.ts";
 import { modeOf, targetOf } from "../sessions/target.ts";
@@ -37,15 +38,10 @@ interface Task {
 }
 
 /** Work that runs beside a conversation, and reports back to where it began. A task's id is its turn's. */
-export class BackgroundTasks implements TurnExtension {
-  readonly #parts: AsideParts & Pick<Pipeline, "turnRecords" | "transcript">;
+export function createBackgroundTasks(parts: AsideParts & Pick<Pipeline, "turnRecords" | "transcript">) {
+  const { store, config, sessions, turnRecords, transcript } = parts;
 
-  constructor(parts: AsideParts & Pick<Pipeline, "turnRecords" | "transcript">) {
-    this.#parts = parts;
-  }
-
-  start({ sender, text, wish, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS, origin, parentSessionId }: Task): Turn {
-    const { store } = this.#parts;
+  function start({ sender, text, wish, timeoutSeconds, origin, parentSessionId }: Task): Turn {
     const open =
       "SELECT 1 FROM background_tasks JOIN turns ON turns.id = turnId WHERE user = ? AND finishedAtMs IS NULL";
     if (store.all(open, sender.id).length >= MAX_OPEN_PER_USER) {
@@ -55,11 +51,11 @@ export class BackgroundTasks implements TurnExtension {
       );
     }
     return store.transaction(() => {
-      const turn = startAside(this.#parts, {
+      const turn = startAside(parts, {
         sender,
         wish,
         text,
-        origin: { ...origin, source: SOURCE, totalSeconds: timeoutSeconds },
+        origin: { ...origin, source: SOURCE, totalSeconds: timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS },
       });
       store.run("INSERT INTO background_tasks VALUES (?, ?, ?)", turn.id, sender.id, parentSessionId);
       return turn;
@@ -67,17 +63,16 @@ export class BackgroundTasks implements TurnExtension {
   }
 
   /** With the conversation's own agent, runtime and model, and no more than its rights. */
-  startFrom({ session, sender, origin }: { session: Session; sender: Principal; origin: Origin }, text: string): Turn {
+  function startFrom({ session, sender, origin }: Omit<CommandCall, "args">, text: string): Turn {
     if (origin.unattended || origin.source === SOURCE || origin.delegation) {
       throw new UserError(
         "forbidden",
         "Only a person's own turn can start a background task. Do the work in this one.",
       );
     }
-    const config = this.#parts.config.current;
-    const { agent, runtime, model } = targetOf(config, session, sender);
-    const mode = modeOf(config, session, sender, origin.mode);
-    return this.start({
+    const { agent, runtime, model } = targetOf(config.current, session, sender);
+    const mode = modeOf(config.current, session, sender, origin.mode);
+    return start({
       sender: { ...sender, maxMode: lowerMode(mode, sender.maxMode) },
       text,
       wish: { agent, runtime, model: model ?? undefined, mode },
@@ -87,8 +82,7 @@ export class BackgroundTasks implements TurnExtension {
   }
 
   /** Excerpts, newest first. Owners see everyone's. */
-  list(viewer: Principal): Turn[] {
-    const { store, config, turnRecords } = this.#parts;
+  function list(viewer: Principal): Turn[] {
     const sql = "SELECT turnId FROM background_tasks WHERE ? OR user = ? ORDER BY rowid DESC LIMIT ?";
     const rows = store.all<{ turnId: string }>(sql, Number(viewer.role === "owner"), viewer.id, LISTED);
     return rows.flatMap(({ turnId }) => {
@@ -97,23 +91,24 @@ export class BackgroundTasks implements TurnExtension {
     });
   }
 
-  find(viewer: Principal, id: string): Turn {
-    const turn = this.#parts.turnRecords.get(id);
+  function find(viewer: Principal, id: string): Turn {
+    const turn = turnRecords.get(id);
     if (turn?.origin.source === SOURCE && (viewer.role === "owner" || turn.sender.id === viewer.id)) return turn;
     throw new UserError("not_found", `There is no background task "${id}".`);
   }
 
-  onFinish(turn: Turn, outcome: Outcome): void {
-    const { store, sessions, transcript } = this.#parts;
+  function onFinish(turn: Turn, outcome: Outcome): void {
     if (turn.origin.source !== SOURCE) return;
     const title = clip(oneLine(turn.text), 80);
     outcome.notes = [...(outcome.notes ?? []), `Background task: ${escapeMarkdown(title)}`];
-    const row = store.get<{ parentSessionId: string | null }>(
-      "SELECT * FROM background_tasks WHERE turnId = ?",
-      turn.id,
-    );
+    const sql = "SELECT parentSessionId FROM background_tasks WHERE turnId = ?";
+    const row = store.get<{ parentSessionId: string | null }>(sql, turn.id);
     const parent = turn.origin.address ? undefined : sessions.get(row?.parentSessionId ?? "");
     const text = [`The background task "${title}" ended:`, turn.response, turn.error].filter(Boolean).join("\n");
     if (parent) transcript.add(parent, { role: "notice", author: turn.agent, text });
   }
+
+  return { start, startFrom, list, find, onFinish };
 }
+
+export type BackgroundTasks = ReturnType<typeof createBackgroundTasks>;

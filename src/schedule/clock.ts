@@ -2,9 +2,7 @@ import { publicMessage, systemCode } from "../core/errors.ts";
 import type { Pipeline } from "../sessions/index.ts";
 import type { Job, JobRecords } from "./job-records.ts";
 import type { JobRunner } from "./job-runner.ts";
-import { planDue } from "./when/catch-up.ts";
-import { isWithinHours } from "./when/timing.ts";
-import { zoneOf } from "./when/zone.ts";
+import { isWithinHours, planDue, zoneOf } from "./when/timing.ts";
 
 /** A timer does not notice a sleeping machine or a changed clock, so the time is looked at this often anyway. */
 const MAX_SLEEP_MS = 1000;

@@ -8,7 +8,7 @@ import { type Job, type JobSpec, newJob, withoutGrants } from "./job-records.ts"
 import type { BuiltInJob, JobParts } from "./job-runner.ts";
 import type { Jobs } from "./jobs.ts";
 import { parseSchedule, type Understood } from "./when/parse.ts";
-import { zoneOf } from "./when/zone.ts";
+import { zoneOf } from "./when/timing.ts";
 import { isLifecycle, readWorkspaceFiles, type WorkspaceFile } from "./workspace-files.ts";
 
 interface Declared extends Pick<Job, "id" | "source" | "spec" | "problem"> {

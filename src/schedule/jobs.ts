@@ -11,8 +11,7 @@ import { type Job, type JobSpec, newJob, withoutGrants } from "./job-records.ts"
 import type { JobParts, JobRunner } from "./job-runner.ts";
 import type { Run } from "./run-records.ts";
 import { parseSchedule } from "./when/parse.ts";
-import { nextAfter } from "./when/timing.ts";
-import { zoneOf } from "./when/zone.ts";
+import { nextAfter, zoneOf } from "./when/timing.ts";
 
 const MAX_JOBS = { owner: 50_000, member: 100, guest: 100 };
 const MAX_TASK_CHARS = 100_000;

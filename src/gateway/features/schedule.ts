@@ -4,10 +4,10 @@ import { viewJob } from "../../http/job-view.ts";
 import { backgroundRoutes } from "../../http/routes/background.ts";
 import { schedulerRoutes } from "../../http/routes/scheduler.ts";
 import { asideReports } from "../../schedule/aside.ts";
-import { BackgroundTasks } from "../../schedule/background.ts";
-import { EventHooks } from "../../schedule/hooks/events.ts";
+import { createBackgroundTasks } from "../../schedule/background.ts";
+import { eventHooks } from "../../schedule/hooks/events.ts";
 import { lifecycleHooks } from "../../schedule/hooks/lifecycle.ts";
-import { OutboundFiles } from "../../schedule/outbound-files.ts";
+import { sendOutboundFiles } from "../../schedule/outbound-files.ts";
 import { backgroundTool, scheduleTool } from "../../tools/schedule.ts";
 import type { Feature } from "../feature.ts";
 import type { Services } from "../services.ts";
@@ -19,7 +19,6 @@ const JOBS_IN_HEALTH = 100;
 export function jobsFeature(services: Services): Feature {
   const { scheduler } = services;
   const { store, jobs, jobRecords, runRecords, runner, clock, declared } = scheduler;
-  const outboundFiles = new OutboundFiles(services);
   let poller: NodeJS.Timeout | undefined;
   return {
     commands: [scheduleCommand(scheduler)],
@@ -37,7 +36,7 @@ export function jobsFeature(services: Services): Feature {
     async start() {
       poller = setInterval(() => {
         void declared.sync();
-        outboundFiles.sweep();
+        sendOutboundFiles(services);
       }, FILE_POLL_MS).unref();
       runner.recover();
       // First, so that a job that was removed or disabled while the gateway was down does not catch up.
@@ -63,7 +62,7 @@ export function jobsFeature(services: Services): Feature {
 }
 
 export function backgroundFeature(services: Services): Feature {
-  const tasks = new BackgroundTasks(services);
+  const tasks = createBackgroundTasks(services);
   return {
     commands: [backgroundCommand(services, tasks)],
     tools: [backgroundTool(services, tasks)],
@@ -73,9 +72,8 @@ export function backgroundFeature(services: Services): Feature {
 }
 
 export function hooksFeature(services: Services): Feature {
-  const events = new EventHooks(services);
   const { start, stop, beforeRun } = lifecycleHooks(services);
-  return { start, stop, extension: { beforeRun, beforeTool: (live, call) => events.beforeTool(live, call) } };
+  return { start, stop, extension: { beforeRun, ...eventHooks(services) } };
 }
 
 /** After the features above, which decide whether a result is sent at all. */

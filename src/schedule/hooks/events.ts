@@ -4,7 +4,6 @@ import { clip } from "../../core/text.ts";
 import { describeCall, type ToolCall, type Verdict } from "../../core/tool-call.ts";
 import type { Turn } from "../../core/turn.ts";
 import type { ActivityEntry } from "../../sessions/activity.ts";
-import type { TurnExtension } from "../../sessions/extension.ts";
 import type { Pipeline } from "../../sessions/index.ts";
 import type { LiveTurn } from "../../sessions/run/live-turn.ts";
 import { type CommandParts, runInWorkspace } from "../owners-commands.ts";
@@ -26,41 +25,31 @@ interface Happening {
 }
 
 /** Runs the owner's commands and HTTP calls on turn and tool events. Only `tool.before` is waited for, and can refuse. */
-export class EventHooks implements TurnExtension {
-  readonly #parts: Parts;
-  #running = 0;
-
-  constructor(parts: Parts) {
-    this.#parts = parts;
-    parts.activity.watchAll((entry) => this.#observe(entry));
-  }
+export function eventHooks(parts: Parts) {
+  const { config, activity, turnRecords, log } = parts;
+  let running = 0;
+  activity.watchAll(observe);
 
   /** A hook that fails refuses too: a guard that is down must not let everything through. */
-  async beforeTool({ turn, signal }: LiveTurn, call: ToolCall): Promise<Verdict | undefined> {
+  async function beforeTool({ turn, signal }: LiveTurn, call: ToolCall): Promise<Verdict | undefined> {
     const details = { tool: call.name, kind: call.kind, summary: describeCall(call) };
     const happening: Happening = { event: "tool.before", turn, subjects: [call.name, call.kind], details };
-    for (const [id, hook] of this.#matching(happening)) {
-      const refusal = await this.#run(hook, happening, signal);
+    for (const [id, hook] of matching(happening)) {
+      const refusal = await run(hook, happening, signal);
       if (refusal !== undefined) return { allowed: false, reason: `The hook ${id} refused this. ${refusal}` };
     }
     return undefined;
   }
 
-  #observe({ event, turnId }: ActivityEntry): void {
-    const { config, turnRecords, activity } = this.#parts;
+  function observe({ event, turnId }: ActivityEntry): void {
     const isHooked = event.type === "started" || event.type === "finished" || event.type === "tool_result";
     const turn = isHooked && Object.keys(config.current.hooks).length > 0 ? turnRecords.get(turnId) : undefined;
     if (turn?.kind !== "prompt") return;
     const { text, origin, state, response, error } = turn;
-    if (event.type === "started")
-      this.#announce({ event: "turn.start", turn, subjects: [origin.source], details: { text } });
+    if (event.type === "started") announce({ event: "turn.start", turn, subjects: [origin.source], details: { text } });
     if (event.type === "finished") {
-      this.#announce({
-        event: "turn.end",
-        turn,
-        subjects: [origin.source, state],
-        details: { text, state, response, error },
-      });
+      const details = { text, state, response, error };
+      announce({ event: "turn.end", turn, subjects: [origin.source, state], details });
     }
     if (event.type !== "tool_result") return;
     const started = activity
@@ -69,26 +58,25 @@ export class EventHooks implements TurnExtension {
     if (started?.type !== "tool") return;
     const { tool, kind, summary } = started;
     const details = { tool, kind, summary, failed: event.failed, output: event.output };
-    this.#announce({ event: "tool.after", turn, subjects: [tool, kind], details });
+    announce({ event: "tool.after", turn, subjects: [tool, kind], details });
   }
 
-  #announce(happening: Happening): void {
-    const { log } = this.#parts;
-    for (const [id, hook] of this.#matching(happening)) {
-      if (this.#running >= MAX_RUNNING) {
+  function announce(happening: Happening): void {
+    for (const [id, hook] of matching(happening)) {
+      if (running >= MAX_RUNNING) {
         log.warn({ hook: id }, "A hook was dropped: too many are running");
         continue;
       }
-      this.#running++;
-      void this.#run(hook, happening).then((problem) => {
-        this.#running--;
+      running++;
+      void run(hook, happening).then((problem) => {
+        running--;
         if (problem !== undefined) log.warn({ hook: id, problem }, "A hook failed");
       });
     }
   }
 
-  #matching({ event, turn, subjects }: Happening): [string, Hook][] {
-    return Object.entries(this.#parts.config.current.hooks).filter(([, hook]) => {
+  function matching({ event, turn, subjects }: Happening): [string, Hook][] {
+    return Object.entries(config.current.hooks).filter(([, hook]) => {
       if (!hook.enabled || hook.event !== event || (hook.agent ?? turn.agent) !== turn.agent) return false;
       const pattern = new RegExp(`^(?:${hook.matcher ?? ".*"})$`, "i");
       return subjects.some((subject) => pattern.test(subject));
@@ -96,11 +84,10 @@ export class EventHooks implements TurnExtension {
   }
 
   /** Undefined for success, else what the hook said or what went wrong. */
-  async #run(hook: Hook, { event, turn, details }: Happening, stop?: AbortSignal): Promise<string | undefined> {
-    const { redactor } = this.#parts.config;
+  async function run(hook: Hook, { event, turn, details }: Happening, stop?: AbortSignal): Promise<string | undefined> {
     const { id, sessionId, agent, sender, origin } = turn;
     const about = { event, agent, user: sender.id, source: origin.source, session_id: sessionId, turn_id: id };
-    const json = redactor.hideInJson(JSON.stringify({ ...about, ...details }));
+    const json = config.redactor.hideInJson(JSON.stringify({ ...about, ...details }));
     const timeoutMs = (hook.timeout ?? DEFAULT_TIMEOUT_SECONDS) * 1000;
     try {
       if (hook.url) {
@@ -108,12 +95,14 @@ export class EventHooks implements TurnExtension {
         return await post(hook.url, json, AbortSignal.any(signals));
       }
       const request = { command: hook.command ?? "", stdin: json, timeoutMs, maxOutputChars: MAX_OUTPUT_CHARS };
-      const { exitCode, output } = await runInWorkspace(this.#parts, agent, { ...request, signal: stop });
+      const { exitCode, output } = await runInWorkspace(parts, agent, { ...request, signal: stop });
       return exitCode === 0 ? undefined : output || "It failed or timed out.";
     } catch (error) {
-      return `It could not be run (${redactor.hide(messageOf(error))}).`;
+      return `It could not be run (${config.redactor.hide(messageOf(error))}).`;
     }
   }
+
+  return { beforeTool };
 }
 
 async function post(url: string, body: string, signal: AbortSignal): Promise<string | undefined> {

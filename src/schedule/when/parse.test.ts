@@ -2,9 +2,8 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { addDays, localDay, localTime } from "../../core/calendar.ts";
 import { UserError } from "../../core/errors.ts";
-import { planDue } from "./catch-up.ts";
 import { parseSchedule } from "./parse.ts";
-import { isWithinHours, occurrences } from "./timing.ts";
+import { isWithinHours, occurrences, planDue } from "./timing.ts";
 
 const BERLIN = "Europe/Berlin";
 /** A Wednesday, 13:00 in Berlin. */

@@ -26,6 +26,7 @@ export const compilerSchema: Schema = {
   ],
 };
 
+const NAME = "Compile the wiki";
 const SOURCE = "wiki";
 const DAY_SECONDS = 86_400;
 const HOUR_MS = 3_600_000;
@@ -52,37 +53,26 @@ interface Reading {
  * The job that has agents turn raw entries into articles. A run sees one scope, can change nothing, and only answers:
  * the gateway files the articles in that same scope, so no model decides who may read them.
  */
-export class WikiCompiler {
-  readonly id = "trunkline.wiki";
-  readonly name = "Compile the wiki";
-  readonly #parts: Pipeline;
-  readonly #library: Knowledge["library"];
-  readonly #journal: Journal;
-
-  constructor(parts: Pipeline, { library }: Knowledge, journal: Journal) {
-    this.#parts = parts;
-    this.#library = library;
-    this.#journal = journal;
-  }
+export function createWikiCompiler(parts: Pipeline, { library }: Knowledge, journal: Journal) {
+  const { store, config, sessions, turnRecords, intake, executor, log } = parts;
 
   /** A run is one turn, so the interval is what keeps to the day's budget. */
-  plan({ wiki }: Config): { enabled: boolean; schedule: string } {
+  function plan({ wiki }: Config): { enabled: boolean; schedule: string } {
     return { enabled: wiki.enabled, schedule: `every ${Math.ceil(DAY_SECONDS / wiki.runsPerDay)} seconds` };
   }
 
   /** Run by hand, it does not wait for entries to gather. */
-  start({ manual }: { manual: boolean }): Turn | undefined {
-    const { store, config, sessions, intake } = this.#parts;
-    const pile = this.#nextPile(Date.now() - (manual ? 0 : config.current.wiki.everyHours * HOUR_MS));
+  function start({ manual }: { manual: boolean }): Turn | undefined {
+    const pile = nextPile(Date.now() - (manual ? 0 : config.current.wiki.everyHours * HOUR_MS));
     if (!pile) return undefined;
     const { scope, agent } = pile;
-    const { instructions, reading } = this.#material(pile);
-    const sender = this.#senderFor(scope);
+    const { instructions, reading } = materialOf(pile);
+    const sender = senderFor(scope);
     return store.transaction(() => {
       const turn = intake.submit({
         session: sessions.create(privateScope(sender.id), { agent }),
         sender,
-        text: `${this.name}.`,
+        text: `${NAME}.`,
         plain: true,
         origin: { source: SOURCE, instructions, unattended: true, oneShot: true, totalSeconds: TIME_LIMIT_SECONDS },
       });
@@ -93,15 +83,14 @@ export class WikiCompiler {
   }
 
   /** Inside the commit that ends the turn. Entries whose articles could not be saved wait for another run. */
-  onFinish({ id, origin, state, response }: Turn): void {
-    const { store, log } = this.#parts;
+  function onFinish({ id, origin, state, response }: Turn): void {
     if (origin.source !== SOURCE || state !== "done") return;
     const run = store.get<Pile & { reading: string }>("SELECT * FROM wiki_runs WHERE turnId = ?", id);
     if (!run) return;
     const reading: Reading = JSON.parse(run.reading);
     try {
-      this.#file(run.scope, reading, response ?? "");
-      this.#journal.markCompiled(run, reading.throughId);
+      fileArticles(run.scope, reading, response ?? "");
+      journal.markCompiled(run, reading.throughId);
     } catch (error) {
       // The store's own failure may have ended the commit.
       if (systemCode(error)?.startsWith("SQLITE_")) throw error;
@@ -110,59 +99,55 @@ export class WikiCompiler {
   }
 
   /** A run's prompt quotes the conversations that it read, so it goes with any of them. */
-  async erase(sessionId: string): Promise<void> {
-    const { store, sessions, turnRecords, executor } = this.#parts;
+  async function erase(sessionId: string): Promise<void> {
     const sql = "SELECT turnId FROM wiki_runs WHERE ? IN (SELECT value FROM json_each(reading, '$.sessions'))";
     for (const { turnId } of store.all<{ turnId: string }>(sql, sessionId)) {
       const turn = turnRecords.get(turnId);
       if (!turn) continue;
       await executor.cancel(turn, turn.sender);
-      await eraseSession(this.#parts, sessions.require(turn.sessionId));
+      await eraseSession(parts, sessions.require(turn.sessionId));
     }
   }
 
-  moveScope(from: string, to: string): void {
-    this.#parts.store.run("UPDATE wiki_runs SET scope = ? WHERE scope = ?", to, from);
+  function moveScope(from: string, to: string): void {
+    store.run("UPDATE wiki_runs SET scope = ? WHERE scope = ?", to, from);
   }
 
   /** They take turns, so that neither a busy group nor a broken agent keeps the others waiting. */
-  #nextPile(gatheredByMs: number): Pile | undefined {
-    const { store, config } = this.#parts;
+  function nextPile(gatheredByMs: number): Pile | undefined {
     const sql = "SELECT max(atMs) AS atMs FROM wiki_runs WHERE scope = ? AND agent = ?";
     const lastRunAtMs = ({ scope, agent }: Pile) => store.get<{ atMs: number | null }>(sql, scope, agent)?.atMs ?? 0;
-    return this.#journal
+    return journal
       .piles(gatheredByMs)
       .filter(({ agent }) => config.current.agents.has(agent))
       .sort((a, b) => lastRunAtMs(a) - lastRunAtMs(b))[0];
   }
 
   /** A sender of its own for each scope, so that no search from one run reaches a person's history or another run's. */
-  #senderFor(scope: string): Principal {
-    const user = scope.startsWith("user:")
-      ? principalOf(this.#parts.config.current, scope.slice("user:".length))
-      : undefined;
+  function senderFor(scope: string): Principal {
+    const user = scope.startsWith("user:") ? principalOf(config.current, scope.slice("user:".length)) : undefined;
     const trusted = user?.trusted ?? false;
     return { id: `wiki:${scope}`, role: "guest", trusted, maxMode: "restricted", pin: user?.pin };
   }
 
-  #material(pile: Pile): { instructions: string; reading: Reading } {
-    const budgetChars = this.#parts.config.current.wiki.tokensPerRun * 4 - REQUEST.length;
-    const sessions = new Set<string>();
+  function materialOf(pile: Pile): { instructions: string; reading: Reading } {
+    const budgetChars = config.current.wiki.tokensPerRun * 4 - REQUEST.length;
+    const sessionIds = new Set<string>();
     const sources = new Set<string>();
     let entries = "";
     let throughId = 0;
-    for (const entry of this.#journal.entriesOf(pile)) {
-      const text = `${cutCleanly(this.#journal.render(entry), Math.min(MAX_ENTRY_CHARS, budgetChars / 2))}\n`;
+    for (const entry of journal.entriesOf(pile)) {
+      const text = `${cutCleanly(journal.render(entry), Math.min(MAX_ENTRY_CHARS, budgetChars / 2))}\n`;
       if (entries.length + text.length > budgetChars * ENTRY_SHARE) break;
       entries += text;
       throughId = entry.id;
-      sessions.add(this.#parts.turnRecords.get(entry.turnId)?.sessionId ?? "");
+      sessionIds.add(turnRecords.get(entry.turnId)?.sessionId ?? "");
       sources.add(entry.file ?? "");
     }
 
     const versions: string[] = [];
     let articles = "";
-    const related = this.#library.relevantTo(entries, {
+    const related = library.relevantTo(entries, {
       kinds: ["wiki"],
       audiences: [pile.scope],
       limit: MAX_ARTICLES,
@@ -173,26 +158,28 @@ export class WikiCompiler {
       articles += text;
       versions.push(note.version);
     }
-    const parts = [articles && asData("existing articles", articles), asData("conversations", entries), REQUEST];
-    const reading = { throughId, sessions: [...sessions], sources: [...sources], versions };
-    return { instructions: parts.filter(Boolean).join("\n"), reading };
+    const pieces = [articles && asData("existing articles", articles), asData("conversations", entries), REQUEST];
+    const reading = { throughId, sessions: [...sessionIds], sources: [...sources], versions };
+    return { instructions: pieces.filter(Boolean).join("\n"), reading };
   }
 
-  #file(scope: string, { sources, versions }: Reading, answer: string): void {
+  function fileArticles(scope: string, { sources, versions }: Reading, answer: string): void {
     for (const [, rawTitle = "", rawBody = ""] of [...answer.matchAll(ARTICLE)].slice(0, MAX_ARTICLES)) {
       const title = oneLine(rawTitle);
       const text = rawBody.trim();
       if (!title || !text) continue;
-      const note = this.#library.titled("wiki", scope, title);
+      const note = library.titled("wiki", scope, title);
       if (!note) {
-        this.#library.create({ kind: "wiki", scope, fields: { title, access: "private", sources }, body: text });
+        library.create({ kind: "wiki", scope, fields: { title, access: "private", sources }, body: text });
         continue;
       }
       // Only a text that the agent has seen may be replaced. Any other, such as one edited meanwhile, is added to.
       const kept = versions.includes(note.version) ? "" : note.body;
       const body = kept.includes(text) ? kept : `${kept}\n\n${text}`;
       const allSources = [...new Set([...listField(note.fields, "sources"), ...sources])].slice(-MAX_SOURCES);
-      this.#library.update(note, note.version, { scope, fields: { sources: allSources }, body });
+      library.update(note, note.version, { scope, fields: { sources: allSources }, body });
     }
   }
+
+  return { id: "trunkline.wiki", name: NAME, plan, start, onFinish, erase, moveScope };
 }

@@ -18,36 +18,28 @@ const SUMMARY_REQUEST =
   "decisions, facts and open work. Use no tools.";
 
 /** Replaces an idle conversation's context with a summary, before the next message has to wait for that. */
-export class FreshStarts {
-  readonly #parts: Pipeline;
-
-  constructor(parts: Pipeline) {
-    this.#parts = parts;
-  }
-
+export function createFreshStarts({ store, config, sessions, turnRecords, executor, intake, log }: Pipeline) {
   /** Inside the commit that ends the turn. */
-  postpone({ id, sessionId, agent, origin }: Turn): void {
-    const { store, config } = this.#parts;
+  function postpone({ id, sessionId, agent, origin }: Turn): void {
     const seconds = config.current.agents.get(agent)?.freshAfterSeconds;
     if (!seconds || origin.oneShot || origin.compacts) return;
     const dueAtMs = Math.round(Date.now() + seconds * 1000);
     store.run("INSERT OR REPLACE INTO fresh_starts VALUES (?, ?, ?)", sessionId, id, dueAtMs);
   }
 
-  cancel(sessionId: string): void {
-    this.#parts.store.run("DELETE FROM fresh_starts WHERE sessionId = ?", sessionId);
+  function cancel(sessionId: string): void {
+    store.run("DELETE FROM fresh_starts WHERE sessionId = ?", sessionId);
   }
 
-  startDue(): void {
-    const { store, turnRecords, executor, log } = this.#parts;
+  function startDue(): void {
     const sql = "SELECT sessionId, turnId FROM fresh_starts WHERE dueAtMs <= ? LIMIT 10";
     for (const { sessionId, turnId } of store.all<{ sessionId: string; turnId: string }>(sql, Date.now())) {
       const last = turnRecords.lastPrompt(sessionId);
       const isIdle = last?.id === turnId && !executor.liveIn(sessionId);
       store.transaction(() => {
-        this.cancel(sessionId);
+        cancel(sessionId);
         try {
-          if (isIdle) this.#summarise(last);
+          if (isIdle) summarise(last);
         } catch (error) {
           if (!(error instanceof UserError)) throw error;
           log.debug({ err: error, session: sessionId }, "An idle conversation keeps its context");
@@ -56,8 +48,7 @@ export class FreshStarts {
     }
   }
 
-  #summarise(last: Turn): void {
-    const { config, sessions, intake } = this.#parts;
+  function summarise(last: Turn): void {
     const person = refreshPrincipal(config.current, last.sender);
     if (!person || !config.current.agents.get(last.agent)?.freshAfterSeconds) return;
     intake.submit({
@@ -77,4 +68,6 @@ export class FreshStarts {
       },
     });
   }
+
+  return { postpone, cancel, startDue };
 }
