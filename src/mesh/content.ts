@@ -5,7 +5,7 @@ import { getMimeType } from "hono/utils/mime";
 import { UserError } from "../core/errors.ts";
 import { clip } from "../core/text.ts";
 import type { TurnFile } from "../core/turn.ts";
-import { MAX_FILES_PER_TURN } from "../sessions/files/input.ts";
+import { requireFewFiles } from "../sessions/files/input.ts";
 import type { Attachment, Attachments, Keeper } from "../workspaces/attachments.ts";
 
 export interface FileParts {
@@ -33,9 +33,7 @@ export function textOf(parts: Part[] = [], separator = "\n\n"): string {
 }
 
 export function filesAmong(parts: Part[]): Part[] {
-  const files = parts.filter(({ content }) => content?.$case === "raw" || content?.$case === "url");
-  if (files.length <= MAX_FILES_PER_TURN) return files;
-  throw new UserError("too_large", `A message can have at most ${MAX_FILES_PER_TURN} files.`);
+  return requireFewFiles(parts.filter(({ content }) => content?.$case === "raw" || content?.$case === "url"));
 }
 
 export async function saveFile(

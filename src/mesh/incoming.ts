@@ -9,7 +9,7 @@ import { hasEnded, type Turn } from "../core/turn.ts";
 import { mayAnswer, type OpenRequest } from "../sessions/approvals/records.ts";
 import { typedAnswer } from "../sessions/approvals/typed-answer.ts";
 import { derivedSessionId, openSession } from "../sessions/direct.ts";
-import { withFiles } from "../sessions/files/input.ts";
+import { keepIfTaken, withFiles } from "../sessions/files/input.ts";
 import type { Pipeline } from "../sessions/index.ts";
 import { maySee } from "../sessions/scope.ts";
 import { type FileParts, filesAmong, saveFile, textOf } from "./content.ts";
@@ -57,7 +57,7 @@ async function begin(parts: IncomingParts, caller: Principal, message: Message, 
   const sender = { ...caller, ...rights, hops, isShared: isGateway };
   const origin = { source: "a2a", unattended, oneShot: isGateway, mesh: { contextId, messageId } };
   const saves = filesAmong(message.parts).map((part) => () => saveFile(parts, { sessionId, sender }, part));
-  return parts.attachments.keepIfTaken(sessionId, saves, (files) => {
+  return keepIfTaken(parts, sessionId, saves, (files) => {
     const input = { ...withFiles(textOf(message.parts), origin, files), sender, key, plain: true };
     return store.transaction(
       () =>

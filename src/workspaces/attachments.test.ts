@@ -1,4 +1,4 @@
-import { existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
@@ -43,13 +43,4 @@ test("all but owners have a quota over all conversations, which deleting one fre
   expect(await refusalsOf([save("c", OWNER, 1000), save("c", { ...ANA, id: "ben" }, 1000)])).toEqual([]);
   attachments.removeAllOf("anaa");
   expect((await save("d", ANA, 1000)).sizeBytes).toBe(1000);
-});
-
-test("a refused message takes its own files with it, and no others", async () => {
-  const { attachments, save } = setUp();
-  const refuse = (id) => attachments.keepIfTaken(id, [() => save(id, ANA, 1)], () => JSON.parse("{"));
-  const kept = await save("old", ANA, 1);
-  expect(await refusalsOf([refuse("old"), refuse("new")])).toHaveLength(2);
-  expect(readdirSync(attachments.folderOf("old"))).toEqual([`${kept.id}-a`]);
-  expect(existsSync(attachments.folderOf("new"))).toBe(false);
 });

@@ -116,22 +116,6 @@ export class Attachments {
     }
   }
 
-  /** Keeps a message's files only if `submit` takes it: nobody could delete those of a conversation that never began. */
-  async keepIfTaken(sessionId: string, saves: (() => Promise<Attachment>)[], submit: (files: Attachment[]) => Turn) {
-    const files: Attachment[] = [];
-    try {
-      for (const save of saves) files.push(await save());
-      return submit(files);
-    } catch (error) {
-      for (const { id, path } of files) {
-        rmSync(path, { force: true });
-        this.#store.run("DELETE FROM attachments WHERE id = ?", id);
-      }
-      if (this.#usage("sessionId", sessionId).count === 0) this.removeAllOf(sessionId);
-      throw error;
-    }
-  }
-
   /** `source` is a real path. */
   copyIn(keeper: Keeper, source: string): Promise<Attachment> {
     // Opened only once it is read, so that a failure reaches the reader.
@@ -156,6 +140,15 @@ export class Attachments {
     for (const { sessionId } of this.#store.all<{ sessionId: string }>(sql, beforeMs)) {
       if (!isKept(sessionId)) this.removeAllOf(sessionId);
     }
+  }
+
+  remove({ id, path }: Attachment): void {
+    rmSync(path, { force: true });
+    this.#store.run("DELETE FROM attachments WHERE id = ?", id);
+  }
+
+  hasAny(sessionId: string): boolean {
+    return this.#usage("sessionId", sessionId).count > 0;
   }
 
   removeAllOf(sessionId: string): void {

@@ -7,7 +7,7 @@ import { newId } from "../../core/ids.ts";
 import type { Principal } from "../../core/principal.ts";
 import type { Turn } from "../../core/turn.ts";
 import { derivedSessionId, openSession } from "../../sessions/direct.ts";
-import { MAX_FILES_PER_TURN, withFiles } from "../../sessions/files/input.ts";
+import { keepIfTaken, withFiles } from "../../sessions/files/input.ts";
 import type { Pipeline } from "../../sessions/index.ts";
 import type { Attachment } from "../../workspaces/attachments.ts";
 import { errorReply } from "../app.ts";
@@ -81,9 +81,6 @@ async function submit(parts: Pipeline, sender: Principal, body: CompletionBody):
   requireAgentAccess(sender, agent);
   // A new session has not seen the earlier messages' pictures either.
   const pictures = picturesIn(transcript.last(sessionId) ? [last] : messages);
-  if (pictures.length > MAX_FILES_PER_TURN) {
-    throw new UserError("too_large", `messages: at most ${MAX_FILES_PER_TURN} images can be sent.`);
-  }
   const saves = pictures.map((one) => () => attachments.save({ sessionId, sender }, one.name, [one.bytes]));
 
   const record = (files: Attachment[]) => {
@@ -99,7 +96,7 @@ async function submit(parts: Pipeline, sender: Principal, body: CompletionBody):
   };
   // The start of a stream acknowledges the message.
   const commit = body.stream ? "transaction" : "overlapped";
-  return attachments.keepIfTaken(sessionId, saves, (files) => store[commit](() => record(files)));
+  return keepIfTaken(parts, sessionId, saves, (files) => store[commit](() => record(files)));
 }
 
 function stream({ activity, turnRecords }: Pipeline, context: Context, turn: Turn, withUsage: boolean): Response {

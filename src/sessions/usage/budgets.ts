@@ -1,4 +1,4 @@
-import { mayUseAgent } from "../../access/users.ts";
+import { mayUseAgent, requireOwner } from "../../access/users.ts";
 import type { Agent, ConfigSource } from "../../config/config.ts";
 import { UserError } from "../../core/errors.ts";
 import type { Principal } from "../../core/principal.ts";
@@ -85,7 +85,7 @@ export class Budgets {
 
   /** Grants each stopped cap its amount once more, so that a runaway stops again. Without a name, all of them. */
   lift(by: Principal, name?: string): Cap[] {
-    if (by.role !== "owner") throw new UserError("forbidden", "Only an owner may lift a budget.");
+    requireOwner(by, "lift a budget");
     const isMeant = ({ subject }: Cap) => !name || `:${subject}`.toLowerCase().endsWith(`:${name.toLowerCase()}`);
     const stopped = this.visibleTo(by).filter((cap) => cap.state === "stopped" && isMeant(cap));
     if (stopped.length === 0) throw new UserError("not_found", `No budget${name ? ` of "${name}"` : ""} is used up.`);
