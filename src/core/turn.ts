@@ -70,6 +70,8 @@ export interface Origin {
   unattended?: boolean;
   /** It runs beside its chat's own conversation: for a job or a background task, or as a reply to what one sent. */
   aside?: "result" | "reply";
+  /** The session from which a background task was started. */
+  startedFrom?: string;
   /** In place of the session's mode. The sender's ceiling still holds. */
   mode?: Mode;
   /** Rules on top of the agent's. */

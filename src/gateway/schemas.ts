@@ -8,7 +8,6 @@ import { toldSchema } from "../context/prompt.ts";
 import { noteSchema } from "../knowledge/note-index.ts";
 import { meshTaskSchema } from "../mesh/records.ts";
 import { processSchema } from "../runtimes/process/supervisor.ts";
-import { backgroundSchema } from "../schedule/background.ts";
 import { jobSchema } from "../schedule/job-records.ts";
 import { outboundFileSchema } from "../schedule/outbound-files.ts";
 import { jobRunSchema } from "../schedule/run-records.ts";
@@ -67,7 +66,6 @@ export const schemas: Schema[] = [
   racerSchema,
   jobSchema,
   jobRunSchema,
-  backgroundSchema,
   outboundFileSchema,
   meshTaskSchema,
   noteSchema,

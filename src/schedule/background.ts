@@ -9,21 +9,10 @@ import type { Pipeline } from "../sessions/index.ts";
 import type { SettingsWish } from "../sessions/settings.ts";
 import { modeOf, targetOf } from "../sessions/target.ts";
 import { excerptOf } from "../sessions/turn-records.ts";
-import type { Schema } from "../store/store.ts";
 import { type AsideParts, startAside } from "./aside.ts";
 
-export const backgroundSchema: Schema = {
-  name: "background_tasks",
-  steps: [
-    `CREATE TABLE background_tasks (
-      turnId TEXT NOT NULL UNIQUE REFERENCES turns (id) ON DELETE CASCADE,
-      user TEXT NOT NULL,
-      parentSessionId TEXT
-    ) STRICT`,
-  ],
-};
-
 const SOURCE = "background";
+const TASKS = `SELECT id FROM turns WHERE origin ->> 'source' = '${SOURCE}' AND kind = 'prompt'`;
 const MAX_OPEN_PER_USER = 20;
 const LISTED = 100;
 const DEFAULT_TIMEOUT_SECONDS = 3600;
@@ -34,32 +23,19 @@ interface Task {
   wish: SettingsWish & { agent: string };
   timeoutSeconds?: number;
   origin?: Partial<Origin>;
-  parentSessionId?: string;
 }
 
 /** Work that runs beside a conversation, and reports back to where it began. A task's id is its turn's. */
 export function createBackgroundTasks(parts: AsideParts & Pick<Pipeline, "turnRecords" | "transcript">) {
   const { store, config, sessions, turnRecords, transcript } = parts;
 
-  function start({ sender, text, wish, timeoutSeconds, origin, parentSessionId }: Task): Turn {
-    const open =
-      "SELECT 1 FROM background_tasks JOIN turns ON turns.id = turnId WHERE user = ? AND finishedAtMs IS NULL";
-    if (store.all(open, sender.id).length >= MAX_OPEN_PER_USER) {
-      throw new UserError(
-        "rate_limited",
-        `You have ${MAX_OPEN_PER_USER} background tasks open. Wait for one, or cancel it.`,
-      );
+  function start({ sender, text, wish, timeoutSeconds = DEFAULT_TIMEOUT_SECONDS, origin }: Task): Turn {
+    if (store.all(`${TASKS} AND sender ->> 'id' = ? AND finishedAtMs IS NULL`, sender.id).length >= MAX_OPEN_PER_USER) {
+      const advice = "Wait for one, or cancel it.";
+      throw new UserError("rate_limited", `You have ${MAX_OPEN_PER_USER} background tasks open. ${advice}`);
     }
-    return store.transaction(() => {
-      const turn = startAside(parts, {
-        sender,
-        wish,
-        text,
-        origin: { ...origin, source: SOURCE, totalSeconds: timeoutSeconds ?? DEFAULT_TIMEOUT_SECONDS },
-      });
-      store.run("INSERT INTO background_tasks VALUES (?, ?, ?)", turn.id, sender.id, parentSessionId);
-      return turn;
-    });
+    const own = { ...origin, source: SOURCE, totalSeconds: timeoutSeconds };
+    return startAside(parts, { sender, wish, text, origin: own });
   }
 
   /** With the conversation's own agent, runtime and model, and no more than its rights. */
@@ -76,17 +52,16 @@ export function createBackgroundTasks(parts: AsideParts & Pick<Pipeline, "turnRe
       sender: { ...sender, maxMode: lowerMode(mode, sender.maxMode) },
       text,
       wish: { agent, runtime, model: model ?? undefined, mode },
-      origin: { address: chatOf(origin), group: origin.group, senderName: origin.senderName },
-      parentSessionId: session.id,
+      origin: { address: chatOf(origin), group: origin.group, senderName: origin.senderName, startedFrom: session.id },
     });
   }
 
   /** Excerpts, newest first. Owners see everyone's. */
   function list(viewer: Principal): Turn[] {
-    const sql = "SELECT turnId FROM background_tasks WHERE ? OR user = ? ORDER BY rowid DESC LIMIT ?";
-    const rows = store.all<{ turnId: string }>(sql, Number(viewer.role === "owner"), viewer.id, LISTED);
-    return rows.flatMap(({ turnId }) => {
-      const turn = turnRecords.get(turnId);
+    const sql = `${TASKS} AND (? OR sender ->> 'id' = ?) ORDER BY createdAtMs DESC, rowid DESC LIMIT ?`;
+    const rows = store.all<{ id: string }>(sql, Number(viewer.role === "owner"), viewer.id, LISTED);
+    return rows.flatMap(({ id }) => {
+      const turn = turnRecords.get(id);
       return turn ? excerptOf(turn, config.redactor) : [];
     });
   }
@@ -101,9 +76,7 @@ export function createBackgroundTasks(parts: AsideParts & Pick<Pipeline, "turnRe
     if (turn.origin.source !== SOURCE) return;
     const title = clip(oneLine(turn.text), 80);
     outcome.notes = [...(outcome.notes ?? []), `Background task: ${escapeMarkdown(title)}`];
-    const sql = "SELECT parentSessionId FROM background_tasks WHERE turnId = ?";
-    const row = store.get<{ parentSessionId: string | null }>(sql, turn.id);
-    const parent = turn.origin.address ? undefined : sessions.get(row?.parentSessionId ?? "");
+    const parent = turn.origin.address ? undefined : sessions.get(turn.origin.startedFrom ?? "");
     const text = [`The background task "${title}" ended:`, turn.response, turn.error].filter(Boolean).join("\n");
     if (parent) transcript.add(parent, { role: "notice", author: turn.agent, text });
   }

@@ -35,6 +35,7 @@ export const turnSchema: Schema = {
     CREATE INDEX turns_by_session ON turns (sessionId);
     CREATE INDEX turns_by_scope ON turns (scope);
     CREATE INDEX turns_by_time ON turns (createdAtMs, scope, origin ->> 'source');
+    CREATE INDEX turns_in_background ON turns (createdAtMs) WHERE origin ->> 'source' = 'background';
     CREATE INDEX turns_troubled ON turns (state) WHERE state IN ('failed', 'cancelled', 'interrupted');
     CREATE INDEX turns_open ON turns (state) WHERE finishedAtMs IS NULL`,
   ],

@@ -73,6 +73,11 @@ test("a background task leaves its chat free, reports back, and can be listed an
   const { body } = await gateway.request("POST", "/api/v1/background-tasks", { prompt: "SAY[[by http]]" });
   const task = async () => (await gateway.request("GET", `/api/v1/background-tasks/${body.task_id}`)).body;
   await expect.poll(task).toMatchObject({ status: "done", response: "by http", session_id: body.session_id });
+
+  await gateway.execute("/bg SAY[[for the browser]]", "parent");
+  const messages = async () =>
+    JSON.stringify((await gateway.request("GET", "/api/v1/history/sessions/parent/messages")).body);
+  await expect.poll(messages).toContain("ended:");
 });
 
 test("a file in ipc/outbound is sent once when it is whole, and a refused one is kept with the reason", async () => {

@@ -4,7 +4,7 @@ import { MEMBER, startTelegramGateway } from "../../support/telegram-gateway.ts"
 import { checkPage, openApp } from "./support.ts";
 
 test("a member signs in with a code from their chat, sees only their own, and is put out when blocked", async () => {
-  const { gateway, bot } = await startTelegramGateway();
+  const { gateway, bot } = await startTelegramGateway({ limits: { signInCodeSeconds: 600 } });
   await gateway.execute("the owner's plans");
   const page = await openApp(gateway, "/", { user: null, expectedErrors: [/401/] });
   await page.getByLabel("User name").fill("Member");
@@ -12,6 +12,7 @@ test("a member signs in with a code from their chat, sees only their own, and is
   await page.keyboard.press("Enter");
   const chat = bot.privateChat(MEMBER);
   await expect.poll(() => chat.texts().join()).toMatch(/\d{6}/);
+  expect(chat.texts().join()).toContain("lasts 10 minutes");
   const [code] = chat.texts().join().match(/\d{6}/);
 
   await page.getByLabel("Six-digit code").fill(code === "000000" ? "000001" : "000000");
