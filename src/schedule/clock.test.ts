@@ -30,5 +30,10 @@ test("when the clock is set back, an interval goes on and a time of day does not
   expect(runs.splice(0).sort()).toEqual(["daily", "interval"]);
   vi.setSystemTime(Date.now() - 3 * MINUTE_MS);
   vi.advanceTimersByTime(4.5 * MINUTE_MS);
-  expect(runs).toEqual(Array(4).fill("interval"));
+  expect(runs.splice(0)).toEqual(Array(4).fill("interval"));
+
+  // It had been a year ahead.
+  vi.setSystemTime(new Date("2029-01-01T08:59:30Z"));
+  vi.advanceTimersByTime(0.75 * MINUTE_MS);
+  expect(runs).toEqual(["daily"]);
 });

@@ -2,10 +2,12 @@ import { publicMessage, systemCode } from "../core/errors.ts";
 import type { Pipeline } from "../sessions/index.ts";
 import type { Job, JobRecords } from "./job-records.ts";
 import type { JobRunner } from "./job-runner.ts";
-import { isWithinHours, planDue, zoneOf } from "./when/timing.ts";
+import { isWithinHours, nextAfter, planDue, zoneOf } from "./when/timing.ts";
 
 /** A timer does not notice a sleeping machine or a changed clock, so the time is looked at this often anyway. */
 const MAX_SLEEP_MS = 1000;
+/** A clock that goes back further than this was wrong before, and times of day do not wait for it to catch up. */
+const CORRECTION_MS = 3 * 3_600_000;
 const BATCH_SIZE = 25;
 const MAX_PRECHECKS = 8;
 
@@ -51,7 +53,7 @@ export class Clock {
     let waitMs = MAX_SLEEP_MS;
     try {
       const nowMs = Date.now();
-      if (nowMs < this.#lastTickMs) store.transaction(() => this.#bringIntervalsForward(nowMs));
+      if (nowMs < this.#lastTickMs) store.transaction(() => this.#followClockBack(nowMs));
       this.#lastTickMs = nowMs;
       if (scheduler.enabled && room > 0) {
         const due = jobRecords.due(Date.now(), room);
@@ -64,9 +66,14 @@ export class Clock {
     this.#sleep(waitMs);
   }
 
-  /** An interval is elapsed time, so a clock that was set back must not make it wait for longer than itself. */
-  #bringIntervalsForward(nowMs: number): void {
-    const { jobRecords } = this.#parts;
+  #followClockBack(nowMs: number): void {
+    const { config, jobRecords } = this.#parts;
+    for (const job of jobRecords.plannedAfter(nowMs + CORRECTION_MS)) {
+      if (job.timing.kind !== "cron") continue;
+      const nextRunAtMs = nextAfter(job.timing, nowMs, zoneOf(config.current, job.spec));
+      jobRecords.save({ ...job, nextRunAtMs, lastDueAtMs: nowMs });
+    }
+    // An interval is elapsed time, so it must never wait for longer than itself.
     for (const job of jobRecords.furtherOffThanTheirInterval(nowMs)) {
       const { timing } = job;
       if (timing.kind !== "every") continue;
@@ -94,7 +101,8 @@ export class Clock {
     const { runAtMs, skipped, nextAtMs } = planDue(timing, { dueAtMs, nowMs, graceMs, timezone });
     const runs = runAtMs !== undefined && isWithinHours(spec.activeHours, nowMs, timezone);
     const goesOn = nextAtMs !== undefined && !(runs && spec.recurring === false);
-    const job = jobRecords.save({ ...due, nextRunAtMs: nextAtMs, state: goesOn ? "active" : "finished" });
+    const state = goesOn ? "active" : "finished";
+    const job = jobRecords.save({ ...due, nextRunAtMs: nextAtMs, lastDueAtMs: nowMs, state });
 
     for (const atMs of skipped) runner.skip(job, atMs, "The gateway was not running, or too busy, when it was due.");
     if (runs) runner.begin(job, runAtMs);

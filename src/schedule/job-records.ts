@@ -37,6 +37,7 @@ export interface Job extends Understood {
   /** Why it is not active, where nobody chose that. */
   problem?: string;
   nextRunAtMs?: number;
+  lastDueAtMs?: number;
   /** In a row. */
   failures: number;
   createdAtMs: number;
@@ -94,6 +95,12 @@ export class JobRecords {
 
   furtherOffThanTheirInterval(nowMs: number): Job[] {
     return this.#select("WHERE nextRunAtMs > ? + (job ->> '$.timing.everyMs')", nowMs);
+  }
+
+  /** Active jobs that were made, or last came due, after this moment. */
+  plannedAfter(atMs: number): Job[] {
+    const plannedAtMs = "coalesce(job ->> 'lastDueAtMs', job ->> 'createdAtMs')";
+    return this.#select(`WHERE nextRunAtMs > ? AND ${plannedAtMs} > ?`, atMs, atMs);
   }
 
   nextDueAtMs(): number | undefined {

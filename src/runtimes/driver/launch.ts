@@ -112,7 +112,7 @@ export async function spawnCli(supervisor: Supervisor, cli: CliFacts, launch: La
       const message = `${cli.title} is not installed: ${install}, or set \`runtimes.${cli.id}.command\` to where it is.`;
       throw new RuntimeFailure("not-installed", message, { cause });
     }
-    const message = `${cli.title} could not be started: check that the machine has memory to spare.`;
+    const message = `${cli.title} could not be started: check that the machine has memory and disk space to spare.`;
     throw new RuntimeFailure("crash", message, { cause });
   }
 }
