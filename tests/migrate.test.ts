@@ -194,7 +194,7 @@ test("Aetheel: its stores are served by the gateway, which must be stopped for t
   expect(existsSync(join(gateway.home, ".env"))).toBe(false);
   await gateway.stop();
 
-  expect((await migrate(gateway, "aetheel", source)).left).toMatch(/Task 2 of tasks.json.*skimmed/);
+  expect((await migrate(gateway, "aetheel", source)).left).toMatch(/Entry 2 of tasks.json.*skimmed/);
   const { agents, crons, hooks } = configOf(gateway);
   expect(agents.aetheel).toMatchObject({ mode: "ask", timeout: 90, deliver: "discord:1234567890123456789" });
   expect(crons).toMatchObject({ news: { enabled: false }, mail: { schedule: "every 1800 seconds", heartbeat: true } });

@@ -1,6 +1,5 @@
 // Every prompt has a flag. Without a terminal, the flag or the default is all there is.
 import * as clack from "@clack/prompts";
-import type { z } from "zod";
 import { name as nameSchema } from "../config/schema/common.ts";
 import { UserError } from "../core/errors.ts";
 import { note } from "./output.ts";
@@ -47,12 +46,6 @@ export async function answer(
     note(error.message, "red");
     return answer(undefined, flag, message, prompt);
   }
-}
-
-export function checkFlags<Schema extends z.ZodType>(schema: Schema, flags: object): z.output<Schema> {
-  const { data, error } = schema.safeParse(flags);
-  if (!error) return data;
-  throw new UserError("invalid", error.issues.map(({ path, message }) => `${path.join(".")}: ${message}.`).join("\n"));
 }
 
 /** For a new key in the config. `kind` reads "an agent" or "a job". */

@@ -1,19 +1,13 @@
 // What `daemon start` and `daemon status` say about a gateway.
+import type { z } from "zod";
 import type { AccountStatus } from "../channels/hub.ts";
+import type { agentList } from "../http/routes/status.ts";
 import { type Client, wrongToken } from "./client.ts";
 import { formatTable } from "./output.ts";
 
 const HEALTH_PATIENCE_MS = 10_000;
 
-export interface AgentView {
-  id: string;
-  description: string;
-  runtime: string;
-  model?: string;
-  mode: string;
-  workspace: string;
-  default: boolean;
-}
+export type AgentView = z.output<typeof agentList>[number];
 
 export interface Health {
   version: string;

@@ -1,6 +1,8 @@
+import type { z } from "zod";
 import { messageOf } from "../core/errors.ts";
 import type { TurnEvent } from "../core/events.ts";
-import type { TurnState } from "../core/turn.ts";
+import type { sessionReply } from "../http/routes/sessions.ts";
+import type { turnSchema } from "../http/turn-view.ts";
 import { type Client, connectionLost } from "./client.ts";
 import type { Connection } from "./connect.ts";
 import type { Keyboard } from "./keyboard.ts";
@@ -9,22 +11,9 @@ import { putRequest } from "./requests.ts";
 
 export const INTERRUPTED_EXIT_CODE = 130;
 
-export interface SessionOptions {
-  agent?: string;
-  runtime?: string;
-  model?: string;
-  mode?: string;
-}
-
-export type SessionView = Required<SessionOptions> & { session_id: string };
-
-export interface Outcome {
-  state: TurnState;
-  response?: string;
-  error?: string;
-  notes?: string[];
-  switch_to?: string;
-}
+type SessionView = z.output<typeof sessionReply>;
+export type SessionOptions = Partial<Pick<SessionView, "agent" | "runtime" | "model" | "mode">>;
+export type Outcome = z.output<typeof turnSchema>;
 
 type StreamEvent =
   TurnEvent | { type: "start"; turn_id: string } | ({ type: "done" | "error"; message?: string } & Outcome);

@@ -73,11 +73,12 @@ function editsFor(text: string, change: ConfigChange): Edit[] {
   const tree = parseTree(text, [], { allowTrailingComma: true });
   const node = tree && findNodeAtLocation(tree, path);
   if (value === undefined) return node ? removal(text, node) : [];
+  // The library's formatting rewrites the whole line, so it is only for text that is new.
+  if (node && typeof value !== "object")
+    return [{ offset: node.offset, length: node.length, content: JSON.stringify(value) }];
   const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
   const added = tree && !node ? addition(text, tree, change, indent) : undefined;
-  // Formatting rewrites the whole line, so it is only for text that is new.
-  const isPlainSwap = node && typeof value !== "object";
-  const formattingOptions = isPlainSwap ? undefined : { insertSpaces: indent[0] === " ", tabSize: indent.length };
+  const formattingOptions = { insertSpaces: indent[0] === " ", tabSize: indent.length };
   return added ?? modify(text, path, value, { formattingOptions });
 }
 

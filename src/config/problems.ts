@@ -66,3 +66,10 @@ function describeIssue(issue: z.core.$ZodIssue): Problem[] {
 export function problemsOf({ issues }: z.ZodError): Problem[] {
   return issues.slice(0, MAX_PROBLEMS + 1).flatMap(describeIssue);
 }
+
+/** For values that have no line in the file, such as flags. */
+export function checked<Schema extends z.ZodType>(schema: Schema, value: object): z.output<Schema> {
+  const { data, error } = schema.safeParse(value);
+  if (!error) return data;
+  throw new UserError("invalid", error.issues.map(({ path, message }) => `${path.join(".")}: ${message}.`).join("\n"));
+}

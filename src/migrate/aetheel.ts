@@ -4,6 +4,7 @@ import { LOCAL_OWNER } from "../access/users.ts";
 import { createBoards } from "../boards/board.ts";
 import { readingFields, taskFields } from "../boards/cards.ts";
 import { resolvePath } from "../config/config.ts";
+import { checked } from "../config/problems.ts";
 import { readTextFile } from "../core/files.ts";
 import { namesIn, spellingIn } from "../core/folders.ts";
 import { formatMarkdown } from "../core/front-matter.ts";
@@ -15,7 +16,7 @@ import { SessionRecords } from "../sessions/session-records.ts";
 import { type NewMessage, Transcript } from "../sessions/transcript.ts";
 import { claudeRules } from "./permissions.ts";
 import { type Plan, secret } from "./plan.ts";
-import { type Data, object, positive, readData, readEnv, text, texts, timeOf } from "./read.ts";
+import { type Data, object, positive, readEnv, text, texts, timeOf } from "./read.ts";
 import { copiesOf, copyWorkspace } from "./workspace.ts";
 
 const STORES =
@@ -27,7 +28,7 @@ const DEFAULT_TOOLS = "Read,Write,Edit,Glob,Grep,WebSearch,WebFetch";
 
 /** A list, a list inside an object, or an object by id. */
 function itemsIn(plan: Plan, path: string): Data[] {
-  const data = plan.attempt(path, () => readData(path));
+  const data = plan.read(path);
   const values = Array.isArray(data) ? data : Object.values(object(data));
   return (Array.isArray(data) ? data : (values.find(Array.isArray) ?? values)).map(object);
 }
@@ -41,65 +42,55 @@ function wordAmong<Word extends string>(words: Word[], value: unknown): Word | u
   return words.find((word) => letters(word) === letters(text(value)));
 }
 
-function addCards(plan: Plan, folder: string): void {
-  const refuse = (what: string, issue?: { path: PropertyKey[]; message: string }) =>
-    plan.leave(what, `${issue?.path.join(".")}: ${issue?.message}.`);
-  const statusOf = (words: string[], item: Data) => {
-    const [written, known] = [text(item.status), wordAmong(words, item.status)];
-    if (written && !known)
-      plan.leave(`The status "${written}"`, `It has no equal here, so its cards are "${words[0]}".`);
-    return known;
-  };
-  for (const [index, item] of itemsIn(plan, join(folder, "tasks.json")).entries()) {
-    const { data: fields, error } = taskFields.partial().safeParse({
-      title: text(item.title, item.name, item.text) ?? "",
-      description: text(item.description, item.notes),
-      status: statusOf(taskFields.shape.status.options, item),
-      priority: wordAmong(taskFields.shape.priority.options, item.priority),
-      project: text(item.project),
-      due_date: text(item.dueDate, item.due_date, item.due)?.slice(0, 10),
-    });
-    const origin = { id: idOf("task", item), createdAtMs: timeOf(item.createdAt) };
-    if (fields) plan.addRecord(origin.id, "task", (store) => createBoards(store).tasks.add(OWNERS, fields, origin));
-    else refuse(`Task ${index + 1} of tasks.json`, error.issues[0]);
-  }
-  for (const [index, item] of itemsIn(plan, join(folder, "content-items.json")).entries()) {
-    const { data: fields, error } = readingFields.partial().safeParse({
-      title: text(item.title, item.url) ?? "",
-      url: text(item.url),
-      type: wordAmong(readingFields.shape.type.options, item.type) ?? "other",
-      status: statusOf(readingFields.shape.status.options, item),
-      source: text(item.source),
-      summary: text(item.summary, item.notes, item.description),
-      tags: texts(item.tags),
-    });
-    const origin = { id: idOf("item", item), createdAtMs: timeOf(item.createdAt, item.savedAt) };
-    if (fields)
-      plan.addRecord(origin.id, "reading list item", (store) =>
-        createBoards(store).reading.add(OWNERS, fields, origin),
-      );
-    else refuse(`Item ${index + 1} of content-items.json`, error.issues[0]);
-  }
+function statusOf(plan: Plan, words: string[], item: Data): string | undefined {
+  const [written, known] = [text(item.status), wordAmong(words, item.status)];
+  if (written && !known) plan.leave(`The status "${written}"`, `It has no equal here, so its cards are "${words[0]}".`);
+  return known;
 }
 
-function addBrain(plan: Plan, folder: string, shelf: string): void {
-  for (const [index, item] of itemsIn(plan, join(folder, "brain.json")).entries()) {
-    plan.attempt(`Entry ${index + 1} of brain.json`, () => {
-      const body = text(item.content, item.text, item.fact, item.url, item.title);
-      if (!body) throw new Error("No text was found in it.");
-      const createdAtMs = timeOf(item.createdAt, item.created_at, item.timestamp);
-      const fields = {
-        title: text(item.title),
-        type: wordAmong(["fact", "url", "file"], item.type) ?? "note",
-        category: text(item.category),
-        tags: texts(item.tags),
-        created: createdAtMs ? new Date(createdAtMs).toISOString() : undefined,
-      };
-      const copy = { to: join(shelf, `${idOf("aetheel", item)}.md`), text: formatMarkdown(fields, body) };
-      plan.files.push({ what: "the second brain", copies: [copy] });
-    });
-  }
+function addTask(plan: Plan, item: Data): void {
+  const fields = checked(taskFields.partial(), {
+    title: text(item.title, item.name, item.text) ?? "",
+    description: text(item.description, item.notes),
+    status: statusOf(plan, taskFields.shape.status.options, item),
+    priority: wordAmong(taskFields.shape.priority.options, item.priority),
+    project: text(item.project),
+    due_date: text(item.dueDate, item.due_date, item.due)?.slice(0, 10),
+  });
+  const origin = { id: idOf("task", item), createdAtMs: timeOf(item.createdAt) };
+  plan.addRecord(origin.id, "task", (store) => createBoards(store).tasks.add(OWNERS, fields, origin));
 }
+
+function addReading(plan: Plan, item: Data): void {
+  const fields = checked(readingFields.partial(), {
+    title: text(item.title, item.url) ?? "",
+    url: text(item.url),
+    type: wordAmong(readingFields.shape.type.options, item.type) ?? "other",
+    status: statusOf(plan, readingFields.shape.status.options, item),
+    source: text(item.source),
+    summary: text(item.summary, item.notes, item.description),
+    tags: texts(item.tags),
+  });
+  const origin = { id: idOf("item", item), createdAtMs: timeOf(item.createdAt, item.savedAt) };
+  plan.addRecord(origin.id, "reading list item", (store) => createBoards(store).reading.add(OWNERS, fields, origin));
+}
+
+function addNote(plan: Plan, item: Data): void {
+  const body = text(item.content, item.text, item.fact, item.url, item.title);
+  if (!body) throw new Error("No text was found in it.");
+  const createdAtMs = timeOf(item.createdAt, item.created_at, item.timestamp);
+  const fields = {
+    title: text(item.title),
+    type: wordAmong(["fact", "url", "file"], item.type) ?? "note",
+    category: text(item.category),
+    tags: texts(item.tags),
+    created: createdAtMs ? new Date(createdAtMs).toISOString() : undefined,
+  };
+  const to = join(folderOf(plan.destination.home.knowledge, OWNERS), "brain", `${idOf("aetheel", item)}.md`);
+  plan.files.push({ what: "the second brain", copies: [{ to, text: formatMarkdown(fields, body) }] });
+}
+
+const LISTS = { "brain.json": addNote, "tasks.json": addTask, "content-items.json": addReading };
 
 function addHistory(plan: Plan, folder: string, agent: string): void {
   for (const file of namesIn(folder).filter((name) => name.endsWith(".json"))) {
@@ -177,8 +168,11 @@ export function readAetheel(plan: Plan): void {
   const ownersFolder = folderOf(plan.destination.home.knowledge, OWNERS);
   const archive = copiesOf(join(folder, "conversations"), join(ownersFolder, "archive/aetheel"));
   plan.files.push({ what: "the conversation archive", copies: archive });
-  addBrain(plan, folder, join(ownersFolder, "brain"));
-  addCards(plan, folder);
+  for (const [file, add] of Object.entries(LISTS)) {
+    for (const [index, item] of itemsIn(plan, join(folder, file)).entries()) {
+      plan.attempt(`Entry ${index + 1} of ${file}`, () => add(plan, item));
+    }
+  }
   addHistory(plan, join(folder, "messages"), agent);
   plan.leave("sessions.json, activity-log.json, bot-config.json and ipc/", "They are the running program's own state.");
 }

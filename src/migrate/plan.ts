@@ -1,9 +1,10 @@
+import { resolve } from "node:path";
 import { unusedName } from "../config/edit.ts";
 import type { Home } from "../config/home.ts";
 import { messageOf } from "../core/errors.ts";
 import { digest } from "../core/ids.ts";
 import type { Store } from "../store/store.ts";
-import { type Data, text } from "./read.ts";
+import { type Data, readData, text } from "./read.ts";
 
 /** Goes to `.env`, and the config gets a reference to it. */
 export class Secret {
@@ -163,6 +164,12 @@ export class Plan {
       `Set "mode" and "allowedTools" in agents.${agent}.`,
     );
     return "restricted";
+  }
+
+  /** A file of the source that the import can do without. */
+  read(file: string): unknown {
+    const path = resolve(this.folder, file);
+    return this.attempt(path, () => readData(path));
   }
 
   /** One bad entry is reported, and the rest goes on. */

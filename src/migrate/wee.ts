@@ -153,16 +153,12 @@ function addJob({ plan, env, defaultAgent }: Wee, job: Data): void {
 
 export function readWee(plan: Plan): void {
   const env = readEnv(plan.folder);
-  const connectors = ["telegram", "webex"].map((channel) => {
-    const file = join(plan.folder, `${channel}_config.json`);
-    return { channel, settings: plan.attempt(`The ${channel} bot`, () => object(readData(file))) };
+  const [telegram, webex] = ["telegram", "webex"].map((channel) => {
+    return plan.attempt(`The ${channel} bot`, () => object(readData(join(plan.folder, `${channel}_config.json`))));
   });
-  const wee = addAgents(
-    plan,
-    env,
-    connectors.map(({ settings }) => settings ?? {}),
-  );
-  for (const { channel, settings } of connectors) if (settings) addConnector(wee, channel, settings);
+  const wee = addAgents(plan, env, [telegram ?? {}, webex ?? {}]);
+  if (telegram) addConnector(wee, "telegram", telegram);
+  if (webex) addConnector(wee, "webex", webex);
 
   const usual = [join(plan.folder, ".task-scheduler/jobs.json"), join(plan.folder, "../.task-scheduler/jobs.json")];
   const file = env.SCHEDULER_JOBS_FILE ? resolvePath(plan.folder, env.SCHEDULER_JOBS_FILE) : usual.find(existsSync);

@@ -10,7 +10,6 @@ import { withProgress } from "../prompts.ts";
 
 /** What belongs to this machine or this run, or can be fetched again. It is neither saved nor replaced. */
 const LOCAL = /^(gateway\.(lock|json)|logs|scratch|cache|libraries|\.staging-.*|replaced-.*)$/;
-const SNAPSHOT = "snapshot.db";
 
 const portableEntries = (home: Home) => readdirSync(home.folder).filter((name) => !LOCAL.test(name));
 
@@ -25,7 +24,7 @@ async function inStaging<Result>(home: Home, work: (folder: string) => Promise<R
 
 async function pack(home: Home, staging: string, file: string): Promise<void> {
   const isDatabase = (name: string) => name.startsWith(basename(home.database));
-  if (existsSync(home.database)) snapshotDatabase(home.database, join(staging, SNAPSHOT));
+  if (existsSync(home.database)) snapshotDatabase(home.database, join(staging, basename(home.database)));
   // Settings are often links into a dotfiles repository, and it is their content that is wanted.
   for (const path of [home.config, home.env].filter(existsSync))
     cpSync(path, join(staging, basename(path)), { dereference: true });
@@ -44,8 +43,7 @@ async function pack(home: Home, staging: string, file: string): Promise<void> {
         preservePaths: true,
         filter: (path) => ![file, draft].includes(resolve(home.folder, path)),
         onWriteEntry(entry) {
-          if (entry.path.startsWith(prefix))
-            entry.path = entry.path.slice(prefix.length).replace(SNAPSHOT, basename(home.database));
+          if (entry.path.startsWith(prefix)) entry.path = entry.path.slice(prefix.length);
         },
       },
       [...staged.map((name) => prefix + name), ...others.map((name) => `./${name}`)],

@@ -5,6 +5,7 @@ import { allAccounts } from "../../config/accounts.ts";
 import { type Config, requireAgent } from "../../config/config.ts";
 import { changesUnder } from "../../config/edit.ts";
 import { locateHome } from "../../config/home.ts";
+import { checked } from "../../config/problems.ts";
 import { keepSecret } from "../../config/save-secret.ts";
 import { channelsSchema } from "../../config/schema/channels.ts";
 import { UserError } from "../../core/errors.ts";
@@ -13,7 +14,7 @@ import { readRunning } from "../../gateway/running.ts";
 import { runningClient } from "../client.ts";
 import { readConfig, saveConfig } from "../config-file.ts";
 import { print, printList, programName } from "../output.ts";
-import { answer, checkFlags, checkNewName, isInteractive, withProgress } from "../prompts.ts";
+import { answer, checkNewName, isInteractive, withProgress } from "../prompts.ts";
 import { readHealth } from "../report.ts";
 import { start } from "./start.ts";
 
@@ -79,7 +80,7 @@ export async function addBot(platform: Platform, options: BotOptions): Promise<v
 
   const server = { [platform === "gitlab" ? "host" : "apiUrl"]: apiUrl };
   const draft = { ...config.channels[platform], ...(apiUrl && server), ...(hasAccounts ? {} : secrets) };
-  const settings = { ...checkFlags(channelsSchema, { [platform]: draft })[platform], ...secrets };
+  const settings = { ...checked(channelsSchema, { [platform]: draft })[platform], ...secrets };
   const handle = await withProgress("Checking the token", () => verifyCredentials(platform, settings));
 
   const path = ["channels", platform, ...(hasAccounts ? ["accounts", account] : [])];
@@ -122,7 +123,7 @@ export async function add(given: string | undefined, options: BotOptions): Promi
   const choices = [...Object.keys(BOTS), "whatsapp"].map((value) => ({ value }));
   const platform = await answer(given, "A platform", "Which platform?", { choices });
   saveConfig([]);
-  if (platform === "whatsapp") return (await import("./whatsapp.ts")).addWhatsApp(locateHome(), options);
+  if (platform === "whatsapp") return (await import("./whatsapp.ts")).addWhatsApp(options);
   await addBot(platform as Platform, options);
   if (platform !== "gitlab") await pairOwner();
 }

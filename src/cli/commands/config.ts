@@ -3,13 +3,14 @@ import { basename } from "node:path";
 import type { Config } from "../../config/config.ts";
 import { type Home, locateHome } from "../../config/home.ts";
 import { loadConfig } from "../../config/load.ts";
+import { isTable } from "../../config/patch.ts";
 import { configError } from "../../config/problems.ts";
 import { HIDDEN, Redactor, SECRET_NAME } from "../../config/secrets.ts";
 import { messageOf } from "../../core/errors.ts";
 import { readTextFile } from "../../core/files.ts";
 import { plural } from "../../core/text.ts";
 import { parseSchedule } from "../../schedule/when/parse.ts";
-import { print, printJson } from "../output.ts";
+import { print } from "../output.ts";
 
 /** Any name in these may hold a secret. */
 const OPAQUE_KEYS = new Set(["env", "headers"]);
@@ -32,19 +33,12 @@ function hideInArguments(args: string[]): string[] {
   });
 }
 
-function hideSecrets(value: unknown, redactor: Redactor, key = "", isOpaque = false): unknown {
-  if (typeof value === "string") {
-    if (isOpaque || SECRET_NAME.test(key)) return HIDDEN;
-    return redactor.hide(value).replace(/\w:\/\/\S+/g, hideInUrl);
-  }
-  if (Array.isArray(value)) {
-    return (key === "args" ? hideInArguments(value) : value).map((item) => hideSecrets(item, redactor, key));
-  }
-  if (typeof value !== "object" || value === null) return value;
-  const entries = Object.entries(value);
-  return Object.fromEntries(
-    entries.map(([name, item]) => [name, hideSecrets(item, redactor, name, OPAQUE_KEYS.has(key))]),
-  );
+function hideSecrets(key: string, value: unknown, redactor: Redactor): unknown {
+  if (key === "args" && Array.isArray(value)) return hideInArguments(value);
+  if (OPAQUE_KEYS.has(key) && isTable(value))
+    return Object.fromEntries(Object.keys(value).map((name) => [name, HIDDEN]));
+  if (typeof value !== "string") return value;
+  return SECRET_NAME.test(key) ? HIDDEN : redactor.hide(value).replace(/\w:\/\/\S+/g, hideInUrl);
 }
 
 /** The schema takes any text as a schedule, since understanding one needs the scheduler. */
@@ -73,5 +67,5 @@ export function show(): void {
   const { settings, secrets } = loadConfig(locateHome());
   const redactor = new Redactor();
   redactor.add(secrets);
-  printJson(hideSecrets(settings, redactor));
+  print(JSON.stringify(settings, (key, value) => hideSecrets(key, value, redactor), 2));
 }

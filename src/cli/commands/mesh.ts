@@ -1,5 +1,6 @@
 import { text as readText } from "node:stream/consumers";
 import { locateHome } from "../../config/home.ts";
+import { checked } from "../../config/problems.ts";
 import { keepSecret } from "../../config/save-secret.ts";
 import { peerSchema } from "../../config/schema/mesh.ts";
 import { UserError } from "../../core/errors.ts";
@@ -8,7 +9,6 @@ import { linkTo, type PeerStatus } from "../../mesh/peers.ts";
 import { readConfig, saveConfig } from "../config-file.ts";
 import { callGateway } from "../connect.ts";
 import { print, printList } from "../output.ts";
-import { checkFlags } from "../prompts.ts";
 
 const indexOf = (name: string) =>
   readConfig().mesh.peers.findIndex((peer) => peer.name.toLowerCase() === name.toLowerCase());
@@ -16,7 +16,7 @@ const indexOf = (name: string) =>
 export async function add(name: string, url: string, options: { token?: string; user?: string[] }): Promise<void> {
   const token = (options.token === "-" ? await readText(process.stdin) : options.token)?.trim();
   if (token && !/^[\w.~+/=:|-]+$/.test(token)) throw new UserError("invalid", "That is not a bearer token.");
-  const peer = checkFlags(peerSchema, { name, url, token, users: options.user });
+  const peer = checked(peerSchema, { name, url, token, users: options.user });
   if (indexOf(name) !== -1) throw new UserError("conflict", `There is a peer "${name}" already. Remove it first.`);
   const agents = await (await linkTo(peer)).verify();
   const reference = token && keepSecret(locateHome(), ["mesh", name.toLowerCase(), "token"], token);

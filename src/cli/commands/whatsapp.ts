@@ -3,7 +3,8 @@ import { renderUnicodeCompact } from "uqr";
 import { listOwners, userWithIdentity } from "../../access/users.ts";
 import type { AccountStatus } from "../../channels/hub.ts";
 import { installWhatsApp, isWhatsAppInstalled } from "../../channels/whatsapp/library.ts";
-import type { Home } from "../../config/home.ts";
+import { changesUnder } from "../../config/edit.ts";
+import { locateHome } from "../../config/home.ts";
 import { UserError } from "../../core/errors.ts";
 import { readRunning } from "../../gateway/running.ts";
 import { runningClient } from "../client.ts";
@@ -22,8 +23,8 @@ function showCode(text: string): void {
 }
 
 /** Shows each code that the gateway offers, until a phone has scanned one. Resolves with that phone's number. */
-async function link(home: Home): Promise<string> {
-  const client = runningClient(home);
+async function link(): Promise<string> {
+  const client = runningClient();
   const deadlineMs = Date.now() + LINK_TIMEOUT_MS;
   let last: AccountStatus | undefined;
   while (Date.now() < deadlineMs) {
@@ -50,17 +51,17 @@ function listAsOwner(identity: string): void {
   print(`Added ${identity} to the owner "${name}".`);
 }
 
-export async function addWhatsApp(home: Home, { dedicated }: { dedicated?: boolean }): Promise<void> {
+export async function addWhatsApp({ dedicated }: { dedicated?: boolean }): Promise<void> {
+  const home = locateHome();
   if (!isWhatsAppInstalled(home)) {
     note("Installing Baileys, an unofficial client that includes GPL-3.0 code. WhatsApp can ban accounts that use it.");
     await installWhatsApp(home);
   }
   const path = ["channels", "whatsapp"];
-  const numberChange = dedicated ? [{ path: [...path, "number"], value: "dedicated" }] : [];
-  saveConfig([{ path: [...path, "enabled"], value: true }, ...numberChange]);
+  saveConfig(changesUnder(path, { enabled: true, number: dedicated ? "dedicated" : undefined }));
   if (!readRunning(home)) await start({ detach: true });
 
-  const number = await link(home);
+  const number = await link();
   if (readConfig().channels.whatsapp?.number === "dedicated") {
     print(`Linked ${number}. Let people in with \`${programName()} user add <name> --id whatsapp:<their number>\`.`);
     return;

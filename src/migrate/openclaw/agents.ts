@@ -6,7 +6,7 @@ import { readTextFile } from "../../core/files.ts";
 import { shelfOf } from "../../knowledge/shelves.ts";
 import { privateScope } from "../../sessions/scope.ts";
 import { commandRule, noteDroppedRules } from "../permissions.ts";
-import { at, type Data, entries, list, lookUp, object, positive, readData, text, texts } from "../read.ts";
+import { at, type Data, entries, list, lookUp, object, objects, positive, readData, text, texts } from "../read.ts";
 import { copiesOf, copyWorkspace } from "../workspace.ts";
 import { jsonIn, type OpenClaw, secretOf } from "./state.ts";
 
@@ -146,20 +146,15 @@ function addAgent(state: OpenClaw, agent: SourceAgent): void {
 export function addAgents(state: OpenClaw): SourceAgent[] {
   const { plan, config } = state;
   const defaults = object(at(config, "agents", "defaults"));
-  const older = list(at(config, "agents", "list")).map((one): [string, Data] => [
-    text(at(one, "id")) ?? "main",
-    object(one),
-  ]);
+  const older = objects(at(config, "agents", "list")).map((one): [string, Data] => [text(one.id) ?? "main", one]);
   const named = [entries(at(config, "agents", "entries")), older].find((found) => found.length > 0) ?? [["main", {}]];
   const isDefault = ([name, own]: [string, Data]) =>
     own.default === true || name === at(defaults.systemAgent, "agentId");
   const agents = [...named.filter(isDefault), ...named.filter((one) => !isDefault(one))].map(([name, own], index) => {
     const usual = index === 0 ? (text(defaults.workspace) ?? "workspace") : `workspace-${name}`;
     const workspace = resolvePath(plan.folder, text(own.workspace) ?? usual);
-    const nested = ["sandbox", "heartbeat", "models"].map((key) => [
-      key,
-      { ...object(defaults[key]), ...object(own[key]) },
-    ]);
+    const merged = (key: string) => [key, { ...object(defaults[key]), ...object(own[key]) }];
+    const nested = ["sandbox", "heartbeat", "models"].map(merged);
     return { name, id: plan.agent(name), settings: { ...defaults, ...own, ...Object.fromEntries(nested) }, workspace };
   });
   for (const agent of agents) addAgent(state, agent);

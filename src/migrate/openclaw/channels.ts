@@ -1,8 +1,7 @@
-import { join } from "node:path";
 import { resolvePath } from "../../config/config.ts";
 import { phoneDigits } from "../../config/schema/whatsapp.ts";
 import { readTextFile } from "../../core/files.ts";
-import { at, type Data, entries, list, object, readData, text, texts } from "../read.ts";
+import { at, type Data, entries, list, object, text, texts } from "../read.ts";
 import { addPairing } from "../whatsapp.ts";
 import { type OpenClaw, secretOf } from "./state.ts";
 
@@ -48,10 +47,7 @@ function sendersOf({ plan, config, rows }: OpenClaw, channel: string, name: stri
     .filter((row) => row.channel_key === channel && row.account_id === name)
     .map((row) => row.entry);
   const files = [`${channel}-${name}`, ...(name === "default" ? [channel] : [])];
-  const older = files.flatMap((file) => {
-    const path = join(plan.folder, "credentials", `${file}-allowFrom.json`);
-    return list(plan.attempt(path, () => at(readData(path), "allowFrom")));
-  });
+  const older = files.flatMap((file) => list(at(plan.read(`credentials/${file}-allowFrom.json`), "allowFrom")));
   const listed = texts(account.allowFrom ?? at(account.dm, "allowFrom")).flatMap((entry) => {
     const group = /^accessGroup:(.+)/.exec(entry)?.[1];
     const members = group ? texts(at(config, "accessGroups", group, "members", channel)) : [];

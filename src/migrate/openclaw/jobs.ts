@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { readTextFile } from "../../core/files.ts";
-import { at, type Data, list, object, positive, readData, text, timeOf } from "../read.ts";
+import { at, type Data, list, object, objects, positive, text, timeOf } from "../read.ts";
 import type { SourceAgent } from "./agents.ts";
 import { jsonIn, type OpenClaw } from "./state.ts";
 
@@ -65,11 +65,9 @@ export function addJobs(state: OpenClaw, agents: SourceAgent[], defaultAgent: st
   const stored = (rows.cron_jobs ?? [])
     .filter((row) => !row.declaration_key)
     .flatMap<Data>((row) => plan.attempt(`The job ${row.name}`, () => jsonIn(row.job_json)) ?? []);
-  const file = join(plan.folder, "cron/jobs.json");
-  const older = list(plan.attempt(file, () => at(readData(file), "jobs")))
-    .map(object)
-    .filter((job) => !stored.some(({ id }) => id === (job.id ?? job.jobId)));
-  for (const job of [...stored, ...older]) {
+  const older = objects(at(plan.read("cron/jobs.json"), "jobs"));
+  const onlyOlder = older.filter((job) => !stored.some(({ id }) => id === (job.id ?? job.jobId)));
+  for (const job of [...stored, ...onlyOlder]) {
     plan.attempt(`The job ${text(job.name, job.id)}`, () => addJob(state, job, defaultAgent));
   }
   for (const agent of agents) plan.attempt(`The heartbeat of ${agent.id}`, () => addHeartbeat(state, agent));

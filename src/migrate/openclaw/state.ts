@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import Database from "better-sqlite3";
 import { resolvePath } from "../../config/config.ts";
 import { expandVariables } from "../../config/expand.ts";
+import { isTable } from "../../config/patch.ts";
 import { readTextFile } from "../../core/files.ts";
 import { type Plan, type Secret, secret } from "../plan.ts";
 import { at, type Data, object, parseData, readData, readEnv, text } from "../read.ts";
@@ -27,16 +28,16 @@ export interface OpenClaw {
 
 function merge(base: unknown, over: unknown): unknown {
   if (Array.isArray(base) && Array.isArray(over)) return [...base, ...over];
-  if (object(base) !== base || object(over) !== over) return over;
-  const merged = Object.entries(object(over)).map(([key, value]) => [key, merge(at(base, key), value)]);
-  return { ...object(base), ...Object.fromEntries(merged) };
+  if (!isTable(base) || !isTable(over)) return over;
+  const merged = Object.entries(over).map(([key, value]) => [key, merge(at(base, key), value)]);
+  return { ...base, ...Object.fromEntries(merged) };
 }
 
 function withIncludes(value: unknown, file: string, depth = 0): unknown {
   if (depth > MAX_INCLUDE_DEPTH) throw new Error(`${file} includes itself, or is included too deeply.`);
   if (Array.isArray(value)) return value.map((item) => withIncludes(item, file, depth));
-  if (object(value) !== value) return value;
-  const { $include = [], ...own } = object(value);
+  if (!isTable(value)) return value;
+  const { $include = [], ...own } = value;
   const parts = [$include].flat().map((name) => {
     const path = resolvePath(dirname(file), String(name));
     if (!existsSync(path)) throw new Error(`${file} includes ${path}, which does not exist.`);
