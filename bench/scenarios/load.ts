@@ -1,9 +1,12 @@
+import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { get, type IncomingMessage } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import { millisecondsFor, percentile, using } from "../measure.ts";
+import { promisify } from "node:util";
+import { inProject } from "../lab.ts";
+import { percentile, using } from "../measure.ts";
 import type { Scenario } from "../scenario.ts";
-import { call, TOKEN } from "../subjects/http.ts";
+import { TOKEN } from "../subjects/http.ts";
 import type { Server } from "../subjects/subject.ts";
 
 const SESSIONS = 1000;
@@ -45,18 +48,19 @@ async function converse(server: Server, index: number): Promise<void> {
 
 async function underLoad(server: Server): Promise<Figures> {
   const streams = await Promise.all(Array.from({ length: STREAMS }, () => openStream(server.url)));
-  const healthSamples: number[] = [];
+  const probe = promisify(execFile)(process.execPath, [
+    inProject("bench/subjects/health-probe.mjs"),
+    `${server.url}/health`,
+  ]);
   let peakBytes = 0;
-  let isBusy = true;
-  const talking = Promise.all(Array.from({ length: SESSIONS }, (_, index) => converse(server, index)));
-  const watching = (async () => {
-    while (isBusy) {
-      healthSamples.push(await millisecondsFor(() => call(`${server.url}/health`)));
-      if (healthSamples.length % 20 === 0) peakBytes = Math.max(peakBytes, server.residentBytes());
-      await sleep(25);
-    }
-  })();
-  await Promise.all([talking.finally(() => (isBusy = false)), watching]);
+  const watcher = setInterval(() => (peakBytes = Math.max(peakBytes, server.residentBytes())), 1000);
+  try {
+    await Promise.all(Array.from({ length: SESSIONS }, (_, index) => converse(server, index)));
+  } finally {
+    clearInterval(watcher);
+    probe.child.stdin?.end();
+  }
+  const healthSamples: number[] = JSON.parse((await probe).stdout);
 
   await sleep(1000);
   const short = streams.find(({ finished }) => finished !== SESSIONS * TURNS_EACH);
