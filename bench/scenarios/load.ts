@@ -48,19 +48,16 @@ async function converse(server: Server, index: number): Promise<void> {
 
 async function underLoad(server: Server): Promise<Figures> {
   const streams = await Promise.all(Array.from({ length: STREAMS }, () => openStream(server.url)));
-  const probe = promisify(execFile)(process.execPath, [
-    inProject("bench/subjects/health-probe.mjs"),
-    `${server.url}/health`,
-  ]);
+  const args = [inProject("bench/subjects/health-probe.mjs"), `${server.url}/health`, TOKEN];
+  const probe = promisify(execFile)(process.execPath, args);
   let peakBytes = 0;
   const watcher = setInterval(() => (peakBytes = Math.max(peakBytes, server.residentBytes())), 1000);
-  try {
-    await Promise.all(Array.from({ length: SESSIONS }, (_, index) => converse(server, index)));
-  } finally {
+  const talking = Promise.all(Array.from({ length: SESSIONS }, (_, index) => converse(server, index))).finally(() => {
     clearInterval(watcher);
     probe.child.stdin?.end();
-  }
-  const healthSamples: number[] = JSON.parse((await probe).stdout);
+  });
+  const [{ stdout }] = await Promise.all([probe, talking]);
+  const healthSamples: number[] = JSON.parse(stdout);
 
   await sleep(1000);
   const short = streams.find(({ finished }) => finished !== SESSIONS * TURNS_EACH);

@@ -7,11 +7,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 const PAUSE_MS = 25;
 
+const [url, token] = process.argv.slice(2);
 const samplesMs = [];
 process.stdin.resume();
 while (!process.stdin.readableEnded) {
   const startedAtMs = performance.now();
-  const [response] = await once(get(process.argv[2]), "response");
+  const [response] = await once(get(url, { headers: { authorization: `Bearer ${token}` } }), "response");
   await text(response);
   if (response.statusCode !== 200) throw new Error(`/health answered ${response.statusCode}.`);
   samplesMs.push(performance.now() - startedAtMs);
