@@ -19,6 +19,7 @@ export const activitySchema: Schema = {
 };
 
 const EVERYTHING = Symbol("everything");
+const ALL_BUT_CHUNKS = Symbol("all but chunks");
 
 export type TurnRef = Pick<Turn, "id" | "sessionId" | "scope">;
 
@@ -56,6 +57,7 @@ export class Activity {
     this.#store.afterCommit(() => {
       this.#emitter.emit(turnId, entry);
       this.#emitter.emit(EVERYTHING, entry);
+      if (event.type !== "chunk") this.#emitter.emit(ALL_BUT_CHUNKS, entry);
     });
   }
 
@@ -65,9 +67,10 @@ export class Activity {
     return () => this.#emitter.off(turnId, listener);
   }
 
-  watchAll(listener: Listener): () => void {
-    this.#emitter.on(EVERYTHING, listener);
-    return () => this.#emitter.off(EVERYTHING, listener);
+  watchAll(listener: Listener, { chunks = false } = {}): () => void {
+    const topic = chunks ? EVERYTHING : ALL_BUT_CHUNKS;
+    this.#emitter.on(topic, listener);
+    return () => this.#emitter.off(topic, listener);
   }
 
   ofTurn(turnId: string): ActivityEntry[] {

@@ -138,7 +138,8 @@ export class TurnQueue {
     // Unattended work leaves the last slot to people.
     const room = (limit: number) => (turn.origin.unattended ? Math.max(limit - 1, 1) : limit);
     if (this.#slotHolders.size >= room(limits.concurrentTurns)) return false;
-    const ofAgent = [...this.#slotHolders.values()].filter((holder) => holder.agent === turn.agent);
-    return ofAgent.length < room(agents.get(turn.agent)?.maxConcurrent ?? 1);
+    const agentsRoom = room(agents.get(turn.agent)?.maxConcurrent ?? 1);
+    if (this.#slotHolders.size < agentsRoom) return true;
+    return [...this.#slotHolders.values()].filter((holder) => holder.agent === turn.agent).length < agentsRoom;
   }
 }

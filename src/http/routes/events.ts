@@ -30,14 +30,13 @@ export function eventRoutes({ activity }: Pick<Pipeline, "activity">): Route[] {
       handle({ principal, query, context }) {
         const stream = new EventStream(context);
         const send = (entry: ActivityEntry) => {
-          const isWanted = entry.event.type !== "chunk" || query.chunks;
-          if (isWanted && maySee(principal, entry.scope)) stream.sendSoon(frameFor(entry));
+          if (maySee(principal, entry.scope)) stream.sendSoon(frameFor(entry));
         };
         const lastId = Number.parseInt(context.req.header("last-event-id") ?? "", 10);
         const missed = Number.isSafeInteger(lastId) ? activity.after(lastId, MAX_REPLAYED + 1) : [];
         if (missed.length > MAX_REPLAYED) stream.send({ type: "gap" });
         else for (const entry of missed) send(entry);
-        stream.onClose(activity.watchAll(send));
+        stream.onClose(activity.watchAll(send, query));
         return stream.response;
       },
     }),
