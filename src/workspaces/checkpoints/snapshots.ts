@@ -99,20 +99,28 @@ export class Snapshots {
 
   async #take(): Promise<Snapshot> {
     await this.#open();
-    const [changed, untracked] = await Promise.all([
+    const [changed, others, ignoredAtFirst] = await Promise.all([
       // To look inside a nested repository, git would obey that one's config.
       this.git(["diff-files", "--name-status", "--ignore-submodules=dirty", "-z"]),
-      this.#untracked(),
+      this.#others(),
+      this.#ignored(),
     ]);
+    const untracked = await this.#withNested(others);
     const entries = [...changed.matchAll(/(\w)\0([^\0]+)\0/g)].map(([, status, path = ""]) => ({ status, path }));
     const gone = entries.filter(({ status }) => status === "D").map(({ path }) => path);
     const edited = entries.filter(({ status }) => status !== "D").map(({ path }) => path);
     const { stored, skipped } = await this.#sort([...edited, ...untracked]);
     const tracked = new Set(edited);
-    await this.#updateIndex(["--force-remove"], [...gone, ...skipped.filter((path) => tracked.has(path))]);
+    const removed = [...gone, ...skipped.filter((path) => tracked.has(path))];
+    await this.#updateIndex(["--force-remove"], removed);
     await this.#updateIndex(["--add", "--remove", "--replace"], stored);
 
-    const [tree, ignored] = await Promise.all([this.#tree ?? this.git(["write-tree"]), this.#ignored()]);
+    // Which folders git enters depends on the paths in the index.
+    const hasSamePaths = removed.length === 0 && stored.every((path) => tracked.has(path));
+    const [tree, ignored] = await Promise.all([
+      this.#tree ?? this.git(["write-tree"]),
+      hasSamePaths ? ignoredAtFirst : this.#ignored(),
+    ]);
     this.#tree = tree.trim();
     const leftOut = [...skipped, ...ignored].map((path) => [path, stampOf(join(this.folder, path))]);
     return { tree: this.#tree, leftOut: Object.fromEntries(leftOut) };
@@ -164,8 +172,7 @@ export class Snapshots {
   }
 
   /** Git stops at a nested repository, unless the index already has an entry below it. So each is given one. */
-  async #untracked(): Promise<string[]> {
-    const paths = await this.#others();
+  async #withNested(paths: string[]): Promise<string[]> {
     const markers = paths.filter((path) => path.endsWith("/")).map((folder) => `${folder}.trunkline-marker`);
     if (markers.length === 0) return paths;
     await this.#updateIndex(
@@ -174,7 +181,7 @@ export class Snapshots {
       "--index-info",
     );
     try {
-      return await this.#untracked();
+      return await this.#withNested(await this.#others());
     } finally {
       await this.#updateIndex(["--force-remove"], markers);
     }
