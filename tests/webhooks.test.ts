@@ -63,7 +63,8 @@ test("events are verified, filtered, deduplicated and run with their source's ri
   expect(await post(gateway, "ops/ci?token=dummy-ci-token", "done")).toBe("accepted");
   expect(await post(gateway, "main", "{}")).toBe(401);
   expect(await post(gateway, "main", "{}", {}, await gateway.tokenFor("member"))).toBe(401);
-  expect(await post(gateway, "main", "[".repeat(50_000) + "]".repeat(50_000), {}, OWNER_TOKEN)).toBe("accepted");
+  expect(await post(gateway, "main", "[".repeat(50_000) + "]".repeat(50_000), {}, OWNER_TOKEN)).toBe(400);
+  expect(await post(gateway, "main", "[[1]]", {}, OWNER_TOKEN)).toBe("accepted");
   const alert = (body, signed) => post(gateway, "main/alerts", body, { "x-webhook-signature": sign(signed) });
   expect(await alert('{"title":"Disk"}', "{}")).toBe(401);
   expect(await post(gateway, "main/alerts", '{"title":"Disk"}')).toBe(401);

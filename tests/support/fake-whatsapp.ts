@@ -1,5 +1,5 @@
 // WhatsApp as Baileys' socket shows it. Baileys' own code decodes each stanza and builds each outgoing message;
-// only the encrypted line is left out, which tests/whatsapp.test.ts covers.
+// only the encrypted line is left out, which tests/slow/whatsapp.test.ts covers.
 import { randomBytes } from "node:crypto";
 import { EventEmitter } from "node:events";
 import { readFileSync } from "node:fs";

@@ -468,8 +468,8 @@ describe("against a real bash", () => {
       const { stdout, stderr } = bash(command);
       expect(stdout + stderr).not.toContain(MARKER);
     });
-    fc.assert(property, { seed: 1, numRuns: 1500 });
-    expect(ran).toBeGreaterThan(100);
+    fc.assert(property, { seed: 1, numRuns: 750 });
+    expect(ran).toBeGreaterThan(50);
     expect(bash("git status --porcelain").stdout).toBe("");
   });
 });

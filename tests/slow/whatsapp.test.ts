@@ -9,11 +9,11 @@ import Database from "better-sqlite3";
 import { pino } from "pino";
 import { renderUnicodeCompact } from "uqr";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { createChannel } from "../src/channels/whatsapp/index.ts";
-import { RecordingHost } from "./support/channel-host.ts";
-import { PROGRAM, prepareGateway } from "./support/gateway.ts";
+import { createChannel } from "../../src/channels/whatsapp/index.ts";
+import { RecordingHost } from "../support/channel-host.ts";
+import { PROGRAM, prepareGateway } from "../support/gateway.ts";
 
-const BAILEYS = fileURLToPath(new URL("../node_modules/baileys", import.meta.url));
+const BAILEYS = fileURLToPath(new URL("../../node_modules/baileys", import.meta.url));
 const OWNER = "15551234567";
 const libraryIn = (gateway) => join(gateway.home, "libraries/baileys-7.0.0-rc14/node_modules/baileys");
 

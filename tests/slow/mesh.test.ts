@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { expect, onTestFinished, test } from "vitest";
-import { prepareGateway, startGateway } from "./support/gateway.ts";
+import { prepareGateway, startGateway } from "../support/gateway.ts";
 
 /** Brackets are escaped, so that a directive inside the task is the delegate's and not the caller's. */
 function delegate(agent, task) {

@@ -1,11 +1,11 @@
 import { chmodSync, existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { cardIn, exchange, sees, waitFor } from "./faults/support.ts";
-import { prepareGateway } from "./support/gateway.ts";
-import { putFiles } from "./support/real-clis.ts";
-import { busyRepository, git } from "./support/repository.ts";
-import { startTelegramGateway, USERS } from "./support/telegram-gateway.ts";
+import { cardIn, exchange, sees, waitFor } from "../faults/support.ts";
+import { prepareGateway } from "../support/gateway.ts";
+import { putFiles } from "../support/real-clis.ts";
+import { busyRepository, git } from "../support/repository.ts";
+import { startTelegramGateway, USERS } from "../support/telegram-gateway.ts";
 
 const AGENT = { mode: "yolo", copy: [".env", "untracked.txt", "absent"], setup: "mkdir dist; touch dist/built" };
 
@@ -24,7 +24,7 @@ async function startInRepository() {
 test("a worktree is furnished, merged beside uncommitted work, and dropped only with a confirmation", async () => {
   const { gateway, repo, say } = await startInRepository();
   const { status } = repo.state();
-  for (const name of ["../up", "--force", "a;touch b", "$(id)"])
+  for (const name of ["../../up", "--force", "a;touch b", "$(id)"])
     expect(await say(`/worktree ${name}`)).toContain("one word");
   const token = await gateway.tokenFor("member");
   for (const command of ["/worktree x", "/pr", "/race claude,claude x"]) {

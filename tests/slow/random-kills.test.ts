@@ -3,8 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import Database from "better-sqlite3";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { health, isAlive, linesOf, YOLO } from "../faults/support.ts";
 import { OWNER, startTelegramGateway } from "../support/telegram-gateway.ts";
-import { health, isAlive, linesOf, YOLO } from "./support.ts";
 
 const SEED = Number(process.env.KILL_SEED ?? 7);
 const KILLS = Number(process.env.KILLS ?? 6);

@@ -15,10 +15,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { expect, onTestFinished, test } from "vitest";
-import { startFakeTelegram } from "./support/fake-telegram/index.ts";
-import { prepareGateway, startGateway } from "./support/gateway.ts";
-import { startModelStub } from "./support/model-stub/index.ts";
-import { putFiles } from "./support/real-clis.ts";
+import { startFakeTelegram } from "../support/fake-telegram/index.ts";
+import { prepareGateway, startGateway } from "../support/gateway.ts";
+import { startModelStub } from "../support/model-stub/index.ts";
+import { putFiles } from "../support/real-clis.ts";
 
 const read = (...path) => readFileSync(join(...path), "utf8");
 const listed = async (gateway, noun) => JSON.parse((await gateway.cli(noun, "list", "--json")).stdout);
