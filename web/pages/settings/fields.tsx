@@ -75,10 +75,14 @@ function controlFor(field: KeyField, text: string) {
   );
 }
 
-/** The gateway writes each problem as `<file>, line <n>: <key>: <fix>`. */
+/** The gateway writes each problem on a line, as `<key>: <fix>`. The first follows an opening sentence. */
 function problemAt(error: string, key: string): string | undefined {
-  const line = error.split("\n").find((text) => text.includes(` ${key}:`) || text.includes(` ${key}.`));
-  return line?.split(": ").slice(2).join(": ");
+  for (const line of error.split("\n")) {
+    const [before = "", ...fix] = line.split(": ");
+    const path = before.split(" ").at(-1);
+    if (`${path}.`.startsWith(`${key}.`)) return fix.join(": ");
+  }
+  return undefined;
 }
 
 interface KeyFieldsProps {
