@@ -91,10 +91,11 @@ test("files out, voice, pastes, replies and webhook bodies", async () => {
     const options = { token: null, headers: { "x-hub-signature-256": signature } };
     return (await gateway.request("POST", `/webhook/main/${source}`, body, options)).status;
   }
-  const list = `[${"1,".repeat(2 * MB - 20)}1]`;
-  expect(await post("any", list)).toBe(202);
-  expect(await post("any", "[".repeat(MB) + "]".repeat(MB))).toBe(202);
-  expect(await post("github", `{"frames":${list}}`)).toBe(202);
+  const listOf = (count) => JSON.stringify(Array(count).fill(1));
+  expect(await post("any", listOf(49_990))).toBe(202);
+  expect(await post("github", `{"frames":${listOf(49_990)}}`)).toBe(202);
+  expect(await post("any", listOf(2 * MB - 20))).toBe(413);
+  expect(await post("any", "[".repeat(MB) + "]".repeat(MB))).toBe(400);
   expect(await post("github", JSON.stringify("a".repeat(4 * MB - 2)))).toBe(400);
   expect(await post("generic", JSON.stringify({ event: "ab".repeat(MB) }))).toBe(202);
   expect(await post("github", "a".repeat(40 * MB))).toBe(413);
