@@ -2,7 +2,7 @@ import { afterAll, describe, expect, it } from "vitest";
 import { acpRuntime } from "../../src/runtimes/acp/index.ts";
 import { acpCases } from "../support/acp-cases.ts";
 import { startModelStub } from "../support/model-stub/index.ts";
-import { putFiles, realClis } from "../support/real-clis.ts";
+import { realClis } from "../support/real-clis.ts";
 import { runtimeContract } from "../support/runtime-contract.ts";
 import { call, runTurn, setUpRuntime, startTurn } from "../support/runtime-harness.ts";
 
@@ -23,7 +23,7 @@ describe("OpenCode", () => {
   acpCases(subject, stub, { looseSettings, grepTool: "grep", command: "/init" });
 
   it("charges for every step, is steered, and offers no subagent", async () => {
-    const { open, workspace } = await setUpRuntime(subject);
+    const { open } = await setUpRuntime(subject);
     const connection = await open({ model: "stub/stub-two" });
     const usages = (await runTurn(connection, "RUN[[true]]")).ofType("usage").map(({ usage }) => usage);
     expect(usages).toMatchObject(Array(2).fill({ inputTokens: 100, costUsd: 0.00012 }));
@@ -31,11 +31,12 @@ describe("OpenCode", () => {
     expect((await runTurn(connection, call("task", {}))).text).toBe("NO TOOL task");
 
     expect(await connection.steer("too early")).toBe(false);
-    const turn = startTurn(connection, "RUN[[until [ -e go ]; do sleep 0.05; done]]");
+    // OpenCode does not acknowledge a steer, and can mishandle one that it is still storing when a step ends.
+    const isStored = "grep -qs 'redirecte[d]-now' ~/.local/share/opencode/*.db*";
+    const turn = startTurn(connection, `RUN[[until ${isStored}; do sleep 0.05; done]]`);
     await expect.poll(() => turn.gated).toHaveLength(1);
-    expect(await connection.steer("SAY[[steered]]")).toBe(true);
-    putFiles(workspace, { go: "" });
-    expect(await turn.done).toMatchObject({ text: expect.stringContaining("steered"), end: { type: "finished" } });
+    expect(await connection.steer("SAY[[redirected-now]]")).toBe(true);
+    expect(await turn.done).toMatchObject({ text: expect.stringContaining("redirected"), end: { type: "finished" } });
   });
 
   it("keeps apart the two answers of a late steer", async () => {
