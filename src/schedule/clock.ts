@@ -1,5 +1,6 @@
-import { publicMessage, systemCode } from "../core/errors.ts";
+import { publicMessage } from "../core/errors.ts";
 import type { Pipeline } from "../sessions/index.ts";
+import { isStoreError } from "../store/store.ts";
 import type { Job, JobRecords } from "./job-records.ts";
 import type { JobRunner } from "./job-runner.ts";
 import { isWithinHours, nextAfter, planDue, zoneOf } from "./when/timing.ts";
@@ -87,7 +88,7 @@ export class Clock {
     try {
       store.transaction(() => this.#fire(job, Date.now()));
     } catch (error) {
-      if (systemCode(error)?.startsWith("SQLITE_")) throw error;
+      if (isStoreError(error)) throw error;
       log.error({ err: error, job: job.id }, "A job could not be started, and was paused");
       jobRecords.save({ ...job, state: "paused", problem: `It could not be started. ${publicMessage(error)}` });
     }

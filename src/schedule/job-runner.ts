@@ -1,13 +1,14 @@
 import { firstOwner, refreshPrincipal, requireOwner } from "../access/users.ts";
 import type { Config } from "../config/config.ts";
 import type { Address } from "../core/address.ts";
-import { publicMessage, systemCode, UserError } from "../core/errors.ts";
+import { publicMessage, UserError } from "../core/errors.ts";
 import { escapeMarkdown, inlineCode } from "../core/markdown.ts";
 import type { Principal } from "../core/principal.ts";
 import type { Turn } from "../core/turn.ts";
 import type { Outcome, TurnExtension } from "../sessions/extension.ts";
 import type { Pipeline } from "../sessions/index.ts";
 import type { LiveTurn } from "../sessions/run/live-turn.ts";
+import { isStoreError } from "../store/store.ts";
 import { type AsideParts, ownersErrand, startAside } from "./aside.ts";
 import type { Job, JobRecords } from "./job-records.ts";
 import { type CommandParts, runPrecheck } from "./owners-commands.ts";
@@ -157,7 +158,7 @@ export class JobRunner implements TurnExtension {
       if (turn) runRecords.attach(run.id, turn);
       else this.#close(run, "skipped", "There was nothing to do.");
     } catch (error) {
-      if (systemCode(error)?.startsWith("SQLITE_")) throw error;
+      if (isStoreError(error)) throw error;
       // A budget or a rate limit lifts by itself, so it is no reason to pause.
       if (error instanceof UserError && error.code === "rate_limited") this.#holdBack(job, run, error.message);
       else this.#fail(job, run, publicMessage(error));

@@ -1,10 +1,10 @@
 import { existsSync, lstatSync, readdirSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf, systemCode, UserError } from "../core/errors.ts";
+import { messageOf, UserError } from "../core/errors.ts";
 import { digest } from "../core/ids.ts";
 import { readPinnedText, withPinnedFolder } from "../core/pinned.ts";
 import type { Pipeline } from "../sessions/index.ts";
-import type { Schema } from "../store/store.ts";
+import { isStoreError, type Schema } from "../store/store.ts";
 
 export const outboundFileSchema: Schema = {
   name: "outbound_files",
@@ -50,7 +50,7 @@ function take({ store, proactive, log }: Parts, agent: string, real: string, pat
   } catch (error) {
     if (error instanceof SyntaxError && Date.now() - stats.mtimeMs < WRITING_GRACE_MS) return;
     // Any other failure is this file's own, and it must not hold up those behind it.
-    if (systemCode(error)?.startsWith("SQLITE_")) throw error;
+    if (isStoreError(error)) throw error;
     setAside(path, messageOf(error));
     log.warn({ file: real, reason: messageOf(error) }, "A message in ipc/outbound was not sent");
   }

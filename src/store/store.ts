@@ -30,6 +30,10 @@ const SET_UP = `
   PRAGMA cache_size = -4000;
   CREATE TABLE IF NOT EXISTS schema_versions (name TEXT PRIMARY KEY, version INTEGER NOT NULL) STRICT`;
 
+export function isStoreError(error: unknown): boolean {
+  return systemCode(error)?.startsWith("SQLITE_") ?? false;
+}
+
 /** Whether the same write may hold later, once there is room or the disk is back. */
 export function isDiskTrouble(error: unknown): boolean {
   return /^SQLITE_(FULL|IOERR|BUSY|CANTOPEN|READONLY|NOMEM)/.test(systemCode(error) ?? "");

@@ -4,10 +4,10 @@ import type { Config } from "../../config/config.ts";
 import type { LiveConfig } from "../../config/live-config.ts";
 import type { Address } from "../../core/address.ts";
 import type { ChannelDirectory, InboundMessage } from "../../core/channel.ts";
-import { publicMessage, systemCode, UserError } from "../../core/errors.ts";
+import { publicMessage, UserError } from "../../core/errors.ts";
 import { escapeMarkdown } from "../../core/markdown.ts";
 import type { Origin, Turn } from "../../core/turn.ts";
-import type { Store } from "../../store/store.ts";
+import { isStoreError, type Store } from "../../store/store.ts";
 import type { Courier } from "../delivery/courier.ts";
 import type { Outbox } from "../delivery/outbox.ts";
 import type { TurnExtension } from "../extension.ts";
@@ -86,7 +86,7 @@ export class ChatAdmission {
       if (turn && !executor.waitsInQueue(turn)) await intake.outcome(turn.id);
     } catch (error) {
       // The inbox keeps the message and tries again once the store works.
-      if (systemCode(error)?.startsWith("SQLITE_")) throw error;
+      if (isStoreError(error)) throw error;
       if (!(error instanceof UserError)) log.error({ err: error }, "A message could not be admitted");
       this.#tell(item, escapeMarkdown(this.#parts.config.redactor.hide(publicMessage(error))));
     }

@@ -1,9 +1,10 @@
 import { unlessAborted } from "../../core/async.ts";
 import type { Channel, RemoteFile } from "../../core/channel.ts";
-import { publicMessage, systemCode, UserError } from "../../core/errors.ts";
+import { publicMessage, UserError } from "../../core/errors.ts";
 import type { Logger } from "../../core/log.ts";
 import { escapeMarkdown, inlineCode } from "../../core/markdown.ts";
 import { clip, oneLine } from "../../core/text.ts";
+import { isStoreError } from "../../store/store.ts";
 import { type Attachment, type Attachments, type Keeper, requireSize } from "../../workspaces/attachments.ts";
 import { MAX_FILES_PER_TURN } from "../files/input.ts";
 import type { Transcriber } from "../files/transcriber.ts";
@@ -67,7 +68,7 @@ export async function downloadAll(
       result.files.push(file);
       if (file.transcript) result.notices.push(`🎤 ${escapeMarkdown(oneLine(file.transcript))}`);
     } catch (error) {
-      if (systemCode(error)?.startsWith("SQLITE_")) throw error;
+      if (isStoreError(error)) throw error;
       if (!(error instanceof UserError)) parts.log.warn({ err: error }, "A file could not be fetched");
       const name = clip(oneLine(nameOf(remote)), 120);
       result.missing.push(name);

@@ -2,8 +2,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Address, parseAddress } from "../../core/address.ts";
 import { settlesWithin } from "../../core/async.ts";
 import type { Channel, SendResult } from "../../core/channel.ts";
-import { systemCode } from "../../core/errors.ts";
 import { escapeMarkdown, inlineCode } from "../../core/markdown.ts";
+import { isStoreError } from "../../store/store.ts";
 import type { Pipeline } from "../index.ts";
 import { type Delivery, laneOf } from "./outbox.ts";
 import { type Part, partsOf } from "./parts.ts";
@@ -182,7 +182,7 @@ export class Courier {
       try {
         return write();
       } catch (error) {
-        if (!this.#running || !systemCode(error)?.startsWith("SQLITE_")) throw error;
+        if (!this.#running || !isStoreError(error)) throw error;
         if (attempt % 60 === 0)
           this.#parts.log.error({ err: error }, "A sent message could not be recorded; trying again");
         await sleep(STORE_RETRY_MS, undefined, { ref: false });

@@ -1,13 +1,12 @@
 import { principalOf } from "../../access/users.ts";
 import type { Config } from "../../config/config.ts";
 import { cutCleanly } from "../../context/budget.ts";
-import { systemCode } from "../../core/errors.ts";
 import { listField } from "../../core/front-matter.ts";
 import type { Principal } from "../../core/principal.ts";
 import { asData, oneLine } from "../../core/text.ts";
 import type { Turn } from "../../core/turn.ts";
 import type { Knowledge } from "../../knowledge/index.ts";
-import type { Schema } from "../../store/store.ts";
+import { isStoreError, type Schema } from "../../store/store.ts";
 import { eraseSession } from "../erase.ts";
 import type { Pipeline } from "../index.ts";
 import { privateScope } from "../scope.ts";
@@ -93,7 +92,7 @@ export function createWikiCompiler(parts: Pipeline, { library }: Knowledge, jour
       journal.markCompiled(run, reading.throughId);
     } catch (error) {
       // The store's own failure may have ended the commit.
-      if (systemCode(error)?.startsWith("SQLITE_")) throw error;
+      if (isStoreError(error)) throw error;
       log.error({ err: error }, "The wiki's articles could not be saved");
     }
   }
